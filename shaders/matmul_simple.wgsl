@@ -1,0 +1,18 @@
+// One invocation for each quad of c, with no tiles to leave empty: for tiny and many tiny products.
+
+const LANES = 128u;
+
+@compute @workgroup_size(LANES)
+fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
+    let at = quad_of(unfold(grid) * LANES + lane);
+    if at.batch >= params.batches { return; }
+    let part = part_of(at.batch);
+    let a_start = locate(params.a, part.batch, at.row, 0u);
+    let b_start = locate(params.b, part.batch, 0u, at.col);
+    var sums = vec4f();
+    for (var depth = 0u; depth < params.k; depth++) {
+        let factor = a_element(a_start + depth * params.a.col);
+        sums = fma(vec4f(factor), b_quad(b_start + depth * params.b.row, params.b.col), sums);
+    }
+    finish(part, at.row, at.col, sums);
+}

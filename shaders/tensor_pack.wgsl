@@ -1,0 +1,59 @@
+// Prepares one operand, seen as n lines of k (m of them real), for tensor_matmul.wgsl. It writes
+// zero-padded f16 fragments in the order that kernel reads them: [batch][panel][step][part][line][16].
+
+// 0 only measures each line. 1 rounds each value to one f16, and 2 splits it into a high and a low f16.
+const PARTS = 1u;
+
+const LANES = 128u;
+const STEPS = 8u;
+
+@group(0) @binding(c_binding) var<storage, read_write> fragments: array<vec4u>;
+// The bits of each line's largest magnitude. This operand's start at b.offset.
+@group(0) @binding(5) var<storage, read_write> magnitudes: array<atomic<u32>>;
+
+fn load(batch: vec4u, line: u32, depth: u32) -> vec4f {
+    if line >= params.m || depth >= params.k { return vec4f(); }
+    return select(vec4f(), a_quad(locate(params.a, batch, line, depth), params.a.col), depth + QUAD < vec4u(params.k));
+}
+
+fn to_halves(one: vec4f, other: vec4f) -> vec4u {
+    return vec4u(pack2x16float(one.xy), pack2x16float(one.zw), pack2x16float(other.xy), pack2x16float(other.zw));
+}
+
+// By a mask, because compilers fold x - f32(f16(x)) to zero.
+fn high_part(x: vec4f) -> vec4f {
+    return bitcast<vec4f>(bitcast<vec4u>(x) & vec4u(0xffffe000u));
+}
+
+@compute @workgroup_size(LANES)
+fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
+    let forward = unfold(grid);
+    if forward >= params.groups { return; }
+    // Packing runs backwards, to start on what measuring left in the cache.
+    let group = select(params.groups - 1u - forward, forward, PARTS == 0u);
+    let steps = params.split_length;
+    let panel = group / params.splits;
+    let padded_line = panel * PANEL + lane / 2u;
+    let batch = batch_index(padded_line / params.n);
+    let line = padded_line % params.n;
+    let magnitude = &magnitudes[params.b.offset + padded_line];
+
+    var scale = vec4f();
+    if PARTS > 0u { scale = power_of_two(vec4i(-excess_exponent(atomicLoad(magnitude)))); }
+    var largest = vec4u();
+    for (var i = 0u; i < STEPS; i++) {
+        let turn = group % params.splits * STEPS + i;
+        let depth = turn * 16u + lane % 2u * 8u;
+        let one = load(batch, line, depth);
+        let other = load(batch, line, depth + 4u);
+        largest = max(largest, max(bitcast<vec4u>(one) << vec4u(1u), bitcast<vec4u>(other) << vec4u(1u)));
+        let at = (panel * steps + turn) * PARTS * STEP_WORDS + lane;
+        if PARTS == 1u && turn < steps { fragments[at] = to_halves(one * scale, other * scale); }
+        if PARTS == 2u && turn < steps {
+            let high = array(high_part(one * scale), high_part(other * scale));
+            fragments[at] = to_halves(high[0], high[1]);
+            fragments[at + STEP_WORDS] = to_halves(one * scale - high[0], other * scale - high[1]);
+        }
+    }
+    if PARTS == 0u { atomicMax(magnitude, max(max(largest.x, largest.y), max(largest.z, largest.w)) >> 1u); }
+}

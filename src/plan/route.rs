@@ -1,0 +1,64 @@
+//! Whether a call on arrays is faster on the CPU or on the GPU.
+
+use crate::problem::Problem;
+
+/// Done on any CPU in about the time that a GPU takes to answer at all.
+const TINY_MULTIPLY_ADDS: u64 = 1 << 22;
+
+/// So little arithmetic for each element that a copy to the GPU costs more than the work.
+pub fn is_memory_bound(problem: &Problem) -> bool {
+    problem.multiply_adds() <= 4 * problem.total_elements()
+}
+
+/// Work that belongs on the CPU on every machine, and so need not wait for a device.
+pub fn is_always_cpu(problem: &Problem) -> bool {
+    problem.multiply_adds() <= TINY_MULTIPLY_ADDS || is_memory_bound(problem)
+}
+
+/// What a round trip costs on one backend, in milliseconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Costs {
+    pub latency: f64,
+    pub per_element: f64,
+    pub per_multiply_add: f64,
+}
+
+/// The m, k and n that are timed: one product for each term of [`Costs`].
+pub const PROBES: [[u64; 3]; 3] = [[32, 32, 32], [16, 1024, 1024], [320, 320, 320]];
+
+impl Costs {
+    /// Solves for the costs that give these times for [`PROBES`].
+    pub fn fit([latency, wide_time, square_time]: [f64; 3]) -> Self {
+        let [_, wide, square] = PROBES.map(|[m, k, n]| ((m * k + k * n + m * n) as f64, (m * k * n) as f64));
+        let (wide_time, square_time) = (wide_time - latency, square_time - latency);
+        // Noise and coarse timers can make a term negative. No machine beats these floors.
+        let per_multiply_add =
+            ((square_time * wide.0 - wide_time * square.0) / (square.1 * wide.0 - wide.1 * square.0)).max(1e-10);
+        let per_element = ((wide_time - wide.1 * per_multiply_add) / wide.0).max(1e-7);
+        Self { latency, per_element, per_multiply_add }
+    }
+
+    pub fn estimate(&self, problem: &Problem) -> f64 {
+        self.latency
+            + problem.total_elements() as f64 * self.per_element
+            + problem.multiply_adds() as f64 * self.per_multiply_add
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Router {
+    pub cpu: Costs,
+    pub gpu: Costs,
+}
+
+impl Router {
+    /// A laptop with an integrated GPU, for when measuring fails.
+    pub const TYPICAL: Self = Self {
+        cpu: Costs { latency: 0.02, per_element: 6e-7, per_multiply_add: 7e-8 },
+        gpu: Costs { latency: 1.5, per_element: 1e-6, per_multiply_add: 7e-9 },
+    };
+
+    pub fn prefers_gpu(&self, problem: &Problem) -> bool {
+        !is_always_cpu(problem) && self.gpu.estimate(problem) < self.cpu.estimate(problem)
+    }
+}

@@ -1,0 +1,25 @@
+use crate::generate::seeded;
+use proptest::prelude::*;
+use tilemul::ranking::{Ranking, Winners, key_of};
+
+proptest! {
+    #![proptest_config(seeded(500))]
+
+    #[test]
+    fn the_winners_are_the_start_of_a_stable_sort(row in prop::collection::vec(prop::num::f32::ANY, 0..60), k in 0..70usize) {
+        let mut order: Vec<u32> = (0..row.len() as u32).collect();
+        order.sort_by(|&one, &other| {
+            let (one, other) = (row[one as usize], row[other as usize]);
+            other.partial_cmp(&one).unwrap_or(one.is_nan().cmp(&other.is_nan()))
+        });
+        order.truncate(k);
+
+        let (mut ranking, mut winners) = (Ranking::new(k), Winners::default());
+        row.iter().zip(0..).for_each(|(&value, index)| ranking.offer(key_of(value), index));
+        ranking.finish_row(&mut winners);
+        prop_assert_eq!(&winners.indices, &order);
+        for (value, index) in winners.values.into_iter().zip(order) {
+            prop_assert!(value == row[index as usize] || (value.is_nan() && row[index as usize].is_nan()));
+        }
+    }
+}
