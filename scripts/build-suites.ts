@@ -1,0 +1,3 @@
+import { buildSuites } from "./build/bundle.js";
+
+await buildSuites();

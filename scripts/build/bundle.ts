@@ -1,0 +1,45 @@
+import { cpSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type BuildOptions, buildSync } from "esbuild";
+import { run } from "../shell.js";
+import { buildLibrary } from "./library.js";
+
+export const TARBALL = "build/tilemul.tgz";
+
+/** One file that Node runs with nothing installed. */
+export function bundleForNode(entry: string, outfile: string): void {
+  buildSync({ entryPoints: [entry], outfile, bundle: true, format: "esm", platform: "node" });
+}
+
+/** Bundles pages that import "tilemul", and puts the wasm files beside them. */
+export function bundleForBrowser(entryPoints: string[], outdir: string, options: BuildOptions = {}): void {
+  buildSync({
+    entryPoints,
+    outdir,
+    bundle: true,
+    format: "esm",
+    target: "es2022",
+    alias: { tilemul: "./dist/index.js" },
+    ...options,
+  });
+  for (const name of ["tilemul.wasm", "tilemul-relaxed.wasm"]) cpSync(join("dist", name), join(outdir, name));
+}
+
+/** Packs the package, and unpacks it into build/package: tests see what users get. */
+export async function buildPackage(): Promise<void> {
+  await buildLibrary();
+  const folder = mkdtempSync(join(tmpdir(), "tilemul-"));
+  run("npm", ["pack", "--silent", "--ignore-scripts", "--pack-destination", folder], {
+    stdio: ["ignore", "ignore", 2],
+  });
+  cpSync(join(folder, String(readdirSync(folder)[0])), TARBALL);
+  rmSync(folder, { recursive: true });
+  rmSync("build/package", { recursive: true, force: true });
+  run("tar", ["-xzf", TARBALL, "-C", "build"]);
+}
+
+export async function buildSuites(): Promise<void> {
+  await buildPackage();
+  bundleForNode("scripts/run-suites.ts", "build/run-suites.mjs");
+}

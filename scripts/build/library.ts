@@ -1,0 +1,53 @@
+// Builds the package into dist/: one ES module, its types and the two wasm files.
+
+import { createHash } from "node:crypto";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { buildSync } from "esbuild";
+import { ensureRust } from "../setup/rust.js";
+import { run, runScript, say } from "../shell.js";
+
+const RUST_INPUTS = ["Cargo.toml", "Cargo.lock", "build.rs", ".cargo", "shaders", "src", "scripts/build/lower.ts"];
+const SCRIPT_INPUTS = ["src/js", "build/wasm", "package-lock.json", "scripts/build/library.ts"];
+const PUBLIC_TYPES = ["index", "types", "error"];
+
+function filesIn(path: string): string[] {
+  return statSync(path).isDirectory() ? readdirSync(path).flatMap((name) => filesIn(join(path, name))) : [path];
+}
+
+/** Runs a step unless its output is there and its inputs are as they were. */
+async function step(name: string, inputs: string[], output: string, make: () => Promise<void> | void): Promise<void> {
+  const hash = createHash("sha256");
+  for (const file of inputs) hash.update(file).update(readFileSync(file));
+  const [digest, stamp] = [hash.digest("hex"), `build/${name}.stamp`];
+  if (existsSync(output) && existsSync(stamp) && readFileSync(stamp, "utf8") === digest) return;
+  say(`building the ${name}`);
+  rmSync(stamp, { force: true });
+  await make();
+  writeFileSync(stamp, digest);
+}
+
+async function buildWasm(): Promise<void> {
+  ensureRust();
+  const flags = ["--target", "web", "--out-dir", "build/wasm", "--no-pack", "--mode", "no-install"];
+  run("wasm-pack", ["--quiet", "build", ...flags]);
+  const { lower } = await import("./lower.js");
+  const { relaxed, plain } = lower(readFileSync("build/wasm/tilemul_bg.wasm"));
+  writeFileSync("build/wasm/tilemul-relaxed.wasm", relaxed);
+  writeFileSync("build/wasm/tilemul.wasm", plain);
+}
+
+function buildScript(): void {
+  rmSync("dist", { recursive: true, force: true });
+  buildSync({ entryPoints: ["src/js/index.ts"], outdir: "dist", bundle: true, format: "esm", target: "es2022" });
+  runScript("typescript/bin/tsc", ["-p", "src/js"]);
+  for (const name of PUBLIC_TYPES) cpSync(`build/types/${name}.d.ts`, `dist/${name}.d.ts`);
+  for (const name of ["tilemul", "tilemul-relaxed"]) cpSync(`build/wasm/${name}.wasm`, `dist/${name}.wasm`);
+}
+
+export async function buildLibrary(): Promise<void> {
+  mkdirSync("build", { recursive: true });
+  const rustFiles = RUST_INPUTS.flatMap(filesIn).filter((file) => !file.startsWith(join("src", "js")));
+  await step("wasm", rustFiles, "build/wasm/tilemul.wasm", buildWasm);
+  await step("package", SCRIPT_INPUTS.flatMap(filesIn), "dist/tilemul-relaxed.wasm", buildScript);
+}

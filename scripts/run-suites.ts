@@ -1,0 +1,60 @@
+// The run step of the browser suites: node build/run-suites.mjs ENVIRONMENT... [--only SUITE,...]
+// It needs only Node, a browser, tests/browser and build/. `npm run test:build` makes it.
+
+import { parseArgs } from "node:util";
+import { type Browser, visit } from "./browser/visit.js";
+import { fail } from "./shell.js";
+
+interface Environment {
+  browser: Browser;
+  suites: string[];
+  /** Read by tests/browser/harness.js. */
+  traits?: string[];
+}
+
+interface Outcome {
+  name: string;
+  milliseconds: number;
+  failure?: string;
+}
+
+const NUMERIC = ["arrays", "tensors", "properties", "rows", "halves", "numbers"];
+const PORTABLE = [...NUMERIC, "inputs", "control"];
+const ON_GPU = [...PORTABLE, "queue", "limits", "faults", "loss", "loading", "precision"];
+const EVERY = [...ON_GPU, "kernels", "large"];
+
+const ENVIRONMENTS: Record<string, Environment> = {
+  chromium: { browser: "emulated", suites: EVERY },
+  worker: { browser: "emulated", suites: ["arrays", "tensors", "inputs", "control", "loss"], traits: ["worker"] },
+  "no-webgpu": { browser: "emulated", suites: [...PORTABLE, "fallback"], traits: ["no-webgpu", "plain-simd"] },
+  firefox: { browser: "firefox", suites: [...ON_GPU, "kernels"] },
+  conformance: { browser: "emulated", suites: ["conformance"] },
+  gpu: { browser: "gpu", suites: [...EVERY, "routing", "huge"], traits: ["real-gpu"] },
+  "tensor-cores": { browser: "tensor-cores", suites: ["precision"], traits: ["real-gpu", "tensor-cores"] },
+};
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { only: { type: "string" }, cases: { type: "string", default: "../shared/conformance" } },
+});
+const mounts = { "/conformance/": values.cases, "/package/": "build/package", "/": "tests/browser" };
+let [passed, failed] = [0, 0];
+
+for (const name of positionals) {
+  const environment =
+    ENVIRONMENTS[name] ?? fail(`the environment must be one of ${Object.keys(ENVIRONMENTS).join(", ")}`);
+  const query = `suites=${values.only ?? environment.suites}&traits=${environment.traits ?? ""}`;
+  await visit<Outcome>(environment.browser, `/?${query}`, mounts, (outcome) => {
+    console.log(
+      `${outcome.failure ? "FAIL" : "ok"} [${name}] ${outcome.name} (${Math.round(outcome.milliseconds)} ms)`,
+    );
+    if (outcome.failure) {
+      console.log(outcome.failure.replace(/^/gm, "    "));
+      failed++;
+    } else {
+      passed++;
+    }
+  });
+}
+console.log(`${passed} passed, ${failed} failed`);
+process.exit(failed > 0 || passed === 0 ? 1 : 0);

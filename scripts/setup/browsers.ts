@@ -1,0 +1,56 @@
+// Finds the browsers that tests drive. As root on Debian, a missing one is installed.
+
+import { existsSync, writeFileSync } from "node:fs";
+import { fail, isRoot, say, succeeds, which } from "../shell.js";
+
+const CHROME_APPS = [
+  "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+  "/Applications/Chromium.app/Contents/MacOS/Chromium",
+  "C:\\Program Files\\Google\\Chrome\\Application\\chrome.exe",
+];
+
+export const CHROMIUM_FLAGS = [
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+  "--disable-quic",
+  ...(isRoot ? ["--no-sandbox"] : []),
+];
+/** Gives a software GPU where there is no other. */
+export const EMULATED_GPU_FLAGS = ["--enable-unsafe-webgpu"];
+
+function ensure(find: () => string | undefined, packages: string[], advice: string): string {
+  if (!find() && isRoot && which("apt-get")) {
+    say(`installing ${packages.join(" and ")}`);
+    if (succeeds("apt-get", ["update", "-qq"])) succeeds("apt-get", ["install", "-y", "-qq", ...packages]);
+  }
+  return find() ?? fail(`${advice} On Debian: sudo apt-get install ${packages.join(" ")}`);
+}
+
+export function findChromium(): string {
+  const find = () =>
+    process.env.CHROME_PATH ??
+    which("chromium", "chromium-browser", "google-chrome", "google-chrome-stable") ??
+    CHROME_APPS.find((path) => existsSync(path));
+  return ensure(
+    find,
+    ["chromium", "chromium-driver"],
+    "No browser found. Install Chrome or Chromium, or set CHROME_PATH.",
+  );
+}
+
+export function findFirefox(): string {
+  const find = () => process.env.FIREFOX_PATH ?? which("firefox-esr", "firefox");
+  return ensure(find, ["firefox-esr", "mesa-vulkan-drivers"], "No Firefox found. Install it, or set FIREFOX_PATH.");
+}
+
+/** Lets `wasm-pack test --headless --chrome` find the browser and a GPU. Elsewhere it downloads a driver. */
+export function prepareWebDriver(): void {
+  const binary = findChromium();
+  if (which("apt-get") && binary === "/usr/bin/chromium") {
+    ensure(() => which("chromedriver"), ["chromium-driver"], "No chromedriver found.");
+  }
+  const options = { binary, args: [...CHROMIUM_FLAGS, ...EMULATED_GPU_FLAGS] };
+  writeFileSync("webdriver.json", `${JSON.stringify({ "goog:chromeOptions": options }, null, 2)}\n`);
+}

@@ -1,0 +1,67 @@
+use super::admission::{GPU, Permit};
+use super::{Call, Destination};
+use crate::error::Result;
+use crate::gpu::{Download, Gpu, Lease, Operands, Usage};
+use crate::host::{Verdict, next_microtask};
+use crate::plan::blocks::Blocks;
+use crate::plan::runs::{Runs, packed};
+use crate::plan::{self, device::Device};
+use crate::problem::{A, B, BIAS, C};
+use std::rc::Rc;
+
+impl Call {
+    /// `device` is what the planner is told: normally the GPU's own traits.
+    pub async fn run_on_gpu(&self, gpu: &Rc<Gpu>, device: &Device, to: &Destination<'_>) -> Result {
+        let blocks = Blocks::new(&self.problem, &device.streamed_budget(&self.problem));
+        if blocks.count() == 0 {
+            return Ok(());
+        }
+        let result_bytes = blocks.largest().elements(C) * 4;
+        let bytes = blocks.largest().total_elements() * 4 + result_bytes as u64;
+        let permit = Permit::acquire(&GPU, bytes, &|| (to.checkpoint)(0.0)).await?;
+        // Queued tensor work goes first and by itself, so that neither's failure is the other's.
+        gpu.flush();
+        let result = gpu.lease(Usage::Storage, result_bytes);
+        let mut loaded: [Option<(Runs, Lease)>; 3] = Default::default();
+        let mut earlier: Option<Verdict> = None;
+
+        for (index, block) in blocks.iter().enumerate() {
+            gpu.alive()?;
+            if index > 0 {
+                (to.checkpoint)(index as f64 / blocks.count() as f64)?;
+                permit.wake_waiting();
+            }
+            let mut causes = Vec::new();
+            for (operand, array) in self.inputs_of(&block.problem) {
+                let runs = Runs::of(&block.problem, operand);
+                loaded[operand].take_if(|(held, _)| *held != runs);
+                if loaded[operand].is_none() {
+                    let buffer = gpu.upload(array, &runs, &mut causes).await?;
+                    loaded[operand] = Some((runs, buffer));
+                }
+            }
+            let [a, b, bias] = [A, B, BIAS].map(|operand| loaded[operand].as_ref().map(|(_, lease)| &**lease));
+            let buffers = Operands { operands: [a, b, bias, Some(&result)], overflow_flag: None };
+            gpu.launch(&plan::plan(&packed(&block.problem), device), &buffers, &mut causes);
+
+            if block.last {
+                let runs = Runs::of(&block.problem, C);
+                let mut download = Download::new(gpu);
+                download.append(&result, 0..runs.elements());
+                gpu.flush();
+                next_microtask().await;
+                to.out.touch(&runs).await?;
+                causes.extend(earlier.take());
+                gpu.hasten(&Verdict::all(causes)).await?;
+                download.receive_into(to.out, &runs).await?;
+            } else {
+                // One block may run while the next uploads, but no more: a stop must take effect soon.
+                causes.push(gpu.finished());
+                if let Some(earlier) = earlier.replace(Verdict::all(causes)) {
+                    gpu.hasten(&earlier).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,145 @@
+//! The general product: operands are packed into panels that fit the caches, and 4 × 8 sums stay in registers.
+//!
+//! The crate matrixmultiply does the same with 8 × 8 sums, which need more SIMD registers than x86-64 has.
+
+use super::memory::{Source, zeroed};
+use super::simd::{Quad, f32x4_add, f32x4_splat, load, multiply_add, store, transpose, v128};
+use crate::error::Result;
+use crate::problem::{A, B, C, Problem};
+
+const ROWS: usize = 4;
+const COLS: usize = 8;
+/// A panel of b stays in L1, and a block of each operand in L2.
+const BLOCK_K: usize = 256;
+const BLOCK_M: usize = 64;
+const BLOCK_N: usize = 512;
+
+/// Part of an operand: `lines` along its outer axis by `depth` along k.
+struct Patch<'a> {
+    source: Source<'a>,
+    start: usize,
+    line_stride: usize,
+    depth_stride: usize,
+    lines: usize,
+    depth: usize,
+}
+
+impl Patch<'_> {
+    /// Writes [panel][k][`width` quads]. The last panel's spare lines hold junk, whose sums are dropped.
+    fn pack(&self, width: usize, panels: &mut [Quad], spare: &mut [f32]) {
+        let quad_start = |quad: usize| quad / width * self.depth * width + quad % width;
+        if self.line_stride == 1 {
+            for step in 0..self.depth {
+                let line = self.source.line(self.start + step * self.depth_stride, 1, &mut spare[..self.lines]);
+                let (quads, rest) = line.as_chunks::<4>();
+                let mut at = step * width;
+                for in_panel in quads.chunks(width) {
+                    for (index, quad) in in_panel.iter().enumerate() {
+                        store(&mut panels[at + index], load(quad));
+                    }
+                    at += self.depth * width;
+                }
+                if !rest.is_empty() {
+                    panels[quad_start(quads.len()) + step * width][..rest.len()].copy_from_slice(rest);
+                }
+            }
+            return;
+        }
+        for quad in 0..self.lines.div_ceil(4) {
+            let mut lines: [&[f32]; 4] = [&[]; 4];
+            for (index, spare) in spare.chunks_mut(self.depth).take(4).enumerate() {
+                let line = (quad * 4 + index).min(self.lines - 1);
+                lines[index] = self.source.line(self.start + line * self.line_stride, self.depth_stride, spare);
+            }
+            interleave(lines, width, &mut panels[quad_start(quad)..]);
+        }
+    }
+}
+
+/// Writes one element of each line to every `width`-th quad.
+fn interleave([a, b, c, d]: [&[f32]; 4], width: usize, out: &mut [Quad]) {
+    let mut at = 0;
+    for (((a, b), c), d) in a.as_chunks().0.iter().zip(b.as_chunks().0).zip(c.as_chunks().0).zip(d.as_chunks().0) {
+        let steps = transpose([load(a), load(b), load(c), load(d)]);
+        store(&mut out[at], steps[0]);
+        store(&mut out[at + width], steps[1]);
+        store(&mut out[at + 2 * width], steps[2]);
+        store(&mut out[at + 3 * width], steps[3]);
+        at += 4 * width;
+    }
+    for step in a.len() / 4 * 4..a.len() {
+        out[step * width] = [a[step], b[step], c[step], d[step]];
+    }
+}
+
+/// Adds the product of two panels to the first `rows` × `cols` of `c`.
+// A function of its own tiers up after a few calls; wasm has no on-stack replacement.
+#[inline(never)]
+fn multiply_panels(a: &[Quad], b: &[[Quad; 2]], c: &mut [f32], pitch: usize, rows: usize, cols: usize) {
+    let mut sums = [[f32x4_splat(0.0); 2]; ROWS];
+    for (a, [left, right]) in a.iter().zip(b) {
+        let (left, right) = (load(left), load(right));
+        let step = |[one, other]: [v128; 2], factor: f32| {
+            [multiply_add(f32x4_splat(factor), left, one), multiply_add(f32x4_splat(factor), right, other)]
+        };
+        sums = [step(sums[0], a[0]), step(sums[1], a[1]), step(sums[2], a[2]), step(sums[3], a[3])];
+    }
+    for (row, [left, right]) in sums.into_iter().enumerate().take(rows) {
+        let c = &mut c[row * pitch..row * pitch + cols];
+        if let [one, other] = c.as_chunks_mut::<4>().0 {
+            store(one, f32x4_add(load(one), left));
+            store(other, f32x4_add(load(other), right));
+        } else {
+            let mut edge = [[0.0; 4]; 2];
+            store(&mut edge[0], left);
+            store(&mut edge[1], right);
+            c.iter_mut().zip(edge.as_flattened()).for_each(|(value, sum)| *value += sum);
+        }
+    }
+}
+
+/// c += a · b
+pub fn accumulate(problem: &Problem, a: Source, b: Source, c: &mut [f32]) -> Result {
+    let [m, n, k] = problem.mnk();
+    let most_depth = k.size.min(BLOCK_K);
+    let mut packed_a: Vec<Quad> = zeroed(m.size.min(BLOCK_M).div_ceil(ROWS) * most_depth)?;
+    let mut packed_b: Vec<Quad> = zeroed(n.size.min(BLOCK_N).div_ceil(COLS) * 2 * most_depth)?;
+    let mut spare = [0.0; 4 * BLOCK_K];
+
+    for batch in 0..problem.batches() {
+        let origins = problem.origins(batch);
+        for col in (0..n.size).step_by(BLOCK_N) {
+            let cols = BLOCK_N.min(n.size - col);
+            for first in (0..k.size).step_by(BLOCK_K) {
+                let depth = BLOCK_K.min(k.size - first);
+                let patch = |source, operand: usize, line_stride, line, lines| {
+                    let start = origins[operand] + line * line_stride + first * k.strides[operand];
+                    Patch { source, start, line_stride, depth_stride: k.strides[operand], lines, depth }
+                };
+                patch(b, B, n.strides[B], col, cols).pack(2, &mut packed_b, &mut spare);
+                for row in (0..m.size).step_by(BLOCK_M) {
+                    let rows = BLOCK_M.min(m.size - row);
+                    patch(a, A, m.strides[A], row, rows).pack(1, &mut packed_a, &mut spare);
+                    let corner = origins[C] + row * m.strides[C] + col;
+                    multiply_blocks(
+                        &packed_a,
+                        packed_b.as_chunks().0,
+                        &mut c[corner..],
+                        m.strides[C],
+                        [rows, cols, depth],
+                    );
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+#[inline(never)]
+fn multiply_blocks(a: &[Quad], b: &[[Quad; 2]], c: &mut [f32], pitch: usize, [rows, cols, depth]: [usize; 3]) {
+    for (col, b) in (0..cols).step_by(COLS).zip(b.chunks(depth)) {
+        for (row, a) in (0..rows).step_by(ROWS).zip(a.chunks(depth)) {
+            multiply_panels(a, b, &mut c[row * pitch + col..], pitch, ROWS.min(rows - row), COLS.min(cols - col));
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Browsers look for finished GPU work on a timer: Chromium about every 2 ms, and Firefox every 100 ms.
+//! They also look whenever the page sends them something, so while a result is awaited, this does.
+
+use super::Gpu;
+use crate::error::Result;
+use crate::host::{Verdict, next_task, now, property, sleep, spawn};
+use std::{cell::Cell, rc::Rc};
+use wasm_bindgen::JsValue;
+use wasm_bindgen_futures::JsFuture;
+
+/// After this long, Chromium's timer is a small part of the wait.
+const EAGER_MILLISECONDS: f64 = 20.0;
+const FIREFOX_PAUSE_MILLISECONDS: f64 = 4.0;
+
+#[derive(Default)]
+pub struct Hasten {
+    waiters: Cell<usize>,
+    eager_until: Cell<f64>,
+    running: Cell<bool>,
+}
+
+thread_local! {
+    static IS_FIREFOX: bool = {
+        let agent = property(&property(&js_sys::global(), "navigator"), "userAgent").as_string();
+        agent.is_some_and(|agent| agent.as_bytes().windows(8).any(|word| word == b"Firefox/"))
+    };
+}
+
+impl Gpu {
+    /// Waits for a verdict that depends on the GPU's progress.
+    pub async fn hasten(self: &Rc<Self>, verdict: &Verdict) -> Result {
+        let state = &self.hasten;
+        state.eager_until.set(now() + EAGER_MILLISECONDS);
+        state.waiters.set(state.waiters.get() + 1);
+        if verdict.is_pending() && !state.running.replace(true) {
+            spawn(Box::pin(self.clone().nudge()));
+        }
+        let outcome = verdict.wait().await;
+        state.waiters.set(state.waiters.get() - 1);
+        outcome
+    }
+
+    async fn nudge(self: Rc<Self>) {
+        let state = &self.hasten;
+        while state.waiters.get() > 0 && self.alive().is_ok() {
+            let eager = now() < state.eager_until.get();
+            if IS_FIREFOX.with(|&firefox| firefox) {
+                // Only a submit makes Firefox look.
+                self.scoped(|| self.raw.queue().submit(&js_sys::Array::new()));
+                if eager { next_task().await } else { sleep(FIREFOX_PAUSE_MILLISECONDS).await }
+            } else if eager {
+                self.raw.push_error_scope(&JsValue::from("validation"));
+                let _ = JsFuture::from(self.raw.pop_error_scope()).await;
+                // Some implementations answer at once, which would starve the task that is awaited.
+                next_task().await;
+            } else {
+                break;
+            }
+        }
+        state.running.set(false);
+    }
+}

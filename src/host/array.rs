@@ -1,0 +1,144 @@
+//! A caller's typed array, copied to and from in runs.
+
+use super::{Slice, message_of};
+use crate::error::{Error, Result, error};
+use crate::plan::runs::Runs;
+use std::ops::Range;
+use wasm_bindgen::prelude::*;
+
+// js-sys would let an exception unwind through Rust, or panic on a length that has changed.
+#[wasm_bindgen]
+extern "C" {
+    #[derive(Clone)]
+    type TypedArray;
+    #[wasm_bindgen(constructor, catch, js_class = Float32Array)]
+    fn with_length(length: usize) -> std::result::Result<TypedArray, JsValue>;
+    #[wasm_bindgen(method, getter)]
+    fn length(this: &TypedArray) -> f64;
+    #[wasm_bindgen(method)]
+    fn subarray(this: &TypedArray, start: usize, end: usize) -> TypedArray;
+    #[wasm_bindgen(method)]
+    fn set(this: &TypedArray, from: &TypedArray, at: usize);
+    #[wasm_bindgen(method, js_name = set)]
+    fn set_floats(this: &TypedArray, from: &[f32], at: usize);
+    #[wasm_bindgen(method)]
+    fn fill(this: &TypedArray, value: f32);
+    #[wasm_bindgen(method, indexing_setter)]
+    fn set_one(this: &TypedArray, at: usize, value: f32);
+    #[wasm_bindgen(js_namespace = Float32Array, js_name = "prototype.set.call")]
+    fn copy_to_wasm(to: &mut [f32], from: &TypedArray);
+    #[wasm_bindgen(js_namespace = Uint8Array, js_name = "prototype.set.call")]
+    fn copy_bytes_to_wasm(to: &mut [u8], from: &TypedArray);
+}
+
+const PAGE_ELEMENTS: usize = 1024;
+/// Touching this many takes a few milliseconds.
+const TOUCH_ELEMENTS: usize = 1 << 20;
+
+/// Copies convert between element types, as `TypedArray.prototype.set` does.
+#[derive(Clone)]
+pub struct HostArray {
+    name: &'static str,
+    array: TypedArray,
+    len: f64,
+}
+
+impl HostArray {
+    /// `array` must be a typed array, and `name` is what an error calls it.
+    pub fn new(name: &'static str, array: JsValue) -> Self {
+        let array: TypedArray = array.unchecked_into();
+        Self { name, len: array.length(), array }
+    }
+
+    pub fn allocate(length: usize) -> Result<Self> {
+        let refused = |cause| error!(OutOfMemory, "no memory for an array of {length} values: {}", message_of(&cause));
+        Ok(Self::new("the result", TypedArray::with_length(length).map_err(refused)?.into()))
+    }
+
+    pub fn filled(self, value: f32) -> Self {
+        self.array.fill(value);
+        self
+    }
+
+    pub fn length(&self) -> u64 {
+        self.len as u64
+    }
+
+    pub fn as_js(&self) -> &JsValue {
+        &self.array
+    }
+
+    /// The caller may have transferred or shrunk its buffer since the last await.
+    fn intact(&self) -> Result<&TypedArray> {
+        if self.array.length() >= self.len { Ok(&self.array) } else { Err(self.changed()) }
+    }
+
+    fn changed(&self) -> Error {
+        error!(InvalidArgument, "{} must stay intact until the call settles, but was detached or shrunk", self.name)
+    }
+
+    pub fn part(&self, range: Range<usize>) -> Result<Self> {
+        Ok(Self::new(self.name, self.intact()?.subarray(range.start, range.end).into()))
+    }
+
+    /// Some runs as one `Float32Array`: a view where that is possible.
+    pub fn dense(&self, runs: &Runs) -> Result<Self> {
+        let elements = runs.elements();
+        if let Some((place, start)) = runs.within(0..elements).next()
+            && place.len() == elements
+            && self.array.is_instance_of::<js_sys::Float32Array>()
+        {
+            return self.part(start..start + elements);
+        }
+        let dense = Self::allocate(elements)?;
+        self.gather_to(runs, 0..elements, &dense)?;
+        Ok(dense)
+    }
+
+    pub fn gather(&self, runs: &Runs, dense: &mut [f32]) -> Result {
+        let array = self.intact()?;
+        for (place, start) in runs.within(0..dense.len()) {
+            let run = array.subarray(start, start + place.len());
+            copy_to_wasm(&mut dense[place], &run);
+        }
+        Ok(())
+    }
+
+    /// For a `Uint8Array`.
+    pub fn copy_bytes(&self, to: &mut [u8]) -> Result {
+        copy_bytes_to_wasm(to, &self.intact()?.subarray(0, to.len()));
+        Ok(())
+    }
+
+    pub fn scatter(&self, runs: &Runs, dense: &[f32]) -> Result {
+        let array = self.intact()?;
+        runs.within(0..dense.len()).for_each(|(place, start)| array.set_floats(&dense[place], start));
+        Ok(())
+    }
+
+    /// Fills `to` with a range of the dense copy, from one JavaScript array straight to the other.
+    pub fn gather_to(&self, runs: &Runs, range: Range<usize>, to: &Self) -> Result {
+        let (array, to) = (self.intact()?, to.intact()?);
+        runs.within(range).for_each(|(place, start)| to.set(&array.subarray(start, start + place.len()), place.start));
+        Ok(())
+    }
+
+    pub fn scatter_from(&self, runs: &Runs, range: Range<usize>, from: &Self) -> Result {
+        let (array, from) = (self.intact()?, from.intact()?);
+        runs.within(range).for_each(|(place, start)| array.set(&from.subarray(place.start, place.end), start));
+        Ok(())
+    }
+
+    /// Writes a zero to each page of some runs. A new array gets its memory at the first write, which takes
+    /// longer than the copy itself, and this lets that happen while the GPU works.
+    pub async fn touch(&self, runs: &Runs) -> Result {
+        for first in (0..runs.elements()).step_by(TOUCH_ELEMENTS) {
+            let _slice = Slice::start().await;
+            let array = self.intact()?;
+            for (place, start) in runs.within(first..runs.elements().min(first + TOUCH_ELEMENTS)) {
+                (start..start + place.len()).step_by(PAGE_ELEMENTS).for_each(|at| array.set_one(at, 0.0));
+            }
+        }
+        Ok(())
+    }
+}

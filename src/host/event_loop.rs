@@ -1,0 +1,83 @@
+//! Waiting and giving way, in a page, a worker or Node.
+
+use super::property;
+use js_sys::{Function, Promise};
+use std::{cell::Cell, pin::Pin};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::MessageChannel;
+
+#[wasm_bindgen]
+extern "C" {
+    /// Milliseconds.
+    #[wasm_bindgen(js_namespace = performance)]
+    pub fn now() -> f64;
+    #[wasm_bindgen(js_name = setTimeout)]
+    fn set_timeout(callback: &Function, milliseconds: f64) -> JsValue;
+}
+
+/// Boxed, so that the module holds one copy of the executor's code.
+pub fn spawn(future: Pin<Box<dyn Future<Output = ()>>>) {
+    wasm_bindgen_futures::spawn_local(future);
+}
+
+async fn callback(start: &dyn Fn(&Function)) {
+    let _ = JsFuture::from(Promise::new(&mut |resolve, _| start(&resolve))).await;
+}
+
+pub async fn sleep(milliseconds: f64) {
+    callback(&|resolve| drop(set_timeout(resolve, milliseconds))).await;
+}
+
+/// A sleep that does not keep Node from exiting.
+pub async fn unreferenced_sleep(milliseconds: f64) {
+    callback(&|resolve| {
+        let timer = set_timeout(resolve, milliseconds);
+        if let Some(unref) = property(&timer, "unref").dyn_ref::<Function>() {
+            let _ = unref.call0(&timer);
+        }
+    })
+    .await;
+}
+
+pub async fn next_microtask() {
+    callback(&|resolve| drop(resolve.call0(&JsValue::UNDEFINED))).await;
+}
+
+/// By a message, since a background tab delays timers by a second or more.
+pub async fn next_task() {
+    let Ok(channel) = MessageChannel::new() else { return sleep(0.0).await };
+    callback(&|resolve| {
+        channel.port1().set_onmessage(Some(resolve));
+        let _ = channel.port2().post_message(&JsValue::NULL);
+    })
+    .await;
+    channel.port1().close();
+}
+
+const SLICE_MILLISECONDS: f64 = 12.0;
+
+thread_local! {
+    /// Shared by all calls, so that many short ones in a row give way too.
+    static BUSY: Cell<f64> = const { Cell::new(0.0) };
+}
+
+/// A stretch of work on the main thread.
+pub struct Slice(f64);
+
+impl Slice {
+    /// First lets the page run, if the library has had the thread for long enough.
+    pub async fn start() -> Self {
+        if BUSY.get() >= SLICE_MILLISECONDS {
+            next_task().await;
+            BUSY.set(0.0);
+        }
+        Self(now())
+    }
+}
+
+impl Drop for Slice {
+    fn drop(&mut self) {
+        BUSY.set(BUSY.get() + now() - self.0);
+    }
+}

@@ -1,0 +1,21 @@
+//! The JavaScript environment that both backends live in: its arrays, its clock and its event loop.
+
+mod array;
+mod event_loop;
+mod verdict;
+
+pub use array::HostArray;
+pub use event_loop::{Slice, next_microtask, next_task, now, sleep, spawn, unreferenced_sleep};
+pub use verdict::Verdict;
+
+use wasm_bindgen::JsValue;
+
+/// `undefined` where there is no such property, or no object.
+pub fn property(object: &JsValue, name: &str) -> JsValue {
+    js_sys::Reflect::get(object, &name.into()).unwrap_or_default()
+}
+
+/// The words of an exception, a `GPUError` or a `GPUDeviceLostInfo`.
+pub fn message_of(error: &JsValue) -> String {
+    property(error, "message").as_string().or_else(|| error.as_string()).unwrap_or_default()
+}

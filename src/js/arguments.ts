@@ -1,0 +1,77 @@
+// Checks what the wasm boundary would coerce in silence, such as a size of 2.5 or "3".
+
+import { TilemulError } from "./error.js";
+
+export type Options = Record<string, unknown>;
+
+/** "Float32Array", "Array" and so on, also for objects from another frame. */
+export function kindOf(value: unknown): string {
+  return Object.prototype.toString.call(value).slice(8, -1);
+}
+
+function describe(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value.slice(0, 40));
+  if (typeof value === "bigint") return `${value}n`;
+  if (typeof value === "function") return "a function";
+  if (typeof value !== "object" || value === null) return String(value);
+  return `${/^[AEIO]/.test(kindOf(value)) ? "an" : "a"} ${kindOf(value)}`;
+}
+
+export function invalid(name: string, expected: string, value: unknown, came = describe(value)): TilemulError {
+  return new TilemulError("INVALID_ARGUMENT", `${name} must be ${expected}, but is ${came}`);
+}
+
+export function options(value: unknown, names: readonly string[]): Options {
+  if (value === undefined) return {};
+  if (kindOf(value) !== "Object") throw invalid("options", "an object", value);
+  for (const name of Object.keys(value as Options)) {
+    if (names.includes(name)) continue;
+    const near = names.find((known) => known.toLowerCase() === name.toLowerCase());
+    const hint = near ? `did you mean "${near}"?` : `expected one of ${names.join(", ")}`;
+    throw new TilemulError("INVALID_ARGUMENT", `unknown option "${name}": ${hint}`);
+  }
+  return value as Options;
+}
+
+export function size(name: string, value: unknown, fallback?: number): number {
+  if (value === undefined && fallback !== undefined) return fallback;
+  if (!Number.isInteger(value) || (value as number) < 0) throw invalid(name, "a non-negative integer", value);
+  return value as number;
+}
+
+export function sizes(name: string, value: unknown): Float64Array {
+  if (!Array.isArray(value)) throw invalid(name, "an array of non-negative integers", value);
+  return Float64Array.from(value, (item, index) => size(`${name}[${index}]`, item));
+}
+
+export function oneOf<T extends string>(name: string, value: unknown, allowed: readonly T[]): T | undefined {
+  if (value === undefined || allowed.includes(value as T)) return value as T | undefined;
+  throw invalid(name, `one of "${allowed.join('", "')}"`, value);
+}
+
+export function backendOf(given: Options) {
+  return oneOf("backend", given.backend, ["auto", "webgpu", "cpu"]) ?? "auto";
+}
+
+function flag(name: string, value: unknown): number {
+  if (value !== undefined && typeof value !== "boolean") throw invalid(name, "true or false", value);
+  return value ? 1 : 0;
+}
+
+function factor(name: string, value: unknown = 1): number {
+  if (typeof value !== "number" || !Number.isFinite(Math.fround(value))) throw invalid(name, "a finite f32", value);
+  return value;
+}
+
+export const GEMM_OPTIONS = ["transposeA", "transposeB", "alpha", "beta", "bias", "activation", "precision"];
+// In the order of the enums in src/problem/mod.rs.
+const ACTIVATIONS = ["relu", "gelu", "silu", "sigmoid", "tanh"];
+const PRECISIONS = ["highest", "high", "medium"];
+
+/** As `gemm` in src/web/mod.rs takes them. */
+export function gemmOptions(given: Options): [flags: number, alpha: number, beta: number] {
+  const precision = PRECISIONS.indexOf(oneOf("precision", given.precision, PRECISIONS) ?? "highest");
+  const activation = ACTIVATIONS.indexOf(oneOf("activation", given.activation, ACTIVATIONS) ?? "") + 1;
+  const transposes = flag("transposeA", given.transposeA) | (flag("transposeB", given.transposeB) << 1);
+  return [transposes | (precision << 2) | (activation << 4), factor("alpha", given.alpha), factor("beta", given.beta)];
+}

@@ -1,0 +1,98 @@
+// `matmul` and `add` on arrays: checks, the choice of backend, and the fall back to the CPU.
+
+import { GEMM_OPTIONS, gemmOptions, type Options, size } from "./arguments.js";
+import type { Gpu } from "./device.js";
+import { TilemulError } from "./error.js";
+import { Progress } from "./progress.js";
+import { routerFor, type Supply } from "./supply.js";
+import type { Backend } from "./types.js";
+import { allocate, checkOut, checkValues, type Floats, mayOverlap, toFloats } from "./values.js";
+import { Call, copyArray, Engine, loadWasm } from "./wasm.js";
+
+export const ADD_OPTIONS = ["out", "signal", "onProgress"];
+export const MATMUL_OPTIONS = /* @__PURE__ */ ["m", "k", "n", "batch"].concat(GEMM_OPTIONS, ADD_OPTIONS);
+
+export interface Route {
+  backend: Backend;
+  supply: Supply;
+  /** For tests: "auto" tries the GPU first, whatever it costs. */
+  gpuFirst?: boolean;
+}
+
+let cpu: Engine | undefined;
+
+/** An engine that holds no tensors. The wasm module must be loaded. */
+export function cpuEngine(): Engine {
+  cpu ??= Engine.cpu();
+  return cpu;
+}
+
+/** Checks the options now, and leaves the arrays for later. */
+export function matmulCall(given: Options): (a?: Floats, b?: Floats, bias?: Floats) => Call {
+  const [m, k, n] = [size("m", given.m), size("k", given.k), size("n", given.n)];
+  const sizes = Float64Array.of(size("batch", given.batch, 1), m, k, n);
+  const gemm = gemmOptions(given);
+  return (a, b, bias) => Call.matmul(a, b, bias, sizes, ...gemm);
+}
+
+export function runMatmul(route: Route, a: unknown, b: unknown, given: Options): Promise<Float32Array> {
+  return run(route, given.bias === undefined ? { a, b } : { a, b, bias: given.bias }, given, matmulCall(given), false);
+}
+
+export function runAdd(route: Route, a: unknown, b: unknown, given: Options): Promise<Float32Array> {
+  return run(route, { a, b }, given, (a, b) => Call.add(a, b), true);
+}
+
+async function chooseGpu({ backend, supply, gpuFirst }: Route, call: Call): Promise<Gpu | undefined> {
+  if (backend !== "auto") return backend === "webgpu" ? supply.open(true) : undefined;
+  if (!gpuFirst && call.isAlwaysCpu()) return undefined;
+  const gpu = await supply.open(false).catch(() => undefined);
+  return gpu && (gpuFirst || (!gpu.emulated && call.prefersGpu(await routerFor(gpu)))) ? gpu : undefined;
+}
+
+async function run(
+  route: Route,
+  named: Record<string, unknown>,
+  given: Options,
+  makeCall: (...inputs: Floats[]) => Call,
+  elementwise: boolean,
+): Promise<Float32Array> {
+  const checked = Object.entries(named).map(([name, value]) => [name, checkValues(name, value)] as const);
+  const out = checkOut(given.out);
+  const progress = new Progress(given);
+  progress.throwIfStopped();
+  if (route.backend === "webgpu") route.supply.warmUp();
+  await loadWasm();
+  const inputs: Floats[] = [];
+  for (const [name, values] of checked) inputs.push(await toFloats(name, values));
+
+  const call = makeCall(...inputs);
+  try {
+    const length = call.length();
+    if (out && out.length !== length) {
+      throw new TilemulError("SHAPE_MISMATCH", `out must have the result's ${length} values, but has ${out.length}`);
+    }
+    const gpu = await chooseGpu(route, call);
+    // An input stays whole until the result is, so that a stop or a second attempt finds it. Only a sum on
+    // the CPU that nothing can stop is safe in place.
+    const inPlace = elementwise && !gpu && !progress.canStop;
+    const spoilsInput = out && inputs.some((input) => mayOverlap(input, out) && !(inPlace && input === out));
+    const result = out && !spoilsInput ? out : allocate(length);
+
+    const attempt = (engine: Engine) => call.run(engine, result, progress.checkpoint);
+    try {
+      await attempt(gpu?.engine ?? cpuEngine());
+      if (gpu) route.supply.noteSuccess();
+    } catch (error) {
+      progress.throwIfStopped();
+      if (!gpu || route.backend !== "auto" || (error as TilemulError).code === "INVALID_ARGUMENT") throw error;
+      await attempt(cpuEngine()).finally(() => progress.throwIfStopped());
+    }
+    progress.checkpoint(1);
+    progress.throwIfStopped();
+    if (out && result !== out) await copyArray(result, out);
+    return out ?? result;
+  } finally {
+    call.free();
+  }
+}

@@ -1,0 +1,195 @@
+// A context: the backend that its tensors live on, through a loss of the device and until disposal.
+
+import { backendOf, invalid, kindOf, oneOf, options, size, sizes } from "./arguments.js";
+import { ADD_OPTIONS, cpuEngine, MATMUL_OPTIONS, matmulCall, type Route, runAdd, runMatmul } from "./calls.js";
+import type { Gpu } from "./device.js";
+import { DISPOSE } from "./dispose.js";
+import { TilemulError } from "./error.js";
+import { Scopes } from "./scope.js";
+import { routerFor, Supply } from "./supply.js";
+import { type Owner, WasmTensor } from "./tensor.js";
+import type { Context, ContextOptions, Shape, Tensor } from "./types.js";
+import { checkValues, toBytes } from "./values.js";
+import { Engine, loadWasm, type Router } from "./wasm.js";
+
+/** The key of a method that tests and the benchmark use. It is no part of the public interface. */
+const TUNE: unique symbol = /* @__PURE__ */ Symbol.for("tilemul.tune");
+const COPY_SRC = 4;
+
+function dtypeOf(given: unknown): "f32" | "f16" {
+  return oneOf("dtype", options(given, ["dtype"]).dtype, ["f32", "f16"]) ?? "f32";
+}
+
+function checkWasm(wasm: unknown): ContextOptions["wasm"] {
+  const isSource = ["Undefined", "String", "URL", "ArrayBuffer", "WebAssembly.Module"].includes(kindOf(wasm));
+  if (isSource || ArrayBuffer.isView(wasm) || wasm instanceof URL) return wasm as ContextOptions["wasm"];
+  throw invalid("wasm", "a URL, a string, bytes or a WebAssembly.Module", wasm);
+}
+
+export class WasmContext implements Context {
+  readonly #route: Route;
+  /** Every engine that has held tensors. New ones go to the last. */
+  readonly #engines: Engine[] = [];
+  #gpu: Gpu | undefined;
+  #router: Router | undefined;
+  #fallbackReason: string | undefined;
+  #recovery: Promise<unknown> | undefined;
+  #pending = 0;
+  #disposed = false;
+
+  readonly #owner: Owner = {
+    scopes: new Scopes(),
+    checkOpen: () => {
+      if (this.#disposed) throw new TilemulError("DISPOSED", "the context has been disposed of");
+    },
+    hold: async (work) => {
+      this.#owner.checkOpen();
+      this.#pending++;
+      try {
+        return await work();
+      } finally {
+        this.#pending--;
+        this.#closeIfIdle();
+      }
+    },
+    noteSuccess: () => this.#route.supply.noteSuccess(),
+  };
+
+  private constructor(route: Route) {
+    this.#route = route;
+  }
+
+  static async create(given: unknown): Promise<Context> {
+    const checked = options(given, ["backend", "device", "powerPreference", "wasm"]);
+    const backend = backendOf(checked);
+    const power = oneOf("powerPreference", checked.powerPreference, ["low-power", "high-performance"]);
+    const device = checked.device as GPUDevice | undefined;
+    if (device !== undefined && typeof device?.createBuffer !== "function")
+      throw invalid("device", "a GPUDevice", device);
+    if (device && backend === "cpu") throw invalid("backend", '"auto" or "webgpu" when a device is given', backend);
+    const wasm = checkWasm(checked.wasm);
+
+    const supply = new Supply(power, device);
+    if (backend !== "cpu") supply.warmUp();
+    await loadWasm(wasm);
+    const context = new WasmContext({ backend, supply });
+    await context.#settle();
+    // Tensor calls are synchronous and cannot wait for a device, so one is opened as soon as it is missed.
+    supply.onLoss = () => {
+      if (!device && !context.#disposed) context.#recovery = context.#settle().catch(() => {});
+    };
+    return context;
+  }
+
+  /** Decides where new tensors live. */
+  async #settle(): Promise<void> {
+    const { backend, supply } = this.#route;
+    let gpu: Gpu | undefined;
+    let reason = backend === "cpu" ? 'the backend option is "cpu"' : undefined;
+    try {
+      if (backend !== "cpu") gpu = await supply.open(backend === "webgpu");
+    } catch (error) {
+      if (backend === "webgpu") throw error;
+      reason = (error as Error).message;
+    }
+    if (gpu && backend === "auto" && !gpu.emulated) this.#router = await routerFor(gpu);
+    this.#gpu = gpu;
+    this.#fallbackReason = reason;
+    this.#engines.push(gpu?.engine ?? Engine.cpu());
+  }
+
+  get #engine(): Engine {
+    return this.#engines.at(-1) as Engine;
+  }
+
+  get info(): Context["info"] {
+    const maxTensorBytes = this.#engine.maxTensorBytes();
+    if (this.#gpu) return { backend: "webgpu", adapter: this.#gpu.adapter, maxTensorBytes };
+    return { backend: "cpu", fallbackReason: this.#fallbackReason, maxTensorBytes };
+  }
+
+  get device(): GPUDevice | undefined {
+    return this.#gpu?.device;
+  }
+
+  matmul<Out>(a: unknown, b: unknown, given: unknown): Promise<Out> {
+    return this.#owner.hold(() => runMatmul(this.#route, a, b, options(given, MATMUL_OPTIONS)) as Promise<Out>);
+  }
+
+  add<Out>(a: unknown, b: unknown, given?: unknown): Promise<Out> {
+    return this.#owner.hold(() => runAdd(this.#route, a, b, options(given, ADD_OPTIONS)) as Promise<Out>);
+  }
+
+  explain(given: unknown): ReturnType<Context["explain"]> {
+    this.#owner.checkOpen();
+    const call = matmulCall(options(given, MATMUL_OPTIONS))();
+    const { backend, supply, gpuFirst } = this.#route;
+    const routed = supply.current && (gpuFirst || (this.#router && call.prefersGpu(this.#router)));
+    const gpu = backend === "webgpu" || routed ? this.#gpu : undefined;
+    const kernel = call.kernel(gpu?.engine ?? cpuEngine());
+    call.free();
+    return { backend: gpu ? "webgpu" : "cpu", kernel };
+  }
+
+  tensor(values: unknown, shape: Shape, given?: unknown): Tensor {
+    this.#owner.checkOpen();
+    const [checked, axes, dtype] = [checkValues("values", values), sizes("shape", shape), dtypeOf(given)];
+    const handle = this.#engine.upload(toBytes(checked, dtype === "f16"), checked.length, axes, dtype === "f16");
+    return new WasmTensor(this.#owner, handle, dtype);
+  }
+
+  zeros(shape: Shape, given?: unknown): Tensor {
+    this.#owner.checkOpen();
+    const dtype = dtypeOf(given);
+    return new WasmTensor(this.#owner, this.#engine.zeros(sizes("shape", shape), dtype === "f16"), dtype);
+  }
+
+  fromBuffer(buffer: GPUBuffer, shape: Shape, given?: unknown): Tensor {
+    this.#owner.checkOpen();
+    const offset = size("offset", options(given, ["offset"]).offset, 0);
+    if (offset % 4 !== 0) throw invalid("offset", "a multiple of 4 bytes", offset);
+    if (typeof buffer?.mapAsync !== "function") throw invalid("buffer", "a GPUBuffer", buffer);
+    if (!(buffer.usage & COPY_SRC)) throw invalid("buffer", "made with COPY_SRC", buffer, `of usage ${buffer.usage}`);
+    if (["mapped", "pending"].includes(buffer.mapState)) throw invalid("buffer", "unmapped", buffer, buffer.mapState);
+    return new WasmTensor(this.#owner, this.#engine.fromBuffer(buffer, buffer.size, offset, sizes("shape", shape)));
+  }
+
+  scope<T>(body: () => T): T {
+    this.#owner.checkOpen();
+    return this.#owner.scopes.run(body);
+  }
+
+  sync(): Promise<void> {
+    return this.#owner.hold(async () => {
+      if (this.#gpu && !this.#route.supply.current) await this.#recovery;
+      await this.#engine.sync();
+    });
+  }
+
+  memory(): ReturnType<Context["memory"]> {
+    const engines = this.#disposed ? [] : this.#engines.map((engine) => engine.memory());
+    const total = (index: number) => engines.reduce((sum, figures) => sum + (figures[index] as number), 0);
+    return { tensors: total(0), liveBytes: total(1), pooledBytes: total(2) };
+  }
+
+  dispose(): void {
+    if (this.#disposed) return;
+    this.#disposed = true;
+    for (const engine of this.#engines) engine.release();
+    this.#closeIfIdle();
+  }
+
+  [DISPOSE](): void {
+    this.dispose();
+  }
+
+  #closeIfIdle(): void {
+    if (this.#disposed && this.#pending === 0) this.#route.supply.close();
+  }
+
+  /** Forces a matmul kernel until the next call of this, and returns the names of all. */
+  [TUNE]({ kernel = "", splits = 1, gpuFirst = false } = {}): string[] {
+    this.#route.gpuFirst = gpuFirst;
+    return this.#engine.force(kernel, splits).trim().split("\n");
+  }
+}

@@ -1,0 +1,90 @@
+// Finds an adapter, opens a device on it and hands that to the wasm module.
+
+import { TilemulError } from "./error.js";
+import { guard } from "./guard.js";
+import { Engine } from "./wasm.js";
+
+export interface Gpu {
+  device: GPUDevice;
+  engine: Engine;
+  adapter: GPUAdapterInfo | undefined;
+  emulated: boolean;
+}
+
+interface MatrixConfig {
+  componentType: string;
+  resultComponentType: string;
+  M: number;
+  N: number;
+  K: number;
+}
+
+// Older browsers lack some of these, and the last is a draft.
+type AdapterInfo = Partial<GPUAdapterInfo> & { subgroupMatrixConfigs?: Iterable<MatrixConfig> };
+
+const TENSOR_FEATURES = ["shader-f16", "subgroups", "chromium-experimental-subgroup-matrix"] as GPUFeatureName[];
+const SOFTWARE = /swiftshader|llvmpipe|lavapipe|software|basic render|\bwarp\b/i;
+
+export function unavailable(reason: string, cause?: unknown): TilemulError {
+  return new TilemulError("UNAVAILABLE", cause === undefined ? reason : `${reason}: ${cause}`, { cause });
+}
+
+export function nameOf(info: AdapterInfo | undefined): string {
+  return [info?.vendor, info?.architecture, info?.device, info?.description].filter(Boolean).join(" ");
+}
+
+export function isEmulated(info: AdapterInfo | undefined): boolean {
+  return Boolean(info?.isFallbackAdapter) || SOFTWARE.test(nameOf(info));
+}
+
+/** The kernel is written for 16 × 16 × 16 fragments of f16 into f32, on subgroups of 32. */
+function hasTensorCores(features: GPUSupportedFeatures, info: AdapterInfo | undefined): boolean {
+  const suits = ({ componentType, resultComponentType, M, N, K }: MatrixConfig) =>
+    `${componentType} ${resultComponentType} ${M} ${N} ${K}` === "f16 f32 16 16 16";
+  return (
+    TENSOR_FEATURES.every((feature) => features.has(feature)) &&
+    info?.subgroupMinSize === 32 &&
+    info.subgroupMaxSize === 32 &&
+    [...(info.subgroupMatrixConfigs ?? [])].some(suits)
+  );
+}
+
+export function findWebGpu(): GPU {
+  const gpu = globalThis.navigator?.gpu;
+  if (gpu) return gpu;
+  const insecure = globalThis.isSecureContext === false;
+  throw unavailable(insecure ? "WebGPU needs a page on HTTPS or localhost" : "WebGPU is not supported here");
+}
+
+export async function requestAdapter(gpu: GPU, powerPreference: GPUPowerPreference): Promise<GPUAdapter> {
+  let adapter: GPUAdapter | null;
+  try {
+    adapter = await gpu.requestAdapter({ powerPreference });
+  } catch (cause) {
+    throw unavailable("WebGPU could not give an adapter", cause);
+  }
+  if (!adapter) throw unavailable("WebGPU has no adapter: the GPU may be missing, blocked or switched off");
+  return adapter;
+}
+
+export async function openDevice(adapter: GPUAdapter): Promise<Gpu> {
+  let device: GPUDevice;
+  try {
+    // A browser refuses the whole request over a limit that it does not know. All know these two.
+    const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
+    device = await adapter.requestDevice({
+      requiredLimits: { maxBufferSize, maxStorageBufferBindingSize },
+      requiredFeatures: hasTensorCores(adapter.features, adapter.info) ? TENSOR_FEATURES : [],
+    });
+  } catch (cause) {
+    throw unavailable("WebGPU could not open a device", cause);
+  }
+  return adoptDevice(device, adapter.info);
+}
+
+export async function adoptDevice(device: GPUDevice, adapter: GPUAdapterInfo | undefined): Promise<Gpu> {
+  const emulated = isEmulated(adapter);
+  const tensorCores = hasTensorCores(device.features, adapter);
+  const engine = await Engine.adopt(guard(device), adapter?.vendor ?? "", emulated, tensorCores);
+  return { device, engine, adapter, emulated };
+}

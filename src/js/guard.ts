@@ -1,0 +1,72 @@
+// A device whose methods never throw. wgpu turns some exceptions into a panic and lets others unwind
+// through Rust, and either would leave the module unusable. Here an exception is kept and reported by the
+// next error scope that closes, like any other WebGPU error.
+
+type Methods = Record<string, (...args: unknown[]) => unknown>;
+
+/** Stands in for whatever a failed call should have made. */
+export const NOTHING: object = /* @__PURE__ */ Object.freeze({});
+
+const PASS_METHODS = ["setBindGroup", "dispatchWorkgroups", "end"];
+const ENCODER_METHODS = ["copyBufferToBuffer", "clearBuffer", "finish"];
+const DEVICE_METHODS = ["createBuffer", "createBindGroup", "createShaderModule"];
+
+export function guard(device: GPUDevice): object {
+  let thrown: { message: string; filter: GPUErrorFilter } | undefined;
+  const scopes: { filter: GPUErrorFilter; opened: boolean }[] = [];
+
+  function attempt(target: unknown, method: string, args: unknown[]): unknown {
+    try {
+      return ((target as Methods)[method] as Methods[string]).apply(target, args);
+    } catch (cause) {
+      const filter = method === "createBuffer" && cause instanceof RangeError ? "out-of-memory" : "validation";
+      thrown ??= { message: `${method} threw ${cause}`, filter };
+      return NOTHING;
+    }
+  }
+
+  function forward(target: unknown, methods: string[], special: object): object {
+    const guarded = special as Methods;
+    for (const method of methods) guarded[method] = (...args) => attempt(target, method, args);
+    return guarded;
+  }
+
+  function guardEncoder(encoder: unknown): object {
+    return forward(encoder, ENCODER_METHODS, {
+      label: "",
+      beginComputePass(descriptor: GPUComputePassDescriptor) {
+        const pass = attempt(encoder, "beginComputePass", [descriptor]);
+        const setPipeline = ({ pipeline }: { pipeline: unknown }) => attempt(pass, "setPipeline", [pipeline]);
+        return forward(pass, PASS_METHODS, { setPipeline });
+      },
+    });
+  }
+
+  return forward(device, DEVICE_METHODS, {
+    limits: device.limits,
+    lost: device.lost,
+    queue: forward(device.queue, ["writeBuffer"], {
+      // Commands with a call missing could write anywhere.
+      submit: (commands: unknown) => thrown ?? attempt(device.queue, "submit", [commands]),
+      onSubmittedWorkDone: () => device.queue.onSubmittedWorkDone(),
+    }),
+    createCommandEncoder: () => guardEncoder(attempt(device, "createCommandEncoder", [])),
+    createComputePipeline(descriptor: GPUComputePipelineDescriptor) {
+      const pipeline = attempt(device, "createComputePipeline", [descriptor]);
+      return { pipeline, getBindGroupLayout: (index: number) => attempt(pipeline, "getBindGroupLayout", [index]) };
+    },
+    pushErrorScope(filter: GPUErrorFilter) {
+      scopes.push({ filter, opened: attempt(device, "pushErrorScope", [filter]) !== NOTHING });
+    },
+    popErrorScope(): Promise<unknown> {
+      const scope = scopes.pop();
+      const popped = scope?.opened ? attempt(device, "popErrorScope", []) : NOTHING;
+      const reported = Promise.resolve(popped === NOTHING ? null : popped);
+      const exception = thrown;
+      if (!exception || (exception.filter !== scope?.filter && scopes.length > 0)) return reported;
+      if (scopes.length === 0) thrown = undefined;
+      reported.catch(() => {});
+      return Promise.resolve(exception);
+    },
+  });
+}

@@ -1,0 +1,56 @@
+import { backendOf, options as checkOptions } from "./arguments.js";
+import { ADD_OPTIONS, MATMUL_OPTIONS, runAdd, runMatmul } from "./calls.js";
+import { WasmContext } from "./context.js";
+import { Supply } from "./supply.js";
+import type { Backend, CallOptions, Context, ContextOptions, MatmulOptions, Values } from "./types.js";
+
+export { TilemulError } from "./error.js";
+export type * from "./types.js";
+
+/** The one device that the top-level functions share. */
+const supply = /* @__PURE__ */ new Supply();
+
+/**
+ * The product of two row-major matrices, or of two batches of them. The first call loads the wasm module
+ * and, if it needs one, opens the GPU. Leave the inputs unchanged until the promise settles. Errors
+ * reject; nothing throws.
+ *
+ * @example
+ * const a = new Float32Array([1, 2, 3, 4, 5, 6]); // 2 × 3
+ * const b = new Float32Array([7, 8, 9, 10, 11, 12]); // 3 × 2
+ * await matmul(a, b, { m: 2, k: 3, n: 2 }); // [58, 64, 139, 154]
+ */
+export async function matmul<Out extends Float32Array = Float32Array<ArrayBuffer>>(
+  a: Values,
+  b: Values,
+  options: MatmulOptions & { backend?: Backend; out?: Out },
+): Promise<NoInfer<Out>> {
+  const given = checkOptions(options, [...MATMUL_OPTIONS, "backend"]);
+  return runMatmul({ backend: backendOf(given), supply }, a, b, given) as Promise<Out>;
+}
+
+/**
+ * The sum of two arrays of equal length, element by element. As for {@link matmul}, errors reject.
+ *
+ * @example
+ * await add([1, 2], [10, 20]); // [11, 22]
+ */
+export async function add<Out extends Float32Array = Float32Array<ArrayBuffer>>(
+  a: Values,
+  b: Values,
+  options?: CallOptions & { backend?: Backend; out?: Out },
+): Promise<NoInfer<Out>> {
+  const given = checkOptions(options, [...ADD_OPTIONS, "backend"]);
+  return runAdd({ backend: backendOf(given), supply }, a, b, given) as Promise<Out>;
+}
+
+/**
+ * Opens a backend for tensors: data that stays on the device between operations.
+ *
+ * @example
+ * using context = await createContext();
+ * console.log(context.info.backend, context.info.fallbackReason);
+ */
+export function createContext(options?: ContextOptions): Promise<Context> {
+  return WasmContext.create(options);
+}

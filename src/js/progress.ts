@@ -1,0 +1,42 @@
+// A call's `signal` and `onProgress`, as the one callback that the wasm module takes.
+
+import { invalid, kindOf, type Options } from "./arguments.js";
+
+export class Progress {
+  readonly #signal: AbortSignal | undefined;
+  readonly #listener: ((done: number) => void) | undefined;
+  #reported = -1;
+  #stop: { reason: unknown } | undefined;
+
+  constructor({ signal, onProgress }: Options) {
+    if (signal !== undefined && kindOf(signal) !== "AbortSignal") throw invalid("signal", "an AbortSignal", signal);
+    if (onProgress !== undefined && typeof onProgress !== "function")
+      throw invalid("onProgress", "a function", onProgress);
+    this.#signal = signal as AbortSignal | undefined;
+    this.#listener = onProgress as ((done: number) => void) | undefined;
+  }
+
+  get canStop(): boolean {
+    return Boolean(this.#signal ?? this.#listener);
+  }
+
+  /** Returns whether to go on. A second attempt starts from 0 again, which the listener does not hear. */
+  readonly checkpoint = (done: number): boolean => {
+    try {
+      this.#signal?.throwIfAborted();
+      if (done > this.#reported) {
+        this.#reported = done;
+        this.#listener?.(done);
+        this.#signal?.throwIfAborted();
+      }
+    } catch (reason) {
+      this.#stop ??= { reason };
+    }
+    return !this.#stop;
+  };
+
+  throwIfStopped(): void {
+    if (this.#stop) throw this.#stop.reason;
+    this.#signal?.throwIfAborted();
+  }
+}

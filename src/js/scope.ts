@@ -1,0 +1,54 @@
+// `Context.scope`: disposes of the tensors that a function makes and does not return.
+
+import { invalid, kindOf } from "./arguments.js";
+import type { Tensor } from "./types.js";
+
+/** Everything reachable through arrays and plain objects. */
+function reachable(root: unknown): Set<unknown> {
+  const found = new Set([root]);
+  for (const value of found) {
+    if (typeof value !== "object" || value === null) continue;
+    const prototype = Object.getPrototypeOf(value);
+    if (Array.isArray(value) || prototype === null || Object.getPrototypeOf(prototype) === null) {
+      for (const inner of Object.values(value)) found.add(inner);
+    }
+  }
+  return found;
+}
+
+export class Scopes {
+  readonly #open: Tensor[][] = [];
+  /** The promises of reads, which have their values already and need no tensor to live on. */
+  readonly #reads = new WeakSet<object>();
+
+  noteTensor(tensor: Tensor): void {
+    this.#open.at(-1)?.push(tensor);
+  }
+
+  noteRead(read: Promise<unknown>): void {
+    if (this.#open.length > 0) this.#reads.add(read);
+  }
+
+  run<T>(body: () => T): T {
+    const expected = "a synchronous function";
+    if (typeof body !== "function") throw invalid("scope: body", expected, body);
+    if (kindOf(body).startsWith("Async")) throw invalid("scope: body", expected, body, "async");
+    const made: Tensor[] = [];
+    let kept = new Set<unknown>();
+    this.#open.push(made);
+    try {
+      const result = body();
+      if (kindOf(result) === "Promise" && !this.#reads.has(result as object)) {
+        throw invalid("scope: body", expected, body, "async: it returned a promise");
+      }
+      kept = reachable(result);
+      return result;
+    } finally {
+      this.#open.pop();
+      for (const tensor of made) {
+        if (kept.has(tensor)) this.noteTensor(tensor);
+        else tensor.dispose();
+      }
+    }
+  }
+}

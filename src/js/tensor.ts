@@ -1,0 +1,160 @@
+// The public face of a tensor: argument types and disposal. Shapes and arithmetic are the wasm module's.
+
+import { GEMM_OPTIONS, gemmOptions, invalid, options, size, sizes } from "./arguments.js";
+import { DISPOSE } from "./dispose.js";
+import { TilemulError } from "./error.js";
+import { NOTHING } from "./guard.js";
+import type { Scopes } from "./scope.js";
+import type { Shape, Tensor } from "./types.js";
+import { checkOut, checkValues, toBytes } from "./values.js";
+import type { Handle } from "./wasm.js";
+
+/** What tensors need of their context. */
+export interface Owner {
+  readonly scopes: Scopes;
+  checkOpen(): void;
+  /** Keeps the device until the promise settles. */
+  hold<T>(work: () => Promise<T>): Promise<T>;
+  noteSuccess(): void;
+}
+
+// As in src/web/tensor.rs.
+const HAS_EXTRA = 256;
+const HAS_OUT = 512;
+const MULTIPLY = 1024;
+
+const MATMUL_OPTIONS = /* @__PURE__ */ GEMM_OPTIONS.concat("out");
+
+export class WasmTensor implements Tensor {
+  readonly shape: Shape;
+  readonly dtype: "f32" | "f16";
+  readonly #owner: Owner;
+  #handle: Handle | undefined;
+
+  constructor(owner: Owner, handle: Handle, dtype: "f32" | "f16" = "f32") {
+    this.#owner = owner;
+    this.#handle = handle;
+    this.shape = Object.freeze(Array.from(handle.shape()));
+    this.dtype = dtype;
+    Object.freeze(this);
+    owner.scopes.noteTensor(this);
+  }
+
+  matmul(other: unknown, given?: unknown): Tensor {
+    const { bias, out, ...gemm } = options(given, MATMUL_OPTIONS);
+    const [flags, alpha, beta] = gemmOptions(gemm);
+    const own = this.#live();
+    const right = this.#operand("other", other);
+    const biasHandle = bias === undefined ? undefined : this.#operand("bias", bias);
+    const outHandle = out === undefined ? undefined : this.#operand("out", out);
+    const present = (biasHandle ? HAS_EXTRA : 0) | (outHandle ? HAS_OUT : 0);
+    return this.#result(own.matmul(right, biasHandle ?? own, outHandle ?? own, flags | present, alpha, beta), out);
+  }
+
+  add(other: unknown, given?: unknown): Tensor {
+    return this.#elementwise(other, given, 0);
+  }
+
+  mul(other: unknown, given?: unknown): Tensor {
+    return this.#elementwise(other, given, MULTIPLY);
+  }
+
+  softmax(): Tensor {
+    return new WasmTensor(this.#owner, this.#live().softmax());
+  }
+
+  normalize(): Tensor {
+    return new WasmTensor(this.#owner, this.#live().normalize());
+  }
+
+  topk(k: number): ReturnType<Tensor["topk"]> {
+    return this.#read(async () => {
+      const [values, indexBits] = await this.#live().topk(size("k", k));
+      return { values, indices: new Uint32Array(indexBits.buffer) };
+    });
+  }
+
+  reshape(shape: Shape): Tensor {
+    return this.#alike(this.#live().reshape(sizes("shape", shape)));
+  }
+
+  slice(start: number, end?: number): Tensor {
+    return this.#alike(this.#live().slice(size("start", start), end === undefined ? end : size("end", end)));
+  }
+
+  transpose(axes?: readonly number[]): Tensor {
+    return this.#alike(this.#live().transpose(axes === undefined ? axes : sizes("axes", axes)));
+  }
+
+  write(values: unknown, given?: unknown): void {
+    const row = size("row", options(given, ["row"]).row, 0);
+    if (values instanceof WasmTensor) {
+      this.#live().writeTensor(row, this.#operand("values", values));
+    } else {
+      const checked = checkValues("values", values);
+      const bytes = toBytes(checked, this.dtype === "f16");
+      this.#live().writeValues(row, bytes, checked.length);
+    }
+  }
+
+  read<Out extends Float32Array>(out?: Out): Promise<Out> {
+    return this.#read(() => this.#live().read(checkOut(out)) as Promise<Out>);
+  }
+
+  gpuBuffer(): ReturnType<Tensor["gpuBuffer"]> {
+    const [buffer, offset, bytes] = this.#live().lend();
+    if (buffer === NOTHING) throw new TilemulError("GPU_ERROR", "the tensor's buffer could not be created");
+    return { buffer, offset, size: bytes };
+  }
+
+  dispose(): void {
+    this.#handle?.free();
+    this.#handle = undefined;
+  }
+
+  [DISPOSE](): void {
+    this.dispose();
+  }
+
+  #live(name = "the tensor"): Handle {
+    if (!this.#handle) throw new TilemulError("DISPOSED", `${name} has been disposed of`);
+    this.#owner.checkOpen();
+    return this.#handle;
+  }
+
+  #operand(name: string, value: unknown, expected = "a tensor"): Handle {
+    if (!(value instanceof WasmTensor && #owner in value)) throw invalid(name, expected, value);
+    if (value.#owner !== this.#owner) throw invalid(name, "a tensor of the same context", value, "of another context");
+    return value.#live(name);
+  }
+
+  #elementwise(other: unknown, given: unknown, flags: number): Tensor {
+    const { out } = options(given, ["out"]);
+    const own = this.#live();
+    const right = typeof other === "number" ? undefined : this.#operand("other", other, "a tensor or a number");
+    const outHandle = out === undefined ? undefined : this.#operand("out", out);
+    const present = (right ? HAS_EXTRA : 0) | (outHandle ? HAS_OUT : 0);
+    return this.#result(
+      own.elementwise(right ?? own, right ? 0 : (other as number), outHandle ?? own, flags | present),
+      out,
+    );
+  }
+
+  #result(handle: Handle | undefined, out: unknown): Tensor {
+    return handle ? new WasmTensor(this.#owner, handle) : (out as Tensor);
+  }
+
+  #alike(handle: Handle): Tensor {
+    return new WasmTensor(this.#owner, handle, this.dtype);
+  }
+
+  #read<T>(start: () => Promise<T>): Promise<T> {
+    const read = this.#owner.hold(async () => {
+      const values = await start();
+      this.#owner.noteSuccess();
+      return values;
+    });
+    this.#owner.scopes.noteRead(read);
+    return read;
+  }
+}

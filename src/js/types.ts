@@ -1,0 +1,209 @@
+/// <reference lib="es2022" preserve="true" />
+/// <reference lib="dom" preserve="true" />
+/// <reference lib="esnext.disposable" preserve="true" />
+/// <reference lib="esnext.float16" preserve="true" />
+
+// These types need TypeScript 6.0 or later, whose DOM library has WebGPU. All data is row-major.
+
+/**
+ * `Float32Array` is the fast path; the others are converted. Integer typed arrays and raw buffers are
+ * refused, because they may hold bytes and not values.
+ */
+export type Values = Float32Array | Float64Array | Float16Array | readonly number[];
+
+/** The size of each axis, outermost first. At most 8 axes. */
+export type Shape = readonly number[];
+
+/**
+ * - `"auto"`: whichever is faster for the call, and the CPU when the GPU is missing, emulated or fails.
+ * - `"webgpu"`: always the GPU, an emulated one too, or an error.
+ * - `"cpu"`: wasm SIMD on the calling thread.
+ */
+export type Backend = "auto" | "webgpu" | "cpu";
+
+/** `"gelu"` is the erf form. */
+export type Activation = "relu" | "gelu" | "silu" | "sigmoid" | "tanh";
+
+/**
+ * The least accuracy you accept, as relative error: f32 (the default), 1e-4 or 1e-3. The lower two use
+ * tensor cores where the browser offers them, which today takes browser flags, and f32 elsewhere.
+ */
+export type Precision = "highest" | "high" | "medium";
+
+/** result = activation(alpha · op(A) · op(B) + beta · bias), in one kernel. */
+export interface GemmOptions<Operand> {
+  /** A is stored as k × m. Nothing is copied. */
+  transposeA?: boolean;
+  /** B is stored as n × k, as the weights of a linear layer usually are. Nothing is copied. */
+  transposeB?: boolean;
+  /** 1 by default. */
+  alpha?: number;
+  /** 1 by default. With 0, the values of the bias are ignored. */
+  beta?: number;
+  bias?: Operand;
+  activation?: Activation;
+  precision?: Precision;
+}
+
+export interface CallOptions {
+  /** Receives the result and is returned. It may be one of the inputs. */
+  out?: Float32Array;
+  /** Rejects with the signal's reason. `out` is then unspecified, unless it is an input: that stays intact. */
+  signal?: AbortSignal;
+  /** Called with a rising fraction from 0 to 1, ending on 1. If it throws, the call rejects with that. */
+  onProgress?: (done: number) => void;
+}
+
+/**
+ * op(A) is m × k and op(B) is k × n. `bias` holds 1, n, m·n or batch·m·n values.
+ */
+export interface MatmulOptions extends GemmOptions<Values>, CallOptions {
+  m: number;
+  k: number;
+  n: number;
+  /** Each operand holds either this many matrices or one that all share. */
+  batch?: number;
+}
+
+export interface ContextOptions {
+  /** `"auto"` by default. */
+  backend?: Backend;
+  /**
+   * Compute on your own device, within its limits. It always holds the tensors, emulated or not, and is
+   * never destroyed or replaced. Without it, the context asks for the adapter's buffer limits.
+   */
+  device?: GPUDevice;
+  /** `"high-performance"` by default. */
+  powerPreference?: GPUPowerPreference;
+  /**
+   * Where the wasm module comes from, for hosts that cannot find it beside the script. Once loaded it
+   * serves the top-level functions too.
+   */
+  wasm?: URL | string | BufferSource | WebAssembly.Module;
+}
+
+/**
+ * A backend and the tensors that live on it.
+ *
+ * @example
+ * const context = await createContext();
+ * const weights = context.tensor([1, 2, 3, 4], [2, 2]);
+ * const y = await context.scope(() => context.tensor([1, 1], [2]).matmul(weights).read()); // [4, 6]
+ * context.dispose();
+ */
+export interface Context extends Disposable {
+  /** Where new tensors live, and why that is not the GPU. */
+  readonly info: {
+    backend: "webgpu" | "cpu";
+    adapter?: GPUAdapterInfo;
+    fallbackReason?: string;
+    maxTensorBytes: number;
+  };
+  /** The device that new tensors live on. */
+  readonly device: GPUDevice | undefined;
+
+  /** As the top-level `matmul`, on this context's backend. */
+  matmul<Out extends Float32Array = Float32Array<ArrayBuffer>>(
+    a: Values,
+    b: Values,
+    options: MatmulOptions & { out?: Out },
+  ): Promise<NoInfer<Out>>;
+  /** As the top-level `add`, on this context's backend. */
+  add<Out extends Float32Array = Float32Array<ArrayBuffer>>(
+    a: Values,
+    b: Values,
+    options?: CallOptions & { out?: Out },
+  ): Promise<NoInfer<Out>>;
+  /**
+   * Where that `matmul` would run, and on which kernel. Kernel names are for people, and may change.
+   *
+   * @example
+   * context.explain({ m: 1024, k: 1024, n: 1024 }); // { backend: "webgpu", kernel: "tiled-64x128" }
+   */
+  explain(options: MatmulOptions): { backend: "webgpu" | "cpu"; kernel: string };
+
+  /**
+   * Copies before it returns. `"f16"` halves the memory, and a finite value too large for it is an error.
+   * Arithmetic, its results and `out` are always f32; `reshape`, `slice` and `transpose` keep the dtype.
+   */
+  tensor(values: Values, shape: Shape, options?: { dtype?: "f32" | "f16" }): Tensor;
+  zeros(shape: Shape, options?: { dtype?: "f32" | "f16" }): Tensor;
+  /** Copies f32 data, from a byte offset in a COPY_SRC buffer of this device, and submits before it returns. */
+  fromBuffer(buffer: GPUBuffer, shape: Shape, options?: { offset?: number }): Tensor;
+
+  /**
+   * Runs a function and disposes of every tensor made in it but those it returns, alone or inside arrays
+   * and plain objects. An async function is refused, but the promise of a `read` or `topk` may be returned.
+   *
+   * @example
+   * const y = context.scope(() => x.matmul(w1, { activation: "relu" }).matmul(w2));
+   */
+  scope<T>(body: () => T): T;
+  /** Submits what is queued and resolves when the device has finished it. After a loss, waits for the new device. */
+  sync(): Promise<void>;
+  /** Undisposed tensors (views count), the bytes of their storage, and the bytes kept for reuse. */
+  memory(): { tensors: number; liveBytes: number; pooledBytes: number };
+  /** Frees every tensor. Calls and reads that are under way still finish. */
+  dispose(): void;
+}
+
+/**
+ * Operations never consume their operands. On the GPU they queue and return at once; on the CPU they
+ * compute before they return. Given `out`, they write into its storage and return that same handle.
+ *
+ * A bad argument throws at the call. A device failure rejects the `read` of every result that depends on
+ * it, until that tensor is wholly overwritten.
+ */
+export interface Tensor extends Disposable {
+  readonly shape: Shape;
+  readonly dtype: "f32" | "f16";
+
+  /**
+   * As NumPy: leading axes broadcast, and a 1-D operand is a vector. `bias` broadcasts too.
+   *
+   * @example
+   * const hidden = x.matmul(weights, { transposeB: true, bias, activation: "gelu" });
+   */
+  matmul(other: Tensor, options?: GemmOptions<Tensor> & { out?: Tensor }): Tensor;
+  /** Broadcasts as NumPy does. */
+  add(other: Tensor | number, options?: { out?: Tensor }): Tensor;
+  /** Element by element. Broadcasts as NumPy does. */
+  mul(other: Tensor | number, options?: { out?: Tensor }): Tensor;
+
+  /** Along the last axis. −Infinity gives 0, and a row that is all −Infinity gives zeros. */
+  softmax(): Tensor;
+  /** Scales each row of the last axis to unit length. A zero row gives zeros. */
+  normalize(): Tensor;
+  /**
+   * Along the last axis, largest first and NaN last; of equal values the lower index first.
+   *
+   * @example
+   * const { values, indices } = await table.matmul(query).topk(10);
+   */
+  topk(k: number): Promise<{ values: Float32Array<ArrayBuffer>; indices: Uint32Array<ArrayBuffer> }>;
+
+  /** A view: it shares storage with this tensor, which lives until each has been disposed of. */
+  reshape(shape: Shape): Tensor;
+  /** A view of rows `start` to `end` (exclusive) of the first axis. */
+  slice(start: number, end?: number): Tensor;
+  /** A copy with its axes in the given order; by default the last two are swapped. */
+  transpose(axes?: readonly number[]): Tensor;
+
+  /**
+   * Overwrites whole rows of the first axis, from `row` on, converting the dtype. Values are copied before
+   * it returns; a tensor is copied on the device.
+   *
+   * @example
+   * index.write(embeddings.normalize(), { row: used });
+   */
+  write(values: Values | Tensor, options?: { row?: number }): void;
+  /** The values as of this call. */
+  read<Out extends Float32Array = Float32Array<ArrayBuffer>>(out?: Out): Promise<NoInfer<Out>>;
+  /**
+   * Submits what is queued and lends the dense storage to your own passes. The buffer is STORAGE,
+   * COPY_SRC, COPY_DST and VERTEX, and stays the same until disposal. `offset` and `size` are in bytes,
+   * and `offset` is 0 except in a slice. UNAVAILABLE on the CPU.
+   */
+  gpuBuffer(): { buffer: GPUBuffer; offset: number; size: number };
+  dispose(): void;
+}
