@@ -1,0 +1,132 @@
+import { createContext, TilemulError } from "/package/dist/index.js";
+
+export * from "/package/dist/index.js";
+
+const query = new URLSearchParams(location.search);
+export const traits = new Set(query.get("traits").split(","));
+export const BACKENDS = traits.has("no-webgpu") ? ["cpu"] : ["webgpu", "cpu"];
+export const isFirefox = navigator.userAgent.includes("Firefox");
+const TIMEOUT = 280_000;
+
+let registered = [];
+let cleanups = [];
+const strays = [];
+const contexts = {};
+
+export function test(name, body) {
+  registered.push({ name, body });
+}
+
+/** Tests share one context for each backend, since an emulated GPU compiles slowly. */
+export function shared(backend) {
+  contexts[backend] ??= open({ backend });
+  return contexts[backend];
+}
+
+async function open(options) {
+  const context = await createContext(options);
+  equal(context.info.backend, options.backend);
+  context.device?.addEventListener("uncapturederror", (event) => strays.push(event.error.message));
+  return context;
+}
+
+/** A context that ends with the test. */
+export async function fresh(options) {
+  const context = await createContext(options);
+  after(() => context.dispose());
+  return context;
+}
+
+export function onEachBackend(name, body) {
+  for (const backend of BACKENDS) test(`${name} (${backend})`, async () => body(await shared(backend), backend));
+}
+
+export function after(cleanup) {
+  cleanups.unshift(cleanup);
+}
+
+/** Until the end of the test. */
+export function tune(context, settings) {
+  const hook = (given) => context[Symbol.for("tilemul.tune")](given);
+  after(() => hook({}));
+  return hook(settings);
+}
+
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+export function assert(condition, message) {
+  if (!condition) throw new Error(message ?? "assertion failed");
+}
+
+export function equal(actual, expected, label = "") {
+  const show = (value) =>
+    JSON.stringify(value, (_, item) =>
+      ArrayBuffer.isView(item) ? [...item] : typeof item === "number" ? `${item}` : item,
+    );
+  assert(
+    show(actual) === show(expected),
+    `${label} expected ${show(expected)?.slice(0, 300)}, got ${show(actual)?.slice(0, 300)}`,
+  );
+}
+
+function checkError(error, code, pattern) {
+  assert(error instanceof TilemulError, `expected a TilemulError, got ${error?.stack ?? error}`);
+  assert([code].flat().includes(error.code), `expected ${code}, got ${error.code}: ${error.message}`);
+  assert(pattern.test(error.message), `"${error.message}" does not match ${pattern}`);
+}
+
+export async function rejects(promise, code, pattern = /./) {
+  const error = await promise.then(
+    () => new Error("it resolved"),
+    (error) => error,
+  );
+  checkError(error, code, pattern);
+}
+
+export function throws(body, code, pattern = /./) {
+  let error = new Error("it returned");
+  try {
+    body();
+  } catch (thrown) {
+    error = thrown;
+  }
+  checkError(error, code, pattern);
+}
+
+const report = (message) => fetch("/report", { method: "POST", body: JSON.stringify(message) });
+
+async function runTest(name, body) {
+  const start = performance.now();
+  let [failure, timer] = [];
+  try {
+    const late = new Promise((_, reject) => {
+      timer = setTimeout(() => reject(new Error("it did not settle")), TIMEOUT);
+    });
+    await Promise.race([body(), late]);
+    equal(strays.splice(0), [], "uncaught errors:");
+  } catch (error) {
+    failure = `${error}\n${error?.stack ?? ""}`.slice(0, 1200);
+  }
+  clearTimeout(timer);
+  for (const cleanup of cleanups) cleanup();
+  cleanups = [];
+  await report({ name, failure, milliseconds: performance.now() - start });
+}
+
+export async function runSuites() {
+  addEventListener("unhandledrejection", (event) => strays.push(`${event.reason?.stack ?? event.reason}`));
+  addEventListener("error", (event) => strays.push(event.message));
+  try {
+    if (traits.has("no-webgpu")) delete Object.getPrototypeOf(navigator).gpu;
+    if (traits.has("plain-simd")) await createContext({ backend: "cpu", wasm: "/package/dist/tilemul.wasm" });
+    if (traits.has("real-gpu")) equal((await createContext()).info.fallbackReason, undefined);
+    for (const suite of query.get("suites").split(",")) {
+      registered = [];
+      await import(`./suites/${suite}.js`);
+      for (const { name, body } of registered) await runTest(`${suite}: ${name}`, body);
+    }
+    await report({ done: true });
+  } catch (error) {
+    await report({ done: true, error: `${error}\n${error.stack}` });
+  }
+}

@@ -1,0 +1,148 @@
+// Each way that GPU work can fail, injected by wrapping the WebGPU objects.
+
+import { operands } from "../cases.js";
+import { applicationDevice, patch, patchOnce } from "../devices.js";
+import { assert, equal, fresh, rejects, sleep, test, throws, tune } from "../harness.js";
+import { close, generator, product } from "../reference.js";
+
+const throwing = () => {
+  throw new Error("injected");
+};
+const isRead = (mode) => mode === GPUMapMode.READ;
+const refuseShader = (original) => original({ code: "injected" });
+
+/** A buffer that is invalid, with the error that a full GPU gives. */
+function runOutOfMemory() {
+  let [failed, filters] = [false, []];
+  patch(GPUDevice.prototype, "pushErrorScope", (original, filter) => filters.push(filter) && original(filter));
+  patch(GPUDevice.prototype, "popErrorScope", (original) => {
+    const popped = original();
+    if (filters.pop() !== "out-of-memory" || !failed) return popped;
+    failed = false;
+    return Promise.resolve(new GPUOutOfMemoryError("injected"));
+  });
+  return patchOnce(GPUDevice.prototype, "createBuffer", (original, descriptor) => {
+    failed = true;
+    return original({ ...descriptor, usage: 0 });
+  });
+}
+
+const THROWERS = [
+  [
+    GPUDevice,
+    ["createBuffer", "createShaderModule", "createComputePipeline", "createBindGroup", "createCommandEncoder"],
+  ],
+  [GPUDevice, ["pushErrorScope"]],
+  [GPUComputePipeline, ["getBindGroupLayout"]],
+  [GPUCommandEncoder, ["beginComputePass", "copyBufferToBuffer", "finish"]],
+  [GPUComputePassEncoder, ["setPipeline", "setBindGroup", "dispatchWorkgroups", "end"]],
+  [GPUQueue, ["writeBuffer", "submit"]],
+  [GPUBuffer, ["getMappedRange", "unmap"]],
+];
+
+/** Name, the code that it gives, and a function that arms it. */
+const FAULTS = [
+  ["a refused shader", "GPU_ERROR", () => patchOnce(GPUDevice.prototype, "createShaderModule", refuseShader)],
+  [
+    "a refused dispatch",
+    "GPU_ERROR",
+    () => patchOnce(GPUComputePassEncoder.prototype, "dispatchWorkgroups", (original) => original(2 ** 31 + 1)),
+  ],
+  ["a rejected map", "GPU_ERROR", () => patchOnce(GPUBuffer.prototype, "mapAsync", async () => throwing(), isRead)],
+  ["mapAsync throwing", "GPU_ERROR", () => patchOnce(GPUBuffer.prototype, "mapAsync", throwing, isRead)],
+  ["no memory", "OUT_OF_MEMORY", runOutOfMemory],
+  ...THROWERS.flatMap(([owner, methods]) =>
+    methods.map((method) => [`${method} throwing`, "GPU_ERROR", () => patchOnce(owner.prototype, method, throwing)]),
+  ),
+];
+
+// The second is large enough to go through mapped buffers.
+const SHAPES = [
+  { m: 9, k: 9, n: 9 },
+  { m: 20_000, k: 4, n: 4 },
+];
+
+for (const [name, code, arm] of FAULTS) {
+  test(`${name}: "auto" gives the right values, and "webgpu" the cause`, async () => {
+    const device = await applicationDevice();
+    for (const sizes of SHAPES) {
+      for (const backend of ["auto", "webgpu"]) {
+        const context = await fresh({ device, backend });
+        tune(context, { gpuFirst: true });
+        const [a, b] = operands(generator(1), sizes);
+        const expected = product(a, b, sizes);
+        const struck = arm();
+        if (backend === "webgpu") await rejects(context.matmul(a, b, { ...sizes, out: a }), code);
+        close(await context.matmul(a, b, { ...sizes, out: a }), expected);
+        assert(struck());
+        equal(await context.add([1], [2]), [3]);
+      }
+    }
+  });
+}
+
+for (const [name, code, arm] of FAULTS.filter(([name]) => !/map|writeBuffer/i.test(name))) {
+  test(`${name}: only the tensors that depend on it fail`, async () => {
+    const context = await fresh({ device: await applicationDevice() });
+    const earlier = context.tensor([1, 2], [2]);
+    const struck = arm();
+    const spoiled = earlier.add(1);
+    const derived = spoiled.mul(2);
+    await rejects(derived.read(), code);
+    assert(struck());
+    const [later, sound] = [spoiled.add(earlier), earlier.add(10)];
+    equal(
+      [await sound.read(), await earlier.read()],
+      [
+        [11, 12],
+        [1, 2],
+      ],
+    );
+    await rejects(later.read(), code);
+    await rejects(spoiled.topk(1), code);
+    throws(() => spoiled.gpuBuffer(), code);
+
+    spoiled.write([5]);
+    await rejects(spoiled.read(), code);
+    spoiled.write([5, 6]);
+    earlier.mul(3, { out: derived });
+    equal(
+      [await spoiled.read(), await derived.read()],
+      [
+        [5, 6],
+        [3, 6],
+      ],
+    );
+  });
+}
+
+test("a failure that is not yet known reaches later submits, and spares their other results", async () => {
+  const context = await fresh({ device: await applicationDevice() });
+  const start = context.tensor([1], [1]);
+  patchOnce(GPUDevice.prototype, "createShaderModule", refuseShader);
+  let chain = start.add(1);
+  chain.gpuBuffer();
+  for (let step = 0; step < 20; step++) {
+    chain = chain.mul(2);
+    chain.gpuBuffer();
+  }
+  const [bad, good] = [chain.mul(2), start.mul(7)];
+  const reads = [rejects(bad.read(), "GPU_ERROR"), good.read()];
+  equal((await Promise.all(reads))[1], [7]);
+});
+
+test("the application's own error scope sees none of the library's errors", async () => {
+  const device = await applicationDevice();
+  const context = await fresh({ device });
+  patchOnce(GPUDevice.prototype, "createShaderModule", refuseShader);
+  device.pushErrorScope("validation");
+  await rejects(context.zeros([1]).add(1).read(), "GPU_ERROR");
+  await sleep(20);
+  equal(await device.popErrorScope(), null);
+});
+
+test("bad input never falls back", async () => {
+  const context = await fresh({ device: await applicationDevice() });
+  tune(context, { gpuFirst: true });
+  await rejects(context.add([1], [1, 2]), "SHAPE_MISMATCH");
+});

@@ -1,0 +1,74 @@
+import { equal, onEachBackend, rejects, throws } from "../harness.js";
+import { exact, generator, mapRows, normalize, product, ranked, roundToHalf } from "../reference.js";
+
+const F16 = { dtype: "f16" };
+
+/** Every finite f16, the tie above it, and the f32 on each side of that tie. */
+function roundingCases() {
+  const decode = (bits) => (bits < 1024 ? bits : 1024 + (bits % 1024)) * 2 ** (Math.max(bits >> 10, 1) - 25);
+  const cases = [65_504, 65_519.996, 1e-10];
+  for (let bits = 0; bits < 0x7bff; bits++) {
+    const tie = (decode(bits) + decode(bits + 1)) / 2;
+    cases.push(...[decode(bits), tie, tie * (1 - 2 ** -23), tie * (1 + 2 ** -23)].map((x) => (bits % 3 ? x : -x)));
+  }
+  return Float32Array.from(cases);
+}
+
+onEachBackend("f16 rounds to nearest even, from values and on the device", async (context) => {
+  const values = roundingCases();
+  const [uploaded, converted] = [context.tensor(values, [values.length], F16), context.zeros([values.length], F16)];
+  converted.write(context.tensor(values, [values.length]));
+  for (const tensor of [uploaded, converted]) exact(await tensor.read(), values.map(roundToHalf));
+  // Through f32, this would be a tie and round down.
+  equal(await context.tensor([1 + 2 ** -11 + 2 ** -40], [1], F16).read(), [1 + 2 ** -10]);
+});
+
+onEachBackend("f16 takes half the memory, and keeps infinities and NaN", async (context) => {
+  const special = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY, Number.NaN, 1, 2];
+  const before = context.memory().liveBytes;
+  const tensor = context.tensor(special, [5], F16);
+  equal(context.memory().liveBytes - before, 10);
+  equal(await tensor.read(), special);
+  tensor.write(context.tensor(special.toReversed(), [5]));
+  equal(await tensor.read(), special.toReversed());
+});
+
+onEachBackend("a finite value too large for f16 is an error", async (context) => {
+  throws(() => context.tensor([1, 65_520], [2], F16), "INVALID_ARGUMENT", /^values\[1\] .*65504.*65520/);
+  const table = context.tensor([1, 2, 3, 4], [2, 2], F16);
+  throws(() => table.write([1, -1e300]), "INVALID_ARGUMENT", /^values\[1\]/);
+  equal(await table.read(), [1, 2, 3, 4]);
+
+  table.write(context.tensor([5, 1e6], [2]), { row: 1 });
+  await rejects(table.read(), "INVALID_ARGUMENT", /f16/);
+  await rejects(table.add(1).read(), "INVALID_ARGUMENT", /f16/);
+  await rejects(table.topk(1), "INVALID_ARGUMENT", /f16/);
+  equal(await table.slice(0, 1).read(), [1, 2]);
+  table.write([5, 6], { row: 1 });
+  equal(await table.read(), [1, 2, 5, 6]);
+});
+
+onEachBackend("writes to rows of odd length leave their neighbours alone", async (context) => {
+  const table = context.tensor([1, 2, 3, 4, 5, 6, 7, 8, 9], [3, 3], F16);
+  table.write([-4, -5, -6], { row: 1 });
+  table.write(globalThis.Float16Array?.of(-1, -2, -3) ?? [-1, -2, -3]);
+  equal(await table.read(), [-1, -2, -3, -4, -5, -6, 7, 8, 9]);
+  equal(await table.slice(1).transpose().read(), [-4, 7, -5, 8, -6, 9]);
+});
+
+onEachBackend("an index grows in place, and a slice of it is searched", async (context) => {
+  const random = generator(1);
+  const [width, rows] = [24, 150];
+  const [index, vectors, query] = [context.zeros([400, width], F16), random.floats(rows * width), random.floats(width)];
+  for (let row = 0; row < rows; row++) {
+    context.scope(() =>
+      index.write(context.tensor(vectors.subarray(row * width, (row + 1) * width), [width]).normalize(), { row }),
+    );
+  }
+  const { indices } = await index
+    .slice(0, rows)
+    .matmul(context.tensor(query, [width]))
+    .topk(5);
+  const scores = product(mapRows(vectors, width, normalize), query, { m: rows, k: width, n: 1 });
+  equal(indices, ranked(scores).slice(0, 5));
+});

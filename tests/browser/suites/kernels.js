@@ -1,0 +1,101 @@
+// Forces each matmul kernel, at sizes below, at and above its edges.
+
+import { checkTensors } from "../cases.js";
+import { assert, shared, test, traits, tune } from "../harness.js";
+import { ACTIVATIONS, generator } from "../reference.js";
+
+const context = await shared("webgpu");
+const TRANSPOSES = [false, true].flatMap((transposeA) =>
+  [false, true].map((transposeB) => ({ transposeA, transposeB })),
+);
+const everyCombination = traits.has("real-gpu");
+
+/** The first shape of each is aligned to quads. */
+function shapesFor(kernel) {
+  if (kernel === "simple")
+    return [
+      [4, 8, 8],
+      [1, 1, 1],
+      [3, 5, 7],
+      [33, 17, 65],
+    ];
+  if (kernel.startsWith("thin")) {
+    const [depth, width] = [4 * Number(kernel.slice(5)), 512 / Number(kernel.slice(5))];
+    const [few, edges] = [
+      [1, 3],
+      [
+        [2 * depth, 2 * width],
+        [depth - 1, width + 1],
+        [depth + 1, width - 1],
+      ],
+    ];
+    return [
+      [4, depth, width],
+      ...edges.flatMap(([k, n]) =>
+        few.flatMap((m) => [
+          [m, k, n],
+          [n, k, m],
+        ]),
+      ),
+    ];
+  }
+  const [rows, cols] = kernel.slice(6).split("x").map(Number);
+  return [
+    [rows, 32, cols],
+    [rows + 4, 68, 2 * cols + 4],
+    [rows - 1, 31, cols - 1],
+    [rows + 1, 33, cols + 1],
+    [2 * rows + 3, 7, 5],
+  ];
+}
+
+function force(kernel, splits, [m, k, n]) {
+  tune(context, { kernel, splits });
+  const named = context.explain({ m, k, n }).kernel;
+  assert(
+    named.startsWith(kernel) || (kernel.startsWith("thin") && named.includes("vector")),
+    `${kernel} is not ${named}`,
+  );
+  assert(named.includes("split-k") === (splits > 1 && kernel !== "simple"), named);
+  return { m, k, n };
+}
+
+for (const kernel of tune(context, {}).filter((name) => name !== "tensor-cores")) {
+  const random = generator(kernel.length);
+  const shapes = shapesFor(kernel);
+
+  test(`${kernel} in each orientation`, async () => {
+    for (const [turn, transposes] of TRANSPOSES.entries()) {
+      // A large tile takes seconds to compile when emulated, so there each orientation gets one alignment.
+      const share = kernel.startsWith("tiled") && !everyCombination;
+      for (const shape of share ? (turn % 3 === 0 ? shapes.slice(0, 2) : shapes.slice(2)) : shapes) {
+        await checkTensors(context, random, { ...force(kernel, 1, shape), ...transposes });
+      }
+    }
+  });
+
+  test(`${kernel} with split k, a batch, f16 and an epilogue`, async () => {
+    const [m, , n] = shapes[0];
+    const fused = { batchA: [2, 1], batchB: [3], biasShape: [3, 1, n], alpha: 0.5, beta: -2 };
+    for (const [splits, k] of [
+      [3, 100],
+      [20, 640],
+    ]) {
+      await checkTensors(context, random, { ...force(kernel, splits, [m, k, n]), ...fused, activation: "relu" });
+    }
+    for (const activation of everyCombination ? Object.keys(ACTIVATIONS) : [random.pick(Object.keys(ACTIVATIONS))]) {
+      for (const transposes of everyCombination ? TRANSPOSES : [random.pick(TRANSPOSES)]) {
+        const dtypes = ["f16", random.pick(["f16", "f32"]), "f16"];
+        const spec = {
+          ...force(kernel, 1, [m, 36, n]),
+          ...fused,
+          ...transposes,
+          activation,
+          dtypes,
+          skipped: random.pick([0, 1]),
+        };
+        await checkTensors(context, random, spec);
+      }
+    }
+  });
+}

@@ -1,0 +1,90 @@
+// Start-up, each time in a new copy of the module.
+
+import { patch, patchOnce, spy } from "../devices.js";
+import { assert, equal, test, traits } from "../harness.js";
+
+let copies = 0;
+const freshModule = () => import(`/package/dist/index.js?copy=${++copies}`);
+const failureOf = (promise) =>
+  promise.then(
+    () => "it resolved",
+    (error) => `${error.code} ${error.message}`,
+  );
+const spyOnWasm = () => {
+  const calls = spy(globalThis, "fetch");
+  return () => calls.filter(([url]) => `${url}`.endsWith(".wasm")).length;
+};
+
+test("importing does nothing, and two first calls share one module and one device", async () => {
+  const [downloads, adapters] = [spyOnWasm(), spy(GPU.prototype, "requestAdapter")];
+  const devices = spy(GPUAdapter.prototype, "requestDevice");
+  const [navigatorBefore, windowBefore] = [navigator, Window];
+  const { add } = await freshModule();
+  equal([downloads(), adapters.length], [0, 0]);
+  equal(await Promise.all([1, 2].map((x) => add([x], [1], { backend: "webgpu" }))), [[2], [3]]);
+  equal([downloads(), adapters.length, devices.length], [1, 1, 1]);
+  assert(navigator === navigatorBefore && Window === windowBefore, "the globals must be as they were");
+});
+
+test("tiny products and adds wait for no device", async () => {
+  const adapters = spy(GPU.prototype, "requestAdapter");
+  const { add, matmul } = await freshModule();
+  const ones = new Float32Array(64 * 64).fill(1);
+  equal((await matmul(ones, ones, { m: 64, k: 64, n: 64 }))[0], 64);
+  equal((await add(new Float32Array(5e6), new Float32Array(5e6).fill(2))).at(-1), 2);
+  equal(adapters.length, 0);
+});
+
+test("a wasm file that is missing or HTML is named, and a retry works", async () => {
+  const { add } = await freshModule();
+  const answers = [
+    async () => new Response("", { status: 404 }),
+    async () => new Response("<!doctype html>"),
+    () => Promise.reject(new TypeError("offline")),
+  ];
+  for (const answer of answers) {
+    patchOnce(globalThis, "fetch", answer);
+    const failure = await failureOf(add([1], [2]));
+    assert(/^UNAVAILABLE .*http:.*tilemul.*\.wasm.*\{ wasm \}/.test(failure), failure);
+  }
+  patchOnce(
+    globalThis,
+    "fetch",
+    async (original, url) =>
+      new Response(await (await original(url)).arrayBuffer(), { headers: { "content-type": "text/plain" } }),
+  );
+  equal(await add([1], [2]), [3]);
+});
+
+test("the wasm option takes each kind of source, and then serves the top-level functions", async () => {
+  const url = new URL("/package/dist/tilemul.wasm", location.href);
+  const bytes = await (await fetch(url)).arrayBuffer();
+  for (const wasm of [url, url.pathname, bytes, new Uint8Array(bytes), await WebAssembly.compile(bytes)]) {
+    const { add, createContext } = await freshModule();
+    await createContext({ backend: "cpu", wasm });
+    const downloads = spyOnWasm();
+    equal([await add([1], [2]), downloads()], [[3], 0]);
+  }
+});
+
+test("an adapter that knows only the first limits of WebGPU is still used", async () => {
+  const newer = /InVertexStage|InFragmentStage|Immediate|PlusVertexBuffers/;
+  patch(GPUAdapter.prototype, "requestDevice", (original, descriptor) => {
+    const unknown = Object.keys(descriptor?.requiredLimits ?? {}).find((name) => newer.test(name));
+    return unknown ? Promise.reject(new DOMException(unknown, "OperationError")) : original(descriptor);
+  });
+  const { add } = await freshModule();
+  equal(await add([1], [2], { backend: "webgpu" }), [3]);
+});
+
+test('"auto" says why it avoids an adapter', async () => {
+  const { createContext, add } = await freshModule();
+  if (!traits.has("real-gpu")) {
+    patch(GPU.prototype, "requestAdapter", (original) => original({ forceFallbackAdapter: true }));
+    const { info, device } = await createContext();
+    assert(info.backend === "cpu" && /emulated/.test(info.fallbackReason) && !device, JSON.stringify(info));
+  }
+  patch(GPU.prototype, "requestAdapter", async () => null);
+  assert(/no adapter/.test((await createContext()).info.fallbackReason));
+  assert(/^UNAVAILABLE .*no adapter/.test(await failureOf(add([1], [2], { backend: "webgpu" }))));
+});

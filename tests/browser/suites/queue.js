@@ -1,0 +1,128 @@
+// How work reaches the device, and what it leaves behind there.
+
+import { applicationDevice, spy, spyOnMemory, spyOnSubmits } from "../devices.js";
+import { assert, equal, fresh, isFirefox, onEachBackend, rejects, shared, sleep, test, throws } from "../harness.js";
+import { close, generator, product } from "../reference.js";
+
+async function eventually(condition, act = () => {}) {
+  for (let tries = 0; tries < 200 && !condition(); tries++) await sleep(50).then(act);
+  assert(condition(), `never came true: ${condition}`);
+}
+
+test("a three-layer MLP is one upload, one submit and one read, and its memory stays flat", async () => {
+  const context = await fresh({ backend: "webgpu" });
+  const random = generator(1);
+  const input = random.floats(2 * 12);
+  let expected = input;
+  const layers = [
+    [12, 16, "relu"],
+    [16, 16, "tanh"],
+    [16, 4],
+  ].map(([k, n, activation]) => {
+    const [weights, bias] = [random.floats(k * n), random.floats(n)];
+    expected = product(expected, weights, { m: 2, k, n, bias, activation });
+    return [context.tensor(weights, [k, n]), { bias: context.tensor(bias, [n]), activation }];
+  });
+  const round = () =>
+    context.scope(() => layers.reduce((x, layer) => x.matmul(...layer), context.tensor(input, [2, 12])).read());
+  close(await round(), expected);
+  await round();
+
+  const before = context.memory();
+  const [submits, maps, writes] = [
+    spyOnSubmits(),
+    spy(GPUBuffer.prototype, "mapAsync"),
+    spy(GPUQueue.prototype, "writeBuffer"),
+  ];
+  const made = spy(GPUDevice.prototype, "createBuffer");
+  for (let count = 0; count < 1000; count++) close(await round(), expected);
+  const uploads = writes.filter(([buffer]) => !(buffer.usage & GPUBufferUsage.UNIFORM));
+  equal([uploads.length, submits(), maps.length, made.length], [1000, 1000, 1000, 0]);
+  equal(context.memory(), before);
+});
+
+test("a call on arrays computes and reads back in one submit, and compiles once", async () => {
+  const context = await shared("webgpu");
+  const call = (m) => context.matmul(new Float32Array(m * 8), new Float32Array(64), { m, k: 8, n: 8 });
+  await call(8);
+  const [submits, compiled] = [spyOnSubmits(), spy(GPUDevice.prototype, "createComputePipeline")];
+  await call(12);
+  equal([submits(), compiled.length], [1, 0]);
+});
+
+test("queued work is submitted at the end of the task, or when enough has gathered", async () => {
+  const context = await shared("webgpu");
+  const sum = context.tensor([0], [1]);
+  const submits = spyOnSubmits();
+  sum.add(1).add(1);
+  equal(submits(), 0);
+  await sleep(0);
+  equal(submits(), 1);
+  for (let count = 0; count < 3000; count++) context.scope(() => sum.add(context.tensor([1], [1]), { out: sum }));
+  assert(submits() > 2 && submits() < 100, `${submits()} submits`);
+  await context.sync();
+  equal(await sum.read(), [3000]);
+});
+
+test("memory stays bounded over 2,000 sizes, and nothing is left after dispose", async () => {
+  const device = await applicationDevice();
+  const memory = spyOnMemory();
+  const context = await fresh({ device, backend: "webgpu" });
+  const values = generator(2).floats(100_000);
+  for (let call = 1; call <= 2000; call++) {
+    const part = values.subarray(0, call * 44);
+    equal((await context.add(part, part)).at(-1), 2 * part.at(-1));
+  }
+  assert(memory.peak < 64 << 20, `${memory.peak} bytes`);
+  context.zeros([1000]);
+  context.dispose();
+  equal(memory.bytes, 0);
+});
+
+test("the pool has a cap, and empties when idle", async () => {
+  const memory = spyOnMemory();
+  const context = await fresh({ backend: "webgpu" });
+  const tensors = Array.from({ length: 5 }, () => context.zeros([25_000_000]));
+  for (const tensor of tensors) tensor.dispose();
+  const { pooledBytes } = context.memory();
+  assert(pooledBytes > 0 && pooledBytes <= 384 << 20, `${pooledBytes} bytes`);
+  await eventually(() => context.memory().pooledBytes === 0 && memory.bytes === 0);
+});
+
+// Only Chromium can be told to collect garbage.
+if (!isFirefox) {
+  onEachBackend("a forgotten tensor is freed", async (_, backend) => {
+    const context = await fresh({ backend });
+    (() => context.zeros([1000]).slice(1))();
+    equal(context.memory().tensors, 2);
+    await eventually(() => context.memory().liveBytes === 0, globalThis.gc);
+  });
+}
+
+test("buffers pass both ways on the application's device, which outlives the context", async () => {
+  const device = await applicationDevice();
+  const handler = device.onuncapturederror;
+  const context = await fresh({ device });
+  equal([context.device === device, context.info.backend], [true, "webgpu"]);
+  const { COPY_SRC, COPY_DST, STORAGE, VERTEX, MAP_READ } = GPUBufferUsage;
+  const source = device.createBuffer({ size: 20, usage: COPY_SRC | COPY_DST });
+  const sink = device.createBuffer({ size: 8, usage: COPY_DST | MAP_READ });
+  device.queue.writeBuffer(source, 0, Float32Array.of(0, 1, 2, 3, 4));
+  throws(() => context.fromBuffer(source, [6]), "SHAPE_MISMATCH", /24 bytes/);
+  throws(() => context.fromBuffer(source, [1], { offset: 2 }), "INVALID_ARGUMENT", /^offset/);
+  throws(() => context.fromBuffer(sink, [1]), "INVALID_ARGUMENT", /COPY_SRC/);
+  const tensor = context.fromBuffer(source, [2, 2], { offset: 4 });
+  source.destroy();
+  await rejects(context.fromBuffer(source, [1]).read(), "GPU_ERROR");
+
+  const whole = tensor.gpuBuffer();
+  const { buffer, offset, size } = tensor.matmul(tensor, { out: tensor }).slice(1).gpuBuffer();
+  equal([buffer === whole.buffer, whole.offset, buffer.usage], [true, 0, STORAGE | COPY_SRC | COPY_DST | VERTEX]);
+  const encoder = device.createCommandEncoder();
+  encoder.copyBufferToBuffer(buffer, offset, sink, 0, size);
+  device.queue.submit([encoder.finish()]);
+  context.dispose();
+  await sink.mapAsync(GPUMapMode.READ);
+  equal(new Float32Array(sink.getMappedRange()), [15, 22]);
+  assert(device.onuncapturederror === handler);
+});

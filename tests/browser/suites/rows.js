@@ -1,0 +1,109 @@
+import { randomTensor } from "../cases.js";
+import { equal, onEachBackend, rejects, throws } from "../harness.js";
+import { close, exact, generator, mapRows, normalize, ranked, softmax } from "../reference.js";
+
+const { NEGATIVE_INFINITY: MASK, POSITIVE_INFINITY: INFINITY, NaN: NAN } = Number;
+
+async function checkRows(context, name, values, length) {
+  const actual = await context.scope(() =>
+    context
+      .tensor(values, [values.length / length, length])
+      [name]()
+      .read(),
+  );
+  const expected = mapRows(Float32Array.from(values), length, { softmax, normalize }[name]);
+  for (let at = 0; at < values.length; at += length) {
+    close(actual.subarray(at, at + length), expected.slice(at, at + length), `${name} of ${length}, at ${at}`, 1e-5, 0);
+  }
+}
+
+onEachBackend("softmax and normalize match f64 for short and long rows", async (context) => {
+  const random = generator(1);
+  for (const [rows, length] of [
+    [70, 1],
+    [33, 5],
+    [9, 32],
+    [5, 33],
+    [6, 384],
+    [3, 1025],
+    [2, 8192],
+    [3, 8193],
+    [2, 50_000],
+  ]) {
+    for (const name of ["softmax", "normalize"])
+      await checkRows(context, name, random.floats(rows * length, 8), length);
+  }
+  const [halves, values] = randomTensor(context, random, [2, 3, 7], "f16", 1);
+  close(await halves.softmax().read(), mapRows(values, 7, softmax));
+  close(await halves.normalize().read(), mapRows(values, 7, normalize));
+  throws(() => context.zeros([]).softmax(), "SHAPE_MISMATCH");
+});
+
+onEachBackend("softmax is stable, and gives 0 for a mask", async (context) => {
+  await checkRows(
+    context,
+    "softmax",
+    [1000, 1001, 999, -1e30, -1e30, -1e30, 3e38, -3e38, 3e38, 1, MASK, 2, MASK, MASK, MASK],
+    3,
+  );
+  equal(await context.tensor([MASK, 5], [2]).softmax().read(), [0, 1]);
+  const long = generator(2).floats(40_000).fill(MASK, 0, 31_000);
+  await checkRows(context, "softmax", long, 20_000);
+});
+
+onEachBackend("normalize neither overflows nor underflows", async (context) => {
+  await checkRows(context, "normalize", [3e30, -4e30, 3e-30, 4e-30, 0, 0, 3e38, 3e38, 1e30, 1e-30, 2e-38, 0], 2);
+  const random = generator(3);
+  const long = [
+    ...random.floats(9000, 1e-30),
+    ...random.floats(9000, 1e30),
+    ...new Float32Array(9000),
+    ...random.floats(9000, 1e-30),
+  ];
+  await checkRows(context, "normalize", long, 18_000);
+});
+
+async function checkTopk(context, values, length, k) {
+  const best = await context.scope(() => context.tensor(values, [values.length / length, length]).topk(k));
+  const indices = mapRows(values, length, (row) => ranked(row).slice(0, k));
+  exact(best.indices, indices, `top ${k} of ${length}`);
+  equal(
+    best.values,
+    indices.map((index, at) => Math.fround(values[Math.floor(at / k) * length + index])),
+  );
+}
+
+onEachBackend("topk is exact, and of equal values takes the first", async (context) => {
+  const random = generator(4);
+  const cases = [
+    [1, 1, 1],
+    [300, 7, 3],
+    [40, 128, 128],
+    [20, 129, 32],
+    [3, 2047, 10],
+    [3, 2049, 33],
+    [2, 5000, 1024],
+    [1, 3001, 3001],
+    [1, 70_001, 10],
+  ];
+  for (const [rows, length, k] of cases) {
+    for (const kind of ["floats", "integers"]) await checkTopk(context, random[kind](rows * length), length, k);
+  }
+  const [halves, values] = randomTensor(context, random, [301], "f16", 1);
+  equal((await halves.topk(5)).indices, ranked(values).slice(0, 5));
+});
+
+onEachBackend("topk ranks NaN last, and checks k", async (context) => {
+  await checkTopk(context, [NAN, MASK, -0, 0, INFINITY, NAN, -1], 7, 7);
+  await checkTopk(
+    context,
+    Array.from({ length: 2050 }, (_, index) => (index % 1000 === 49 ? MASK : NAN)),
+    2050,
+    6,
+  );
+  const row = context.tensor([1, 2, 3], [3]);
+  equal(await row.topk(0), { values: [], indices: [] });
+  equal((await row.topk(1)).indices.constructor.name, "Uint32Array");
+  await rejects(row.topk(4), "INVALID_ARGUMENT", /k must be at most the row length 3, but is 4/);
+  await rejects(row.topk(1.5), "INVALID_ARGUMENT", /^k must be/);
+});
