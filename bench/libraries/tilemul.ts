@@ -1,0 +1,52 @@
+import { add, type Backend, type Context, createContext, matmul, type Tensor } from "tilemul";
+import { type Floats, type Pair, type Search, shapesOf, type Work } from "../work.js";
+import type { Index, Library, Resident } from "./library.js";
+
+let shared: Promise<Context> | undefined;
+
+export function context(): Promise<Context> {
+  shared ??= createContext({ backend: "webgpu" });
+  return shared;
+}
+
+export function call(work: Work, [a, b]: Pair<Floats>, backend: Backend): Promise<Floats> {
+  if (work.kind === "add") return add(a, b, { backend });
+  return matmul(a, b, { m: work.m, k: work.k, n: work.n, batch: work.batch, backend });
+}
+
+export function resident(operands: Tensor[], compute: () => Tensor): Resident {
+  let result: Tensor | undefined;
+  return {
+    run() {
+      result?.dispose();
+      result = compute();
+    },
+    read: () => (result as Tensor).read(),
+    dispose() {
+      for (const tensor of [...operands, result]) tensor?.dispose();
+    },
+  };
+}
+
+export async function upload(work: Work, inputs: Pair<Floats>): Promise<Pair<Tensor>> {
+  const gpu = await context();
+  return shapesOf(work).map((shape, index) => gpu.tensor(inputs[index] as Floats, shape)) as Pair<Tensor>;
+}
+
+export async function index({ rows, width, queries, k }: Search, values: Floats, dtype?: "f16"): Promise<Index> {
+  const gpu = await context();
+  const table = gpu.tensor(values, [rows, width], { dtype });
+  const best = (given: Floats) => gpu.tensor(given, [queries, width]).matmul(table, { transposeB: true }).topk(k);
+  return { search: async (given) => (await gpu.scope(() => best(given))).indices, dispose: () => table.dispose() };
+}
+
+export async function open(backend: Backend): Promise<Library> {
+  return {
+    roundTrip: async (work) => (inputs) => call(work, inputs, backend),
+    async resident(work, inputs) {
+      const [a, b] = await upload(work, inputs);
+      return resident([a, b], () => (work.kind === "add" ? a.add(b) : a.matmul(b)));
+    },
+    index,
+  };
+}

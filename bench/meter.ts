@@ -1,0 +1,70 @@
+// Times any library's compute passes with GPU timestamps, by wrapping the WebGPU objects that it uses.
+
+const MAX_QUERIES = 4096;
+
+interface Timestamps {
+  querySet: GPUQuerySet;
+  used: number;
+}
+
+const devices = new WeakMap<GPUCommandEncoder, GPUDevice>();
+let metered: Map<GPUDevice, Timestamps> | undefined;
+
+/** Must come before any library opens a device. */
+export function installMeter(): void {
+  const { requestDevice } = GPUAdapter.prototype;
+  GPUAdapter.prototype.requestDevice = function (descriptor) {
+    const requiredFeatures = [...new Set([...(descriptor?.requiredFeatures ?? []), "timestamp-query" as const])];
+    return requestDevice.call(this, { ...descriptor, requiredFeatures });
+  };
+  const { createCommandEncoder } = GPUDevice.prototype;
+  GPUDevice.prototype.createCommandEncoder = function (descriptor) {
+    const encoder = createCommandEncoder.call(this, descriptor);
+    if (metered) devices.set(encoder, this);
+    return encoder;
+  };
+  const { beginComputePass } = GPUCommandEncoder.prototype;
+  GPUCommandEncoder.prototype.beginComputePass = function (descriptor) {
+    const device = devices.get(this);
+    if (!metered || !device) return beginComputePass.call(this, descriptor);
+    const timestamps = metered.get(device) ?? {
+      querySet: device.createQuerySet({ type: "timestamp", count: MAX_QUERIES }),
+      used: 0,
+    };
+    metered.set(device, timestamps);
+    const [beginningOfPassWriteIndex, endOfPassWriteIndex] = [timestamps.used++, timestamps.used++];
+    const timestampWrites = { querySet: timestamps.querySet, beginningOfPassWriteIndex, endOfPassWriteIndex };
+    return beginComputePass.call(this, { ...descriptor, timestampWrites });
+  };
+}
+
+async function total(device: GPUDevice, { querySet, used }: Timestamps): Promise<number> {
+  const resolved = device.createBuffer({
+    size: used * 8,
+    usage: GPUBufferUsage.QUERY_RESOLVE | GPUBufferUsage.COPY_SRC,
+  });
+  const readable = device.createBuffer({ size: used * 8, usage: GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST });
+  const encoder = device.createCommandEncoder();
+  encoder.resolveQuerySet(querySet, 0, used, resolved, 0);
+  encoder.copyBufferToBuffer(resolved, 0, readable, 0, used * 8);
+  device.queue.submit([encoder.finish()]);
+  await readable.mapAsync(GPUMapMode.READ);
+  const nanoseconds = new BigInt64Array(readable.getMappedRange()).reduce(
+    (sum, time, index) => sum + (index % 2 ? time : -time),
+    0n,
+  );
+  for (const resource of [resolved, readable, querySet]) resource.destroy();
+  return Number(nanoseconds) / 1e6;
+}
+
+/** Milliseconds in the compute passes that `body` begins. It must submit them too. */
+export async function meter(body: () => Promise<unknown>): Promise<number> {
+  const passes = new Map<GPUDevice, Timestamps>();
+  metered = passes;
+  await body().finally(() => {
+    metered = undefined;
+  });
+  if (passes.size === 0) throw new Error("no compute pass ran");
+  const totals = await Promise.all([...passes].map(([device, timestamps]) => total(device, timestamps)));
+  return totals.reduce((sum, time) => sum + time);
+}

@@ -1,0 +1,36 @@
+// Runs the sections that the URL names. They load on demand, so that the first result is timed from the import.
+
+import type { Name } from "./libraries/library.js";
+import { installMeter } from "./meter.js";
+import { post } from "./report.js";
+
+const query = new URLSearchParams(location.search);
+
+async function run(): Promise<void> {
+  const first = query.get("first");
+  if (first) return (await import("./sections/first-result.js")).firstResult(first as Name);
+
+  // Told to use a GPU where there is none, Chromium may never answer.
+  const late = new Promise<null>((resolve) => setTimeout(resolve, 20_000, null));
+  const info = (await Promise.race([navigator.gpu?.requestAdapter(), late]))?.info;
+  const browser = /(Chrome|Firefox)\/\d+/.exec(navigator.userAgent)?.[0] ?? "";
+  const Adapter = info ? [info.vendor, info.architecture, info.description].join(" ").trim() : "none";
+  await post({ table: "Machine", label: browser, cells: { Adapter } });
+  const names = query.get("sections")?.split(",") ?? [];
+  if (!names.every((name) => name === "cpu" || name === "latency")) {
+    if (!info || info.isFallbackAdapter) throw new Error("these sections need a real GPU; try --only cpu");
+    installMeter();
+  }
+  const sections: Record<string, unknown> = {
+    ...(await import("./sections/peers.js")),
+    ...(await import("./sections/own.js")),
+    ...(await import("./sections/search.js")),
+    ...(await import("./sections/tiles.js")),
+  };
+  for (const name of names) await (sections[name] as () => Promise<void>)();
+}
+
+run().then(
+  () => post({ done: true }),
+  (error) => post({ done: true, error: `${error}\n${error.stack}` }),
+);

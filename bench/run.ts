@@ -1,0 +1,62 @@
+// The run step of the benchmark: node build/bench/run.mjs [--only SECTION,...] [--json FILE]
+// It needs only Node, a browser and build/bench. `npm run bench:build` makes that.
+
+import { writeFileSync } from "node:fs";
+import { cpus } from "node:os";
+import { parseArgs } from "node:util";
+import { type Browser, visit } from "../scripts/browser/visit.js";
+import { fail } from "../scripts/shell.js";
+import { NAMES } from "./libraries/library.js";
+import { type Cells, type Row, withSpeedUp } from "./report.js";
+import { median } from "./statistics.js";
+import { tables } from "./tables.js";
+
+/** Each of these is one visit. Only the tensor cores get browser flags that users lack. */
+const VISITS: [Browser, string[]][] = [
+  ["gpu", ["kernels", "roundTrips", "queuing", "options", "routing"]],
+  ["gpu", ["sweep", "tiles"]],
+  ["gpu", ["search"]],
+  ["gpu", ["scaling"]],
+  ["emulated", ["cpu"]],
+  ["tensor-cores", ["precision"]],
+  ["firefox", ["latency"]],
+];
+const SECTIONS = [...VISITS.flatMap(([, sections]) => sections), "firstResult"];
+const ON_REQUEST = ["tiles", "latency"];
+const MOUNTS = { "/": "build/bench" };
+
+const { values } = parseArgs({ options: { only: { type: "string" }, json: { type: "string" } } });
+const wanted = values.only?.split(",") ?? SECTIONS.filter((name) => !ON_REQUEST.includes(name));
+if (!wanted.every((name) => SECTIONS.includes(name))) fail(`--only takes some of ${SECTIONS}`);
+
+const rows: Row[] = [];
+
+function record(row: Row): void {
+  if (row.table === "Machine") row.cells.CPU = cpus()[0]?.model ?? "";
+  if (rows.some(({ table, label }) => table === row.table && label === row.label)) return;
+  console.error(`${row.table}: ${row.label}`);
+  rows.push(row);
+}
+
+async function firstResults(): Promise<void> {
+  const times = NAMES.map((): number[] => []);
+  for (let round = 0; round < 5; round++) {
+    for (const [index, name] of NAMES.entries()) {
+      await visit<Row>("gpu", `/?first=${name}`, MOUNTS, ({ cells }) => times[index]?.push(Number(cells.time)));
+    }
+  }
+  const cells: Cells = Object.fromEntries(NAMES.map((name, index) => [name, median(times[index] ?? [])]));
+  record({ table: "First result on WebGPU, ms", label: "256³", cells: { ...withSpeedUp(cells), Target: 1 } });
+}
+
+try {
+  for (const [browser, sections] of VISITS) {
+    const chosen = sections.filter((name) => wanted.includes(name));
+    if (chosen.length > 0) await visit<Row>(browser, `/?sections=${chosen}`, MOUNTS, record);
+  }
+  if (wanted.includes("firstResult")) await firstResults();
+} finally {
+  console.log(tables(rows));
+  if (values.json) writeFileSync(values.json, `${JSON.stringify(rows)}\n`);
+  else console.log(JSON.stringify(rows));
+}

@@ -1,0 +1,52 @@
+import { open } from "../libraries/open.js";
+import { context, resident } from "../libraries/tilemul.js";
+import { compare, post } from "../report.js";
+import { timeCall, timeKernel, wake } from "../timing.js";
+import { check, dot, randomValues } from "../work.js";
+
+const [rows, width, k] = [1_000_000, 384, 10];
+
+export async function search(): Promise<void> {
+  const table = randomValues(rows * width, 1);
+  const allQueries = randomValues(64 * width, 2);
+  // Every search ends with this query, and its results are the ones checked.
+  const query = allQueries.slice(-width);
+  const scores = Float64Array.from({ length: rows }, (_, row) => dot(table, row * width, 1, query, 0, 1, width));
+  const best = scores.toSorted().slice(-k).reverse();
+  const verify = (indices: ArrayLike<number | bigint>) => {
+    const found = Array.from(indices, (index) => scores[Number(index)] as number).slice(-k);
+    if (!best.every((score, rank) => Math.abs(score - (found[rank] as number)) < 1e-4))
+      throw new Error("wrong indices");
+  };
+
+  for (const queries of [1, 64]) {
+    const cells = await compare(async (name) => {
+      const index = await (await open(name)).index({ rows, width, queries, k }, table);
+      const given = allQueries.slice(-queries * width);
+      try {
+        await index.search(given);
+        await wake();
+        return await timeCall(() => index.search(given), verify);
+      } finally {
+        await index.dispose();
+      }
+    });
+    await post({ table: "Top 10 of 1,000,000 × 384, ms", label: `${queries} at once`, cells: { ...cells, Target: 3 } });
+  }
+
+  const gpu = await context();
+  const time = (dtype: "f32" | "f16") => {
+    const [stored, vector] = [gpu.tensor(table, [rows, width], { dtype }), gpu.tensor(query, [width])];
+    const verifyScores = (result: Float32Array<ArrayBuffer>) => check(result, (row) => scores[row] as number, 1e-3);
+    return timeKernel(
+      resident([stored, vector], () => stored.matmul(vector)),
+      verifyScores,
+    );
+  };
+  const [f32, f16] = [await time("f32"), await time("f16")];
+  await post({
+    table: "Scoring one query: kernel, ms",
+    label: "1,000,000 × 384",
+    cells: { f32, f16, "Speed-up": f32 / f16, Target: 1.6 },
+  });
+}
