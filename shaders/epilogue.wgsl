@@ -33,12 +33,17 @@ fn normal_cdf(x: vec4f) -> vec4f {
     return select(1.0 - tail, tail, x < vec4f());
 }
 
+// By the bits: NVIDIA turns even a comparison into max, which makes a NaN 0.
+fn relu(x: vec4f) -> vec4f {
+    return select(x, vec4f(), bitcast<vec4u>(x) - 0x80000000u <= vec4u(0x7f800000u));
+}
+
 fn gate(x: vec4f, opening: vec4f) -> vec4f {
     return select(x * opening, vec4f(), x < vec4f(-87.0));
 }
 
 fn activate(x: vec4f) -> vec4f {
-    if ACTIVATION == 1u { return select(x, vec4f(), x < vec4f()); }
+    if ACTIVATION == 1u { return relu(x); }
     if ACTIVATION == 2u { return gate(x, normal_cdf(x)); }
     if ACTIVATION == 3u { return gate(x, sigmoid(x)); }
     if ACTIVATION == 4u { return sigmoid(x); }

@@ -8,8 +8,6 @@ const PARTS = 1u;
 const LANES = 128u;
 const TILE = 128u;
 const STEPS_AT_ONCE = 2u / PARTS;
-// Workgroups sweep bands of this many tile rows, so that those running together share operands.
-const BAND = 16u;
 
 alias Left = subgroup_matrix_left<f16, 16, 16>;
 alias Right = subgroup_matrix_right<f16, 16, 16>;
@@ -20,7 +18,9 @@ alias Sum = subgroup_matrix_result<f32, 16, 16>;
 // Those of a, then those of b.
 @group(0) @binding(5) var<storage, read> magnitudes: array<u32>;
 
-var<workgroup> results: array<vec4f, 4 * 64>;
+// For each subgroup, a strip of 16 × 64 sums on its way to the epilogue.
+const STRIP = 256u;
+var<workgroup> strips: array<vec4f, 4 * STRIP>;
 
 @compute @workgroup_size(LANES)
 fn main(grid: Grid, @builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invocation_id) member: u32) {
@@ -29,10 +29,7 @@ fn main(grid: Grid, @builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invoc
     let tiles = vec2u(ceil_div(params.n, TILE), ceil_div(params.m, TILE));
     let layer = group / (tiles.x * tiles.y);
     let tile = group % (tiles.x * tiles.y);
-    let band_start = tile / (BAND * tiles.x) * BAND;
-    let band_rows = min(BAND, tiles.y - band_start);
-    let in_band = tile - band_start * tiles.x;
-    let corner = vec2u(in_band / band_rows, band_start + in_band % band_rows) * TILE + vec2u(subgroup % 2u, subgroup / 2u) * PANEL;
+    let corner = vec2u(tile % tiles.x, tile / tiles.x) * TILE + vec2u(subgroup % 2u, subgroup / 2u) * PANEL;
     let lines = layer * tiles * TILE + corner;
 
     let turns = ceil_div(params.k, 32u) * PARTS;
@@ -61,22 +58,22 @@ fn main(grid: Grid, @builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invoc
     }
 
     let part = part_of(layer);
-    let b_magnitudes = params.batches * tiles.y * TILE + lines.x;
-    for (var j = 0u; j < 4u; j++) {
-        let col = j * 16u + member % 4u * 4u;
-        var col_exponents: vec4i;
-        for (var e = 0u; e < 4u; e++) { col_exponents[e] = excess_exponent(magnitudes[b_magnitudes + col + e]); }
-        for (var i = 0u; i < 4u; i++) {
-            subgroupMatrixStore<row_major>(&results, subgroup * 64u, sums[i][j], 4u);
-            workgroupBarrier();
-            for (var h = 0u; h < 2u; h++) {
-                let row = i * 16u + h * 8u + member / 4u;
-                // In two halves, since the whole factor may lie outside f32 when the result does not.
-                let exponent = col_exponents + excess_exponent(magnitudes[lines.y + row]);
-                let value = results[subgroup * 64u + h * 32u + member] * power_of_two(exponent / 2);
-                finish(part, corner.y + row, corner.x + col, value * power_of_two(exponent - exponent / 2));
-            }
-            workgroupBarrier();
+    let col = member % 16u * 4u;
+    var col_exponents: vec4i;
+    for (var e = 0u; e < 4u; e++) {
+        col_exponents[e] = excess_exponent(magnitudes[params.batches * tiles.y * TILE + lines.x + col + e]);
+    }
+    for (var i = 0u; i < 4u; i++) {
+        for (var j = 0u; j < 4u; j++) { subgroupMatrixStore<row_major>(&strips, subgroup * STRIP + j * 4u, sums[i][j], 16u); }
+        workgroupBarrier();
+        for (var pair = 0u; pair < 8u; pair++) {
+            let row = i * 16u + pair * 2u + member / 16u;
+            // In two halves, since the whole factor may lie outside f32 when the result does not.
+            let exponent = col_exponents + excess_exponent(magnitudes[lines.y + row]);
+            let first_half = exponent >> vec4u(1u);
+            let value = strips[subgroup * STRIP + pair * 32u + member] * power_of_two(first_half);
+            finish(part, corner.y + row, corner.x + col, value * power_of_two(exponent - first_half));
         }
+        workgroupBarrier();
     }
 }

@@ -12,8 +12,10 @@ const STEPS = 8u;
 @group(0) @binding(5) var<storage, read_write> magnitudes: array<atomic<u32>>;
 
 fn load(batch: vec4u, line: u32, depth: u32) -> vec4f {
-    if line >= params.m || depth >= params.k { return vec4f(); }
-    return select(vec4f(), a_quad(locate(params.a, batch, line, depth), params.a.col), depth + QUAD < vec4u(params.k));
+    // With no branch around it, the compiler can start every load before the first is used.
+    let live = line < params.m && depth < params.k;
+    let quad = a_quad(select(0u, locate(params.a, batch, line, depth), live), params.a.col);
+    return select(vec4f(), quad, depth + QUAD < vec4u(select(0u, params.k, live)));
 }
 
 fn to_halves(one: vec4f, other: vec4f) -> vec4u {
@@ -40,12 +42,18 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
 
     var scale = vec4f();
     if PARTS > 0u { scale = power_of_two(vec4i(-excess_exponent(atomicLoad(magnitude)))); }
+    var quads: array<array<vec4f, 2>, STEPS>;
+    let first_turn = group % params.splits * STEPS;
+    for (var i = 0u; i < STEPS; i++) {
+        let depth = (first_turn + i) * 16u + lane % 2u * 8u;
+        quads[i] = array(load(batch, line, depth), load(batch, line, depth + 4u));
+    }
+
     var largest = vec4u();
     for (var i = 0u; i < STEPS; i++) {
-        let turn = group % params.splits * STEPS + i;
-        let depth = turn * 16u + lane % 2u * 8u;
-        let one = load(batch, line, depth);
-        let other = load(batch, line, depth + 4u);
+        let turn = first_turn + i;
+        let one = quads[i][0];
+        let other = quads[i][1];
         largest = max(largest, max(bitcast<vec4u>(one) << vec4u(1u), bitcast<vec4u>(other) << vec4u(1u)));
         let at = (panel * steps + turn) * PARTS * STEP_WORDS + lane;
         if PARTS == 1u && turn < steps { fragments[at] = to_halves(one * scale, other * scale); }

@@ -24,6 +24,8 @@ export async function open(backend: Backend): Promise<Library> {
         run() {
           result?.dispose();
           result = COMPILED[work.kind](a.ref, b.ref);
+          // Nothing is dispatched until it is asked for.
+          return result.blockUntilReady();
         },
         read: () => (result as np.Array).ref.data() as Promise<Floats>,
         dispose() {

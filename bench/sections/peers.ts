@@ -1,5 +1,6 @@
 // tilemul beside the peers.
 
+import { NAMES } from "../libraries/library.js";
 import { open } from "../libraries/open.js";
 import { call } from "../libraries/tilemul.js";
 import { compare, post } from "../report.js";
@@ -61,7 +62,7 @@ export function randomProducts(count: number, seed: number): Product[] {
 export async function sweep(): Promise<void> {
   for (const work of randomProducts(40, 1)) {
     const inputs = inputsFor(work);
-    const cells = await compare((name) => kernelTime(name, work, inputs, 100));
+    const cells = await compare((name) => kernelTime(name, work, inputs, 200));
     await post({ table: "Random shapes: kernel, ms", label: nameOf(work), cells });
   }
 }
@@ -95,7 +96,12 @@ export async function cpu(): Promise<void> {
   Reflect.deleteProperty(globalThis, "SharedArrayBuffer");
   for (const work of [cube(256), cube(1024)]) {
     const inputs = inputsFor(work);
-    const cells = await compare(async (name) => roundTripTime(await open(name, "cpu"), work, inputs));
+    // In turns, since the state of the heap and the machine's other work change the time of a page fault.
+    const times = new Map(NAMES.map((name) => [name, [] as number[]]));
+    for (let round = 0; round < 5; round++) {
+      for (const [name, own] of times) own.push(await roundTripTime(await open(name, "cpu"), work, inputs));
+    }
+    const cells = await compare(async (name) => median(times.get(name) ?? []));
     await post({ table: "One CPU thread, ms", label: nameOf(work), cells: { ...cells, Target: 1.25 } });
   }
 }

@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
-import { ensureRust } from "../setup/rust.js";
+import { cargoHome, ensureRust, TARGET } from "../setup/rust.js";
 import { run, runScript, say } from "../shell.js";
 
 const RUST_INPUTS = ["Cargo.toml", "Cargo.lock", "build.rs", ".cargo", "shaders", "src", "scripts/build/lower.ts"];
@@ -30,7 +30,9 @@ async function step(name: string, inputs: string[], output: string, make: () => 
 async function buildWasm(): Promise<void> {
   ensureRust();
   const flags = ["--target", "web", "--out-dir", "build/wasm", "--no-pack", "--mode", "no-install"];
-  run("wasm-pack", ["--quiet", "build", ...flags]);
+  // Panic messages name source files, which would publish this machine's folders.
+  const remap = JSON.stringify([`--remap-path-prefix=${cargoHome()}=cargo`]);
+  run("wasm-pack", ["--quiet", "build", ...flags, "--", "--config", `target.${TARGET}.rustflags=${remap}`]);
   const { lower } = await import("./lower.js");
   const { relaxed, plain } = lower(readFileSync("build/wasm/tilemul_bg.wasm"));
   writeFileSync("build/wasm/tilemul-relaxed.wasm", relaxed);

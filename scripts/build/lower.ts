@@ -21,6 +21,8 @@ function optimise(module: binaryen.Module, features: binaryen.Features): Uint8Ar
   if (!module.validate()) throw new Error("the wasm module uses a feature that some browsers lack");
   binaryen.setOptimizeLevel(2);
   binaryen.setShrinkLevel(1);
+  // Rust's stack grows down towards the first kilobyte, so nothing lives there and offsets can fold into loads.
+  binaryen.setLowMemoryUnused(true);
   module.optimize();
   module.optimize();
   module.runPasses(["strip-producers", "strip-target-features"]);

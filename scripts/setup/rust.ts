@@ -5,7 +5,7 @@ import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fail, outputOf, run, say, succeeds, which } from "../shell.js";
 
-const TARGET = "wasm32-unknown-unknown";
+export const TARGET = "wasm32-unknown-unknown";
 const WASM_PACK_VERSION = "0.15.1";
 
 function ensureTarget(): void {
@@ -38,7 +38,7 @@ function ensureWasmBindgen(): void {
   run("cargo", ["install", "wasm-bindgen-cli", "--version", String(version), "--root", root]);
 }
 
-function cargoHome(): string {
+export function cargoHome(): string {
   return process.env.CARGO_HOME ?? join(homedir(), ".cargo");
 }
 

@@ -2,7 +2,7 @@ use super::admission::{GPU, Permit};
 use super::{Call, Destination};
 use crate::error::Result;
 use crate::gpu::{Download, Gpu, Lease, Operands, Usage};
-use crate::host::{Verdict, next_microtask};
+use crate::host::{Landing, Verdict};
 use crate::plan::blocks::Blocks;
 use crate::plan::runs::{Runs, packed};
 use crate::plan::{self, device::Device};
@@ -23,6 +23,7 @@ impl Call {
         gpu.flush();
         let result = gpu.lease(Usage::Storage, result_bytes);
         let mut loaded: [Option<(Runs, Lease)>; 3] = Default::default();
+        let mut unfinished: Option<Landing> = None;
         let mut earlier: Option<Verdict> = None;
 
         for (index, block) in blocks.iter().enumerate() {
@@ -31,12 +32,13 @@ impl Call {
                 (to.checkpoint)(index as f64 / blocks.count() as f64)?;
                 permit.wake_waiting();
             }
+            let landing = unfinished.take().unwrap_or_else(|| Landing::new(to.out, Runs::of(&block.problem, C), true));
             let mut causes = Vec::new();
             for (operand, array) in self.inputs_of(&block.problem) {
                 let runs = Runs::of(&block.problem, operand);
                 loaded[operand].take_if(|(held, _)| *held != runs);
                 if loaded[operand].is_none() {
-                    let buffer = gpu.upload(array, &runs, &mut causes).await?;
+                    let buffer = gpu.upload(array, &runs, &landing, &mut causes).await?;
                     loaded[operand] = Some((runs, buffer));
                 }
             }
@@ -45,21 +47,19 @@ impl Call {
             gpu.launch(&plan::plan(&packed(&block.problem), device), &buffers, &mut causes);
 
             if block.last {
-                let runs = Runs::of(&block.problem, C);
                 let mut download = Download::new(gpu);
-                download.append(&result, 0..runs.elements());
+                download.append(&result, 0..landing.runs.elements());
                 gpu.flush();
-                next_microtask().await;
-                to.out.touch(&runs).await?;
                 causes.extend(earlier.take());
-                gpu.hasten(&Verdict::all(causes)).await?;
-                download.receive_into(to.out, &runs).await?;
+                download.receive_into(&landing, causes).await?;
             } else {
                 // One block may run while the next uploads, but no more: a stop must take effect soon.
                 causes.push(gpu.finished());
                 if let Some(earlier) = earlier.replace(Verdict::all(causes)) {
+                    landing.prepare_during(&earlier).await?;
                     gpu.hasten(&earlier).await?;
                 }
+                unfinished = Some(landing);
             }
         }
         Ok(())

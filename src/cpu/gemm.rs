@@ -1,18 +1,20 @@
-//! The general product: operands are packed into panels that fit the caches, and 4 × 8 sums stay in registers.
+//! The general product: operands are packed into panels that fit the caches, and 3 × 12 sums stay in registers.
 //!
-//! The crate matrixmultiply does the same with 8 × 8 sums, which need more SIMD registers than x86-64 has.
+//! Nine quads of sums, three of b and three of a are all the SIMD registers that V8 has on x86-64. Larger
+//! tiles spill and run at half the speed, which is why this is not the crate matrixmultiply, with its 8 × 8.
 
 use super::memory::{Source, zeroed};
 use super::simd::{Quad, f32x4_add, f32x4_splat, load, multiply_add, store, transpose, v128};
 use crate::error::Result;
 use crate::problem::{A, B, C, Problem};
 
-const ROWS: usize = 4;
-const COLS: usize = 8;
+const ROWS: usize = 3;
+const COL_QUADS: usize = 3;
+const COLS: usize = 4 * COL_QUADS;
 /// A panel of b stays in L1, and a block of each operand in L2.
 const BLOCK_K: usize = 256;
-const BLOCK_M: usize = 64;
-const BLOCK_N: usize = 512;
+const BLOCK_M: usize = 22 * ROWS;
+const BLOCK_N: usize = 44 * COLS;
 
 /// Part of an operand: `lines` along its outer axis by `depth` along k.
 struct Patch<'a> {
@@ -25,33 +27,34 @@ struct Patch<'a> {
 }
 
 impl Patch<'_> {
-    /// Writes [panel][k][`width` quads]. The last panel's spare lines hold junk, whose sums are dropped.
-    fn pack(&self, width: usize, panels: &mut [Quad], spare: &mut [f32]) {
-        let quad_start = |quad: usize| quad / width * self.depth * width + quad % width;
+    /// Writes [panel][k][`width` quads], each quad holding `per_quad` lines. The lanes left over hold junk,
+    /// whose sums are dropped.
+    fn pack(&self, width: usize, per_quad: usize, panels: &mut [Quad], spare: &mut [f32]) {
         if self.line_stride == 1 {
             for step in 0..self.depth {
-                let line = self.source.line(self.start + step * self.depth_stride, 1, &mut spare[..self.lines]);
-                let (quads, rest) = line.as_chunks::<4>();
-                let mut at = step * width;
-                for in_panel in quads.chunks(width) {
-                    for (index, quad) in in_panel.iter().enumerate() {
-                        store(&mut panels[at + index], load(quad));
+                let mut rest = self.source.line(self.start + step * self.depth_stride, 1, &mut spare[..self.lines]);
+                let (mut at, mut in_panel) = (step * width, 0);
+                while !rest.is_empty() {
+                    match rest.first_chunk() {
+                        Some(quad) => store(&mut panels[at + in_panel], load(quad)),
+                        None => panels[at + in_panel][..rest.len()].copy_from_slice(rest),
                     }
-                    at += self.depth * width;
-                }
-                if !rest.is_empty() {
-                    panels[quad_start(quads.len()) + step * width][..rest.len()].copy_from_slice(rest);
+                    rest = rest.get(per_quad..).unwrap_or_default();
+                    in_panel += 1;
+                    if in_panel == width {
+                        (at, in_panel) = (at + self.depth * width, 0);
+                    }
                 }
             }
             return;
         }
-        for quad in 0..self.lines.div_ceil(4) {
+        for quad in 0..self.lines.div_ceil(per_quad) {
             let mut lines: [&[f32]; 4] = [&[]; 4];
             for (index, spare) in spare.chunks_mut(self.depth).take(4).enumerate() {
-                let line = (quad * 4 + index).min(self.lines - 1);
+                let line = (quad * per_quad + index).min(self.lines - 1);
                 lines[index] = self.source.line(self.start + line * self.line_stride, self.depth_stride, spare);
             }
-            interleave(lines, width, &mut panels[quad_start(quad)..]);
+            interleave(lines, width, &mut panels[quad / width * self.depth * width + quad % width..]);
         }
     }
 }
@@ -75,25 +78,23 @@ fn interleave([a, b, c, d]: [&[f32]; 4], width: usize, out: &mut [Quad]) {
 /// Adds the product of two panels to the first `rows` × `cols` of `c`.
 // A function of its own tiers up after a few calls; wasm has no on-stack replacement.
 #[inline(never)]
-fn multiply_panels(a: &[Quad], b: &[[Quad; 2]], c: &mut [f32], pitch: usize, rows: usize, cols: usize) {
-    let mut sums = [[f32x4_splat(0.0); 2]; ROWS];
-    for (a, [left, right]) in a.iter().zip(b) {
-        let (left, right) = (load(left), load(right));
-        let step = |[one, other]: [v128; 2], factor: f32| {
-            [multiply_add(f32x4_splat(factor), left, one), multiply_add(f32x4_splat(factor), right, other)]
+fn multiply_panels(a: &[Quad], b: &[[Quad; COL_QUADS]], c: &mut [f32], pitch: usize, rows: usize, cols: usize) {
+    let mut sums = [[f32x4_splat(0.0); COL_QUADS]; ROWS];
+    for (a, b) in a.iter().zip(b) {
+        let b = [load(&b[0]), load(&b[1]), load(&b[2])];
+        let step = |sums: [v128; COL_QUADS], factor: f32| {
+            let a = f32x4_splat(factor);
+            [multiply_add(a, b[0], sums[0]), multiply_add(a, b[1], sums[1]), multiply_add(a, b[2], sums[2])]
         };
-        sums = [step(sums[0], a[0]), step(sums[1], a[1]), step(sums[2], a[2]), step(sums[3], a[3])];
+        sums = [step(sums[0], a[0]), step(sums[1], a[1]), step(sums[2], a[2])];
     }
-    for (row, [left, right]) in sums.into_iter().enumerate().take(rows) {
-        let c = &mut c[row * pitch..row * pitch + cols];
-        if let [one, other] = c.as_chunks_mut::<4>().0 {
-            store(one, f32x4_add(load(one), left));
-            store(other, f32x4_add(load(other), right));
-        } else {
-            let mut edge = [[0.0; 4]; 2];
-            store(&mut edge[0], left);
-            store(&mut edge[1], right);
-            c.iter_mut().zip(edge.as_flattened()).for_each(|(value, sum)| *value += sum);
+    for (row, sums) in sums.iter().enumerate().take(rows) {
+        let (quads, rest) = c[row * pitch..row * pitch + cols].as_chunks_mut::<4>();
+        for (quad, &sum) in quads.iter_mut().zip(sums) {
+            store(quad, f32x4_add(load(quad), sum));
+        }
+        if let Some(&sum) = sums.get(quads.len()) {
+            rest.iter_mut().zip(bytemuck::cast::<v128, Quad>(sum)).for_each(|(value, sum)| *value += sum);
         }
     }
 }
@@ -103,7 +104,7 @@ pub fn accumulate(problem: &Problem, a: Source, b: Source, c: &mut [f32]) -> Res
     let [m, n, k] = problem.mnk();
     let most_depth = k.size.min(BLOCK_K);
     let mut packed_a: Vec<Quad> = zeroed(m.size.min(BLOCK_M).div_ceil(ROWS) * most_depth)?;
-    let mut packed_b: Vec<Quad> = zeroed(n.size.min(BLOCK_N).div_ceil(COLS) * 2 * most_depth)?;
+    let mut packed_b: Vec<Quad> = zeroed(n.size.min(BLOCK_N).div_ceil(COLS) * COL_QUADS * most_depth)?;
     let mut spare = [0.0; 4 * BLOCK_K];
 
     for batch in 0..problem.batches() {
@@ -116,10 +117,10 @@ pub fn accumulate(problem: &Problem, a: Source, b: Source, c: &mut [f32]) -> Res
                     let start = origins[operand] + line * line_stride + first * k.strides[operand];
                     Patch { source, start, line_stride, depth_stride: k.strides[operand], lines, depth }
                 };
-                patch(b, B, n.strides[B], col, cols).pack(2, &mut packed_b, &mut spare);
+                patch(b, B, n.strides[B], col, cols).pack(COL_QUADS, 4, &mut packed_b, &mut spare);
                 for row in (0..m.size).step_by(BLOCK_M) {
                     let rows = BLOCK_M.min(m.size - row);
-                    patch(a, A, m.strides[A], row, rows).pack(1, &mut packed_a, &mut spare);
+                    patch(a, A, m.strides[A], row, rows).pack(1, ROWS, &mut packed_a, &mut spare);
                     let corner = origins[C] + row * m.strides[C] + col;
                     multiply_blocks(
                         &packed_a,
@@ -136,7 +137,7 @@ pub fn accumulate(problem: &Problem, a: Source, b: Source, c: &mut [f32]) -> Res
 }
 
 #[inline(never)]
-fn multiply_blocks(a: &[Quad], b: &[[Quad; 2]], c: &mut [f32], pitch: usize, [rows, cols, depth]: [usize; 3]) {
+fn multiply_blocks(a: &[Quad], b: &[[Quad; COL_QUADS]], c: &mut [f32], pitch: usize, [rows, cols, depth]: [usize; 3]) {
     for (col, b) in (0..cols).step_by(COLS).zip(b.chunks(depth)) {
         for (row, a) in (0..rows).step_by(ROWS).zip(a.chunks(depth)) {
             multiply_panels(a, b, &mut c[row * pitch + col..], pitch, ROWS.min(rows - row), COLS.min(cols - col));

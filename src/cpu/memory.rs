@@ -7,14 +7,9 @@ use crate::error::{Result, error};
 pub const LINE: usize = 1024;
 
 /// An error where `vec!` would abort.
-pub fn zeroed<T: Copy + Default>(length: usize) -> Result<Vec<T>> {
-    let mut values = Vec::new();
+pub fn zeroed<T: bytemuck::Zeroable>(length: usize) -> Result<Vec<T>> {
     let bytes = length as u64 * size_of::<T>() as u64;
-    values
-        .try_reserve_exact(length)
-        .map_err(|_| error!(OutOfMemory, "wasm memory has no room for {bytes} more bytes"))?;
-    values.resize(length, T::default());
-    Ok(values)
+    bytemuck::try_zeroed_vec(length).map_err(|()| error!(OutOfMemory, "wasm memory has no room for {bytes} more bytes"))
 }
 
 #[derive(Clone, Copy)]

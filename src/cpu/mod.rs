@@ -15,7 +15,7 @@ use memory::{Source, Target};
 
 /// What `explain` says.
 pub fn kernel_name(problem: &Problem) -> &'static str {
-    if is_thin(problem) { thin_name(problem) } else { "tiled-4x8" }
+    if is_thin(problem) { thin_name(problem) } else { "tiled-3x12" }
 }
 
 /// Returns whether a finite value overflowed an f16 result.

@@ -3,8 +3,7 @@
 use super::pool::{Buffer, Lease, Usage};
 use super::{Gpu, raw};
 use crate::error::Result;
-use crate::host::{HostArray, Slice, Verdict};
-use crate::plan::runs::Runs;
+use crate::host::{HostArray, Landing, Slice, Verdict};
 use std::{ops::Range, rc::Rc};
 
 struct Chunk {
@@ -26,7 +25,7 @@ impl Download {
 
     /// Queues the copy of a range of words, to follow those appended before.
     pub fn append(&mut self, from: &Rc<Buffer>, words: Range<usize>) {
-        let chunk = self.gpu.chunk_elements();
+        let chunk = self.gpu.chunk_elements(words.len());
         for start in words.clone().step_by(chunk) {
             let elements = chunk.min(words.end - start);
             let mut staging = self.gpu.lease(Usage::Download, elements * 4);
@@ -53,7 +52,13 @@ impl Download {
         Ok(())
     }
 
-    pub async fn receive_into(self, out: &HostArray, runs: &Runs) -> Result {
-        self.receive(&mut |place, memory| out.scatter_from(runs, place, memory)).await
+    /// `causes` are the other verdicts that the words rest on.
+    pub async fn receive_into(self, landing: &Landing<'_>, causes: Vec<Verdict>) -> Result {
+        let sound = Verdict::all(causes);
+        if let Some(mapped) = self.chunks.first().map(|first| first.staging.mapped.borrow().clone()) {
+            landing.prepare_during(&mapped).await?;
+        }
+        self.gpu.hasten(&sound).await?;
+        self.receive(&mut |place, memory| landing.out.scatter_from(&landing.runs, place, memory)).await
     }
 }

@@ -10,6 +10,8 @@ use wasm_bindgen_futures::JsFuture;
 
 /// After this long, Chromium's timer is a small part of the wait.
 const EAGER_MILLISECONDS: f64 = 20.0;
+/// Unanswered ones. More would only queue behind whatever the browser is busy with.
+const MAX_PINGS: usize = 4;
 const FIREFOX_PAUSE_MILLISECONDS: f64 = 4.0;
 
 #[derive(Default)]
@@ -17,6 +19,7 @@ pub struct Hasten {
     waiters: Cell<usize>,
     eager_until: Cell<f64>,
     running: Cell<bool>,
+    pings: Cell<usize>,
 }
 
 thread_local! {
@@ -49,14 +52,26 @@ impl Gpu {
                 self.scoped(|| self.raw.queue().submit(&js_sys::Array::new()));
                 if eager { next_task().await } else { sleep(FIREFOX_PAUSE_MILLISECONDS).await }
             } else if eager {
-                self.raw.push_error_scope(&JsValue::from("validation"));
-                let _ = JsFuture::from(self.raw.pop_error_scope()).await;
-                // Some implementations answer at once, which would starve the task that is awaited.
+                self.ping();
                 next_task().await;
             } else {
                 break;
             }
         }
         state.running.set(false);
+    }
+
+    /// An empty error scope: the least that Chromium sends on at once.
+    fn ping(self: &Rc<Self>) {
+        let pings = &self.hasten.pings;
+        if pings.get() < MAX_PINGS {
+            pings.set(pings.get() + 1);
+            self.raw.push_error_scope(&JsValue::from("validation"));
+            let (gpu, answer) = (self.clone(), JsFuture::from(self.raw.pop_error_scope()));
+            spawn(Box::pin(async move {
+                let _ = answer.await;
+                gpu.hasten.pings.set(gpu.hasten.pings.get() - 1);
+            }));
+        }
     }
 }

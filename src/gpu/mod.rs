@@ -1,6 +1,7 @@
 //! Runs plans on a WebGPU device. Nothing here waits: work is queued, and each outcome is a [`Verdict`].
 
 mod adopt;
+mod bind;
 mod download;
 mod hasten;
 mod pipelines;
@@ -30,6 +31,7 @@ pub struct Gpu {
     raw: raw::Device,
     pool: RefCell<pool::Pool>,
     pipelines: RefCell<pipelines::Pipelines>,
+    bind_groups: RefCell<Vec<bind::Bound>>,
     batch: RefCell<queue::Batch>,
     watch: RefCell<watch::Watch>,
     hasten: hasten::Hasten,
@@ -55,6 +57,7 @@ impl Gpu {
             raw: device.unchecked_into(),
             pool: RefCell::default(),
             pipelines: RefCell::default(),
+            bind_groups: RefCell::default(),
             batch: RefCell::default(),
             watch: RefCell::default(),
             hasten: hasten::Hasten::default(),
@@ -72,8 +75,9 @@ impl Gpu {
         self.track(self.raw.queue().on_submitted_work_done())
     }
 
-    /// Elements in one transfer: small enough that the browser copies one while the page fills the next.
-    pub fn chunk_elements(&self) -> usize {
-        self.traits.get().max_tensor_bytes().min(4 << 20) / 4
+    /// Elements in each step of a transfer: few enough that the browser copies one while the page does the
+    /// next. It is even, so that no pair of words is cut.
+    pub fn chunk_elements(&self, total: usize) -> usize {
+        (total / 4).next_power_of_two().clamp(1 << 18, 1 << 20).min(self.traits.get().max_tensor_bytes() / 4)
     }
 }

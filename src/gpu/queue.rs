@@ -1,29 +1,28 @@
 //! Gathers commands as plain data, and turns them into one command buffer when it is time to submit.
 //! All WebGPU calls of a submit then fall inside one set of error scopes, with no application code between.
 
-use super::pipelines::Pipeline;
+use super::bind::{Launch, PARAMS_BYTES};
 use super::pool::{Buffer, Lease, Usage};
 use super::{Gpu, raw};
-use crate::host::{Verdict, spawn};
+use crate::host::{HostArray, Verdict, spawn};
 use crate::plan::dispatch::{self, Dispatch, Plan, Source};
-use std::{num::NonZeroU64, ops::Range, rc::Rc};
+use std::{ops::Range, rc::Rc};
 
 /// Enough to hide the cost of a submit, and few enough that the GPU starts while the page still queues.
 const MAX_COMMANDS: usize = 256;
-const PARAMS_BYTES: usize = 256;
-
-struct Launch {
-    pipeline: Rc<Pipeline>,
-    /// Binding number, buffer and bytes.
-    bindings: Vec<(u32, Rc<Buffer>, Range<usize>)>,
-    params_offset: usize,
-    grid: [u32; 3],
-}
 
 enum Command {
     Launch(Launch),
-    Copy { from: Rc<Buffer>, from_offset: usize, to: Rc<Buffer>, to_offset: usize, bytes: usize },
+    Copy {
+        from: Rc<Buffer>,
+        from_offset: usize,
+        to: Rc<Buffer>,
+        to_offset: usize,
+        bytes: usize,
+    },
     Clear(Rc<Buffer>),
+    /// Takes effect ahead of the whole batch, so no earlier command may use the buffer.
+    Write(Rc<Buffer>, HostArray),
 }
 
 #[derive(Default)]
@@ -137,6 +136,14 @@ impl Gpu {
         })
     }
 
+    /// Spares a small upload error scopes of its own, each of which is a message from the browser.
+    pub(super) fn write_with_batch(self: &Rc<Self>, buffer: &Rc<Buffer>, values: HostArray) -> Verdict {
+        self.record(0, &mut |batch| {
+            batch.uses(buffer);
+            Command::Write(buffer.clone(), values.clone())
+        })
+    }
+
     /// Queues a copy to or from a staging buffer, which is mapped after the submit.
     pub(super) fn transfer(
         self: &Rc<Self>,
@@ -171,7 +178,7 @@ impl Gpu {
             if let Some(params) = &params {
                 self.raw.queue().write_words(params.as_js(), 0, &batch.params);
             }
-            self.encode(&mut encoder, &batch.commands, params.as_ref().map(|params| &params.inner));
+            self.encode(&mut encoder, &batch.commands, params.as_deref(), &batch.verdict);
             self.queue.submit([encoder.finish()]);
             for (buffer, mode, bytes) in &batch.maps {
                 buffer.mapped.replace(self.track(buffer.raw().map_async(*mode, 0, *bytes)));
@@ -183,9 +190,16 @@ impl Gpu {
         batch.verdict.follow(Verdict::all(batch.prerequisites));
     }
 
-    fn encode(&self, encoder: &mut wgpu::CommandEncoder, commands: &[Command], params: Option<&wgpu::Buffer>) {
+    fn encode(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        commands: &[Command],
+        params: Option<&Rc<Buffer>>,
+        verdict: &Verdict,
+    ) {
         for run in commands.chunk_by(|one, next| matches!((one, next), (Command::Launch(_), Command::Launch(_)))) {
             match &run[0] {
+                Command::Write(buffer, values) => self.raw.queue().write_array(buffer.as_js(), 0, values.as_js()),
                 Command::Clear(buffer) => encoder.clear_buffer(&buffer.inner, 0, None),
                 Command::Copy { from, from_offset, to, to_offset, bytes } => {
                     encoder.copy_buffer_to_buffer(
@@ -198,32 +212,18 @@ impl Gpu {
                 }
                 Command::Launch(_) => {
                     let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
+                    let mut pipeline = None;
                     for command in run {
                         if let (Command::Launch(launch), Some(params)) = (command, params) {
-                            pass.set_pipeline(&launch.pipeline.inner);
-                            pass.set_bind_group(0, &self.bind(launch, params), &[]);
+                            if pipeline.replace(Rc::as_ptr(&launch.pipeline)) != Some(Rc::as_ptr(&launch.pipeline)) {
+                                pass.set_pipeline(&launch.pipeline.inner);
+                            }
+                            pass.set_bind_group(0, &self.bind(launch, params, verdict), &[]);
                             pass.dispatch_workgroups(launch.grid[0], launch.grid[1], launch.grid[2]);
                         }
                     }
                 }
             }
         }
-    }
-
-    fn bind(&self, launch: &Launch, params: &wgpu::Buffer) -> wgpu::BindGroup {
-        let entry = |binding, buffer, bytes: &Range<usize>| {
-            let (offset, size) = (bytes.start as u64, NonZeroU64::new(bytes.len() as u64));
-            wgpu::BindGroupEntry {
-                binding,
-                resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset, size }),
-            }
-        };
-        let mut entries = vec![entry(0, params, &(launch.params_offset..launch.params_offset + PARAMS_BYTES))];
-        entries.extend(launch.bindings.iter().map(|(number, buffer, bytes)| entry(*number, &buffer.inner, bytes)));
-        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &launch.pipeline.layout,
-            entries: &entries,
-        })
     }
 }

@@ -3,7 +3,7 @@
 use super::pool::{Buffer, Lease, Usage};
 use super::{Gpu, raw};
 use crate::error::Result;
-use crate::host::{HostArray, Slice, Verdict, next_microtask};
+use crate::host::{HostArray, Landing, Slice, Verdict};
 use crate::plan::runs::Runs;
 use std::{collections::VecDeque, rc::Rc};
 use wasm_bindgen::JsValue;
@@ -15,7 +15,8 @@ const CHUNKS_IN_FLIGHT: usize = 8;
 impl Gpu {
     /// Copies a `Uint8Array` before it returns, ahead of any queued command.
     pub fn write_bytes(&self, to: &Buffer, offset: usize, bytes: &HostArray) -> Result<Verdict> {
-        let (length, chunk) = (bytes.length() as usize, self.chunk_elements() * 4);
+        let length = bytes.length() as usize;
+        let chunk = self.chunk_elements(length / 4) * 4;
         let (written, verdict) = self.scoped(|| {
             for start in (0..length).step_by(chunk) {
                 self.raw.queue().write_array(
@@ -39,26 +40,34 @@ impl Gpu {
         self.scoped(copy).1
     }
 
-    /// A dense copy of some runs of an array. The verdicts that it rests on are added to `causes`.
-    pub async fn upload(self: &Rc<Self>, array: &HostArray, runs: &Runs, causes: &mut Vec<Verdict>) -> Result<Lease> {
+    /// A dense copy of some runs of an array. The verdicts that it rests on are added to `causes`, and the caller
+    /// must flush before it next waits.
+    pub async fn upload(
+        self: &Rc<Self>,
+        array: &HostArray,
+        runs: &Runs,
+        landing: &Landing<'_>,
+        causes: &mut Vec<Verdict>,
+    ) -> Result<Lease> {
         let elements = runs.elements();
         let storage = self.lease_unqueued(elements * 4);
         causes.push(storage.allocated.clone());
         if elements <= DIRECT_ELEMENTS {
-            let dense = array.dense(runs)?;
-            causes.push(self.scoped(|| self.raw.queue().write_array(storage.as_js(), 0, dense.as_js())).1);
+            causes.push(self.write_with_batch(&storage, array.dense(runs)?));
             return Ok(storage);
         }
 
-        let chunk = self.chunk_elements().min(elements);
+        self.flush();
+        let chunk = self.chunk_elements(elements).min(elements);
         let mut in_flight = VecDeque::new();
         for start in (0..elements).step_by(chunk) {
             let oldest = if in_flight.len() == CHUNKS_IN_FLIGHT { in_flight.pop_front() } else { None };
             let staging = oldest.unwrap_or_else(|| self.lease(Usage::Upload, chunk * 4));
             let mapped = staging.mapped.borrow().clone();
+            landing.prepare_during(&mapped).await?;
             let ready = self.hasten(&mapped).await;
 
-            let slice = Slice::start().await;
+            let _slice = Slice::start().await;
             let end = elements.min(start + chunk);
             let fill = &mut |memory: &HostArray| array.gather_to(runs, start..end, memory);
             if let Err(error) = ready.and_then(|()| staging.use_mapping(end - start, fill)) {
@@ -68,9 +77,6 @@ impl Gpu {
             causes.push(self.transfer(&staging, raw::MAP_WRITE, &storage, start * 4..end * 4));
             self.flush();
             in_flight.push_back(staging);
-            drop(slice);
-            // Chromium sends its commands on at the end of a microtask.
-            next_microtask().await;
         }
         Ok(storage)
     }

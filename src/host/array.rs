@@ -1,6 +1,6 @@
 //! A caller's typed array, copied to and from in runs.
 
-use super::{Slice, message_of};
+use super::message_of;
 use crate::error::{Error, Result, error};
 use crate::plan::runs::Runs;
 use std::ops::Range;
@@ -32,8 +32,6 @@ extern "C" {
 }
 
 const PAGE_ELEMENTS: usize = 1024;
-/// Touching this many takes a few milliseconds.
-const TOUCH_ELEMENTS: usize = 1 << 20;
 
 /// Copies convert between element types, as `TypedArray.prototype.set` does.
 #[derive(Clone)]
@@ -129,15 +127,11 @@ impl HostArray {
         Ok(())
     }
 
-    /// Writes a zero to each page of some runs. A new array gets its memory at the first write, which takes
-    /// longer than the copy itself, and this lets that happen while the GPU works.
-    pub async fn touch(&self, runs: &Runs) -> Result {
-        for first in (0..runs.elements()).step_by(TOUCH_ELEMENTS) {
-            let _slice = Slice::start().await;
-            let array = self.intact()?;
-            for (place, start) in runs.within(first..runs.elements().min(first + TOUCH_ELEMENTS)) {
-                (start..start + place.len()).step_by(PAGE_ELEMENTS).for_each(|at| array.set_one(at, 0.0));
-            }
+    /// Writes a zero to each page under a range of the dense copy.
+    pub fn touch(&self, runs: &Runs, range: Range<usize>) -> Result {
+        let array = self.intact()?;
+        for (place, start) in runs.within(range) {
+            (start..start + place.len()).step_by(PAGE_ELEMENTS).for_each(|at| array.set_one(at, 0.0));
         }
         Ok(())
     }

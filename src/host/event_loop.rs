@@ -2,7 +2,8 @@
 
 use super::property;
 use js_sys::{Function, Promise};
-use std::{cell::Cell, pin::Pin};
+use std::cell::{Cell, RefCell};
+use std::pin::Pin;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::MessageChannel;
@@ -46,18 +47,31 @@ pub async fn next_microtask() {
 
 /// By a message, since a background tab delays timers by a second or more.
 pub async fn next_task() {
-    let Ok(channel) = MessageChannel::new() else { return sleep(0.0).await };
+    // Node would deliver a thousand messages in a row before it looked at anything else.
+    if let Some(immediate) = NODE_IMMEDIATE.with(Clone::clone) {
+        return callback(&|resolve| drop(immediate.call1(&JsValue::UNDEFINED, resolve))).await;
+    }
+    let Some(channel) = IDLE_CHANNELS.with_borrow_mut(Vec::pop).or_else(|| MessageChannel::new().ok()) else {
+        return sleep(0.0).await;
+    };
     callback(&|resolve| {
         channel.port1().set_onmessage(Some(resolve));
         let _ = channel.port2().post_message(&JsValue::NULL);
     })
     .await;
-    channel.port1().close();
+    channel.port1().set_onmessage(None);
+    IDLE_CHANNELS.with_borrow_mut(|idle| idle.push(channel));
 }
 
 const SLICE_MILLISECONDS: f64 = 12.0;
 
 thread_local! {
+    static NODE_IMMEDIATE: Option<Function> = {
+        let global = js_sys::global();
+        let in_node = property(&property(&property(&global, "process"), "versions"), "node").is_string();
+        property(&global, "setImmediate").dyn_into().ok().filter(|_| in_node)
+    };
+    static IDLE_CHANNELS: RefCell<Vec<MessageChannel>> = const { RefCell::new(Vec::new()) };
     /// Shared by all calls, so that many short ones in a row give way too.
     static BUSY: Cell<f64> = const { Cell::new(0.0) };
 }

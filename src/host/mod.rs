@@ -2,10 +2,12 @@
 
 mod array;
 mod event_loop;
+mod landing;
 mod verdict;
 
 pub use array::HostArray;
-pub use event_loop::{Slice, next_microtask, next_task, now, sleep, spawn, unreferenced_sleep};
+pub use event_loop::{Slice, next_task, now, sleep, spawn, unreferenced_sleep};
+pub use landing::Landing;
 pub use verdict::Verdict;
 
 use wasm_bindgen::JsValue;

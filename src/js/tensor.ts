@@ -34,14 +34,17 @@ export class WasmTensor implements Tensor {
   constructor(owner: Owner, handle: Handle, dtype: "f32" | "f16" = "f32") {
     this.#owner = owner;
     this.#handle = handle;
-    this.shape = Object.freeze(Array.from(handle.shape()));
+    const shape: number[] = [];
+    for (let axis = 0, rank = handle.rank(); axis < rank; axis++) shape.push(handle.size(axis));
+    this.shape = Object.freeze(shape);
     this.dtype = dtype;
-    Object.freeze(this);
+
     owner.scopes.noteTensor(this);
   }
 
   matmul(other: unknown, given?: unknown): Tensor {
-    const { bias, out, ...gemm } = options(given, MATMUL_OPTIONS);
+    const gemm = options(given, MATMUL_OPTIONS);
+    const { bias, out } = gemm;
     const [flags, alpha, beta] = gemmOptions(gemm);
     const own = this.#live();
     const right = this.#operand("other", other);

@@ -9,7 +9,7 @@ pub struct Tile {
     /// m, n and k of a workgroup, then m and n of an invocation.
     pub sizes: [usize; 5],
     pub least_class: Class,
-    /// Nanoseconds for each step of k on an H100: of a workgroup alone on its core, and of each of many.
+    /// Nanoseconds for each step of k on an H200: of a workgroup alone on its core, and of each of many.
     /// Only the ratios matter. `npm run bench -- --only tiles` gives the timings to fit them to.
     alone: f64,
     crowded: f64,
@@ -22,18 +22,17 @@ const fn tile(sizes: [usize; 5], least_class: Class, alone: f64, crowded: f64, r
 }
 
 /// Each fits the default 16 KiB of workgroup memory and 128 invocations.
-pub const TILES: [Tile; 8] = [
-    tile([64, 256, 8, 8, 16], Class::Large, 120.0, 97.0, 2),
-    tile([64, 128, 16, 8, 8], Class::Medium, 63.0, 51.0, 3),
-    tile([128, 64, 16, 8, 8], Class::Medium, 67.0, 53.0, 3),
-    tile([64, 64, 16, 8, 4], Class::Small, 50.0, 29.0, 5),
-    tile([32, 64, 16, 4, 4], Class::Emulated, 31.0, 20.0, 8),
-    tile([32, 32, 32, 4, 4], Class::Emulated, 25.0, 11.0, 8),
-    tile([16, 64, 32, 4, 4], Class::Emulated, 25.0, 11.0, 8),
+pub const TILES: [Tile; 7] = [
+    tile([64, 128, 16, 8, 8], Class::Medium, 64.0, 49.0, 3),
+    tile([128, 64, 16, 8, 8], Class::Medium, 67.0, 51.0, 3),
+    tile([64, 64, 16, 8, 4], Class::Small, 43.0, 29.0, 5),
+    tile([32, 64, 16, 4, 4], Class::Emulated, 30.0, 18.0, 8),
+    tile([32, 32, 32, 4, 4], Class::Emulated, 25.0, 10.5, 8),
+    tile([16, 64, 32, 4, 4], Class::Emulated, 24.0, 11.5, 8),
     tile([64, 16, 32, 4, 4], Class::Emulated, 27.0, 12.0, 8),
 ];
 /// The index of a tile that every class of device uses.
-pub const SMALL_SQUARE_TILE: usize = 5;
+pub const SMALL_SQUARE_TILE: usize = 4;
 
 /// The kernels for thin products take up to this many rows or columns.
 pub const THIN: usize = 4;
@@ -41,9 +40,11 @@ pub const THIN: usize = 4;
 pub const TEAMS: [usize; 3] = [2, 16, 64];
 
 /// Loading the first slice and storing the tile take about as long as this many steps of k.
-const TILE_OVERHEAD_STEPS: f64 = 24.0;
-const REDUCE_LAUNCH_NS: f64 = 2500.0;
-const PARTIAL_SUM_NS: f64 = 0.003;
+const TILE_OVERHEAD_STEPS: f64 = 20.0;
+const REDUCE_LAUNCH_NS: f64 = 3000.0;
+const PARTIAL_SUM_NS: f64 = 0.002;
+/// Up to this k, writing the result is most of the work and tiles gain nothing.
+const SHALLOW: usize = 8;
 const MAX_SPLITS: usize = 1024;
 /// Parts of k start on a whole slice of any tile.
 const SPLIT_UNIT: usize = 32;
@@ -108,14 +109,17 @@ impl Choice {
 
     /// With no more splits than k, the scratch buffer and the grid allow, and none of them empty.
     fn fitted(method: Method, splits: usize, problem: &Problem, device: &Device) -> Self {
+        if splits <= 1 || !matches!(method, Method::Thin(_) | Method::Tiled(_)) {
+            return Self { method, splits: 1 };
+        }
         let [m, n, k] = problem.mnk().map(|axis| axis.size);
         let padded = (problem.batches() * m.min(n)) as u64 * m.max(n).next_multiple_of(4) as u64;
         let partial_bytes = 4 * padded.max(4 * quads(problem) as u64);
         let room = ((device.scratch_bytes() as u64 / partial_bytes) as usize)
             .min(device.max_groups() / method.groups(problem));
-        let splittable = matches!(method, Method::Thin(_) | Method::Tiled(_)) && k > 0;
+
         let wanted = Self { method, splits: splits.min(room).clamp(1, MAX_SPLITS) };
-        Self { method, splits: if splittable { k.div_ceil(wanted.split_length(k)) } else { 1 } }
+        Self { method, splits: k.div_ceil(wanted.split_length(k).max(1)).max(1) }
     }
 }
 
@@ -151,7 +155,7 @@ pub fn choose(problem: &Problem, device: &Device) -> Choice {
     };
     if let Some(forced) = device.forced.filter(possible) {
         Choice::fitted(forced.method, forced.splits, problem, device)
-    } else if k == 0 || (k <= 64 && m * n <= 256) {
+    } else if k <= SHALLOW || (k <= 64 && m * n <= 256) {
         Choice { method: Method::Simple, splits: 1 }
     } else if is_thin(problem) {
         choose_thin(problem, device)
@@ -166,7 +170,7 @@ pub fn choose(problem: &Problem, device: &Device) -> Choice {
 fn choose_thin(problem: &Problem, device: &Device) -> Choice {
     let (few_rows, _) = with_few_rows(problem);
     let [_, n, k] = few_rows.mnk().map(|axis| axis.size);
-    let deep = if is_dot(&few_rows) { k >= 1024 } else { k >= 256 && n <= 16 };
+    let deep = if is_dot(&few_rows) { k >= 2048 } else { k >= 256 && n <= 16 };
     let team = if k < 48 { 0 } else { 1 + usize::from(deep) };
     let method = Method::Thin(team);
     let to_fill = (device.class.cores() * 8) / method.groups(problem);
@@ -179,11 +183,12 @@ fn choose_tile(problem: &Problem, device: &Device) -> Choice {
     let mut best = (f64::INFINITY, Choice { method: Method::Simple, splits: 1 });
     for (index, tile) in TILES.iter().enumerate().filter(|(_, tile)| tile.least_class <= device.class) {
         let method = Method::Tiled(index);
-        let most = (2 * tile.resident * device.class.cores()).div_ceil(method.groups(problem)).min(depth / 64).max(1);
+        let groups = method.groups(problem);
+        let most = (2 * tile.resident * device.class.cores()).div_ceil(groups).min(depth / 64).max(1);
         let mut splits = 1;
         while splits <= most {
             let choice = Choice::fitted(method, splits, problem, device);
-            let time = estimate(tile, choice, problem, device.class.cores());
+            let time = estimate(tile, choice, (groups * choice.splits).div_ceil(device.class.cores()), problem);
             if time < best.0 {
                 best = (time, choice);
             }
@@ -194,9 +199,9 @@ fn choose_tile(problem: &Problem, device: &Device) -> Choice {
 }
 
 /// Nanoseconds until the busiest core is done.
-fn estimate(tile: &Tile, choice: Choice, problem: &Problem, cores: usize) -> f64 {
+fn estimate(tile: &Tile, choice: Choice, per_core: usize, problem: &Problem) -> f64 {
     let depth = problem.mnk()[2].size;
-    let per_core = (choice.method.groups(problem) * choice.splits).div_ceil(cores);
+
     let wave = |groups: usize| if groups == 0 { 0.0 } else { tile.alone.max(groups as f64 * tile.crowded) };
     let step = (per_core / tile.resident) as f64 * wave(tile.resident) + wave(per_core % tile.resident);
     let steps = choice.split_length(depth).min(depth).next_multiple_of(tile.sizes[2]) as f64 + TILE_OVERHEAD_STEPS;

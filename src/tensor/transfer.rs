@@ -4,7 +4,7 @@ use super::{Home, Tensor};
 use crate::cpu::memory::{LINE, Source};
 use crate::error::{Result, error};
 use crate::gpu::{Buffer, Download};
-use crate::host::{HostArray, Verdict, next_microtask};
+use crate::host::{HostArray, Landing, Verdict};
 use crate::plan::runs::Runs;
 use crate::problem::Dtype;
 use crate::shape::{List, Shape, count};
@@ -136,8 +136,9 @@ impl Tensor {
             download.append(&self.storage.buffer()?, self.elements());
         } else {
             // In chunks, since the whole may not fit a buffer as f32.
-            for start in (0..length).step_by(gpu.chunk_elements()) {
-                let halves = self.part(start..length.min(start + gpu.chunk_elements()))?;
+            let chunk = gpu.chunk_elements(length);
+            for start in (0..length).step_by(chunk) {
+                let halves = self.part(start..length.min(start + chunk))?;
                 let floats = self.allocate_result(halves.shape.clone(), Dtype::F32)?;
                 floats.copy_from(&halves)?;
                 download.append(&floats.storage.buffer()?, floats.elements());
@@ -146,13 +147,7 @@ impl Tensor {
         }
         gpu.flush();
         Ok(Box::pin(async move {
-            let runs = Runs::contiguous(0, length);
-            if is_new {
-                next_microtask().await;
-                out.touch(&runs).await?;
-            }
-            gpu.hasten(&Verdict::all(causes)).await?;
-            download.receive_into(&out, &runs).await?;
+            download.receive_into(&Landing::new(&out, Runs::contiguous(0, length), is_new), causes).await?;
             Ok(out)
         }))
     }

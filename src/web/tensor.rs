@@ -27,8 +27,12 @@ impl Handle {
 
 #[wasm_bindgen]
 impl Handle {
-    pub fn shape(&self) -> Vec<f64> {
-        self.0.shape.iter().map(|&size| size as f64).collect()
+    pub fn rank(&self) -> usize {
+        self.0.shape.len()
+    }
+
+    pub fn size(&self, axis: usize) -> usize {
+        self.0.shape[axis]
     }
 
     pub fn matmul(

@@ -22,7 +22,7 @@ onEachBackend("every element is right as m grows", async (context) => {
 
 onEachBackend("small integers are exact around each block edge, for vectors too", async (context) => {
   const random = generator(2);
-  for (const edge of [4, 8, 16, 32, 64, 128, 256, 512, 1024]) {
+  for (const edge of [4, 8, 12, 16, 32, 64, 66, 128, 256, 528, 1024]) {
     for (const size of [edge - 1, edge, edge + 1]) {
       const shapes = [
         [1, 19, size],

@@ -38,6 +38,12 @@ onEachBackend("a NaN or an infinity in one row of A spoils that row only", async
   }
 });
 
+onEachBackend("no activation hides a NaN", async (context) => {
+  for (const activation of Object.keys(ACTIVATIONS)) {
+    equal(await context.matmul([1], [Number.NaN], { m: 1, k: 1, n: 1, activation }), [Number.NaN], activation);
+  }
+});
+
 onEachBackend("a beta of 0 ignores a bias of NaN", async (context) => {
   equal(await context.matmul([2], [3], { m: 1, k: 1, n: 1, beta: 0, bias: [Number.NaN] }), [6]);
 });
