@@ -9,13 +9,13 @@ const LANES = 128u;
 
 @compute @workgroup_size(LANES)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-    let at = quad_of(unfold(grid) * LANES + lane);
+    let at = quad_of(unfold(grid) * LANES + lane, SPREAD);
     if at.batch >= params.batches { return; }
     let batch = batch_index(at.batch);
-    var value = a_quad(locate(params.a, batch, at.row, at.col), params.a.col);
+    var value = a_quad(locate(params.a, batch, at.row, at.col), at.spacing * params.a.col);
     var other = vec4f(params.alpha);
-    if SCALAR == 0u { other = b_quad(locate(params.b, batch, at.row, at.col), params.b.col); }
+    if SCALAR == 0u { other = b_quad(locate(params.b, batch, at.row, at.col), at.spacing * params.b.col); }
     if OPERATION == 1u { value += other; }
     if OPERATION == 2u { value *= other; }
-    c_store(locate(params.c, batch, at.row, at.col), params.c.col, params.n - at.col, value);
+    c_store(locate(params.c, batch, at.row, at.col), at.spacing * params.c.col, columns_inside(at.col, at.spacing), value);
 }

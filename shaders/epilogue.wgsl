@@ -51,15 +51,19 @@ fn activate(x: vec4f) -> vec4f {
     return x;
 }
 
-// Stores as many of four neighbours in a row as lie inside c.
-fn finish(part: Part, row: u32, col: u32, sums: vec4f) {
+// Stores those of a quad's columns that lie inside c.
+fn finish_spaced(part: Part, row: u32, col: u32, spacing: u32, sums: vec4f) {
     if row >= params.m || col >= params.n { return; }
     let at = locate(params.c, part.batch, row, col) + part.split * params.split_stride;
     var value = sums;
-    if FUSED == 1u && params.accumulate != 0u { value += c_quad(at, params.c.col); }
+    if FUSED == 1u && params.accumulate != 0u { value += c_quad(at, spacing * params.c.col); }
     value *= params.alpha;
     if FUSED == 1u && params.beta != 0.0 {
-        value += params.beta * bias_quad(locate(params.bias, part.batch, row, col), params.bias.col);
+        value += params.beta * bias_quad(locate(params.bias, part.batch, row, col), spacing * params.bias.col);
     }
-    c_store(at, params.c.col, params.n - col, activate(value));
+    c_store(at, spacing * params.c.col, columns_inside(col, spacing), activate(value));
+}
+
+fn finish(part: Part, row: u32, col: u32, sums: vec4f) {
+    finish_spaced(part, row, col, 1u, sums);
 }

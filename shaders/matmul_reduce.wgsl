@@ -9,7 +9,7 @@ const MEMBER_STRIDE = TEAMS;
 @compute @workgroup_size(LANES)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     let quad = unfold(grid) * TEAMS + lane % TEAMS;
-    let at = quad_of(quad);
+    let at = quad_of(quad, false);
     let member = lane / TEAMS;
     let live = at.batch < params.batches;
 

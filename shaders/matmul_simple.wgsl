@@ -4,7 +4,7 @@ const LANES = 128u;
 
 @compute @workgroup_size(LANES)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-    let at = quad_of(unfold(grid) * LANES + lane);
+    let at = quad_of(unfold(grid) * LANES + lane, SPREAD);
     if at.batch >= params.batches { return; }
     let part = part_of(at.batch);
     let a_start = locate(params.a, part.batch, at.row, 0u);
@@ -12,7 +12,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     var sums = vec4f();
     for (var depth = 0u; depth < params.k; depth++) {
         let factor = a_element(a_start + depth * params.a.col);
-        sums = fma(vec4f(factor), b_quad(b_start + depth * params.b.row, params.b.col), sums);
+        sums = fma(vec4f(factor), b_quad(b_start + depth * params.b.row, at.spacing * params.b.col), sums);
     }
-    finish(part, at.row, at.col, sums);
+    finish_spaced(part, at.row, at.col, at.spacing, sums);
 }

@@ -12,6 +12,8 @@ const THREAD_N = 8u;
 // 1 when the operand is contiguous along k, 0 when along its outer axis.
 const A_ALONG_K = 1u;
 const B_ALONG_K = 0u;
+// Written out in full, the 32 steps of a small tile take longer to compile than a first result may.
+const UNROLLED_K = 16u;
 
 const LANES_X = TILE_N / THREAD_N;
 const LANES_Y = TILE_M / THREAD_M;
@@ -25,6 +27,9 @@ const LOADS_B = QUADS_N * TILE_K / LANES;
 // Neighbours that store down a column of the tile would hit one bank without the padding.
 const PITCH_A = QUADS_M + A_ALONG_K;
 const PITCH_B = QUADS_N + B_ALONG_K;
+// Columns between the quads of b, and within one.
+const QUAD_STEP = select(4u, 1u, SPREAD);
+const SPACING = select(1u, QUADS_N, SPREAD);
 
 var<workgroup> tile_a: array<vec4f, TILE_K * PITCH_A>;
 var<workgroup> tile_b: array<vec4f, TILE_K * PITCH_B>;
@@ -47,7 +52,7 @@ fn prefetch() {
         index_a[i] += TILE_K * select(params.a.col, 1u, A_ALONG_K == 1u);
     }
     for (var i = 0u; i < LOADS_B; i++) {
-        next_b[i] = b_quad(index_b[i], select(1u, params.b.col, B_ALONG_K == 1u));
+        next_b[i] = b_quad(index_b[i], SPACING * select(1u, params.b.col, B_ALONG_K == 1u));
         index_b[i] += TILE_K * select(params.b.row, 1u, B_ALONG_K == 1u);
     }
 }
@@ -88,7 +93,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     }
     for (var i = 0u; i < LOADS_B; i++) {
         let at = place(lane + i * LANES, B_ALONG_K, QUADS_N);
-        let col = first_col + at.x * 4u;
+        let col = first_col + at.x * QUAD_STEP;
         index_b[i] = locate(params.b, part.batch, part.start + at.y, select(0u, col, col < params.n));
     }
 
@@ -104,14 +109,17 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
         stage(lane, depth - slice * TILE_K);
         workgroupBarrier();
         prefetch();
-        for (var d = 0u; d < TILE_K; d++) {
-            var rows: array<vec4f, THREAD_QUADS_M>;
-            var cols: array<vec4f, THREAD_QUADS_N>;
-            for (var i = 0u; i < THREAD_QUADS_M; i++) { rows[i] = tile_a[d * PITCH_A + y + i * LANES_Y]; }
-            for (var j = 0u; j < THREAD_QUADS_N; j++) { cols[j] = tile_b[d * PITCH_B + x + j * LANES_X]; }
-            for (var i = 0u; i < THREAD_M; i++) {
-                for (var j = 0u; j < THREAD_QUADS_N; j++) {
-                    sums[i][j] = fma(vec4f(rows[i / 4u][i % 4u]), cols[j], sums[i][j]);
+        for (var stretch = 0u; stretch < TILE_K / UNROLLED_K; stretch += 1u) {
+            for (var offset = 0u; offset < UNROLLED_K; offset++) {
+                let d = stretch * UNROLLED_K + offset;
+                var rows: array<vec4f, THREAD_QUADS_M>;
+                var cols: array<vec4f, THREAD_QUADS_N>;
+                for (var i = 0u; i < THREAD_QUADS_M; i++) { rows[i] = tile_a[d * PITCH_A + y + i * LANES_Y]; }
+                for (var j = 0u; j < THREAD_QUADS_N; j++) { cols[j] = tile_b[d * PITCH_B + x + j * LANES_X]; }
+                for (var i = 0u; i < THREAD_M; i++) {
+                    for (var j = 0u; j < THREAD_QUADS_N; j++) {
+                        sums[i][j] = fma(vec4f(rows[i / 4u][i % 4u]), cols[j], sums[i][j]);
+                    }
                 }
             }
         }
@@ -120,7 +128,8 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
 
     for (var i = 0u; i < THREAD_M; i++) {
         for (var j = 0u; j < THREAD_QUADS_N; j++) {
-            finish(part, first_row + (y + i / 4u * LANES_Y) * 4u + i % 4u, first_col + (x + j * LANES_X) * 4u, sums[i][j]);
+            let row = first_row + (y + i / 4u * LANES_Y) * 4u + i % 4u;
+            finish_spaced(part, row, first_col + (x + j * LANES_X) * QUAD_STEP, SPACING, sums[i][j]);
         }
     }
 }

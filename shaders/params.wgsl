@@ -54,13 +54,20 @@ fn locate(strides: Strides, batch: vec4u, row: u32, col: u32) -> u32 {
     return strides.offset + dot(strides.batch, batch) + row * strides.row + col * strides.col;
 }
 
-struct Quad { batch: u32, row: u32, col: u32 }
+// Four columns of c, `spacing` apart. Where c is written element by element (SPREAD, in its access file),
+// they lie far apart so that neighbouring invocations write neighbouring elements.
+struct Quad { batch: u32, row: u32, col: u32, spacing: u32 }
 
-// Counts through c four columns at a time. Past the end, `batch` is `batches` or more.
-fn quad_of(index: u32) -> Quad {
+// Counts through c by quads. Past the end, `batch` is `batches` or more.
+fn quad_of(index: u32, spread: bool) -> Quad {
     let per_row = ceil_div(params.n, 4u);
     let row = index / per_row;
-    return Quad(row / params.m, row % params.m, index % per_row * 4u);
+    return Quad(row / params.m, row % params.m, index % per_row * select(4u, 1u, spread), select(1u, per_row, spread));
+}
+
+// How many of a quad's columns lie inside c.
+fn columns_inside(col: u32, spacing: u32) -> u32 {
+    return dot(vec4u(col + QUAD * spacing < vec4u(params.n)), vec4u(1u));
 }
 
 // One matrix of the batch, and one stretch of its k.

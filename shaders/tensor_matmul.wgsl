@@ -7,7 +7,10 @@ const PARTS = 1u;
 
 const LANES = 128u;
 const TILE = 128u;
-const STEPS_AT_ONCE = 2u / PARTS;
+// A turn takes two sets of fragments from each operand: two steps of k, or the two parts of one.
+// This set of b is used first, with set 0 of a.
+const EARLY = PARTS - 1u;
+const LATE = 1u - EARLY;
 
 alias Left = subgroup_matrix_left<f16, 16, 16>;
 alias Right = subgroup_matrix_right<f16, 16, 16>;
@@ -22,6 +25,30 @@ alias Sum = subgroup_matrix_result<f32, 16, 16>;
 const STRIP = 256u;
 var<workgroup> strips: array<vec4f, 4 * STRIP>;
 
+alias Sums = array<array<Sum, 4>, 4>;
+
+fn load_a(start: u32, which: u32) -> array<Left, 4> {
+    var loaded: array<Left, 4>;
+    for (var i = 0u; i < 4u; i++) {
+        loaded[i] = subgroupMatrixLoad<Left, row_major>(&fragments_a, start + which * STEP_WORDS + i * 32u, 2u);
+    }
+    return loaded;
+}
+
+fn load_b(start: u32, which: u32) -> array<Right, 4> {
+    var loaded: array<Right, 4>;
+    for (var j = 0u; j < 4u; j++) {
+        loaded[j] = subgroupMatrixLoad<Right, col_major>(&fragments_b, start + which * STEP_WORDS + j * 32u, 2u);
+    }
+    return loaded;
+}
+
+fn multiply(sums: ptr<function, Sums>, left: array<Left, 4>, right: array<Right, 4>) {
+    for (var j = 0u; j < 4u; j++) {
+        for (var i = 0u; i < 4u; i++) { (*sums)[i][j] = subgroupMatrixMultiplyAccumulate(left[i], right[j], (*sums)[i][j]); }
+    }
+}
+
 @compute @workgroup_size(LANES)
 fn main(grid: Grid, @builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invocation_id) member: u32) {
     let group = unfold(grid);
@@ -34,31 +61,25 @@ fn main(grid: Grid, @builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invoc
 
     let turns = ceil_div(params.k, 32u) * PARTS;
     var at = lines / PANEL * turns * 2u * STEP_WORDS;
-    var sums: array<array<Sum, 4>, 4>;
+    var sums: Sums;
+    // Each load has sixteen multiplications to hide behind.
+    var early_a = load_a(at.y, 0u);
+    var early_b = load_b(at.x, EARLY);
     for (var turn = 0u; turn < turns; turn++) {
-        for (var s = 0u; s < STEPS_AT_ONCE; s++) {
-            var left: array<array<Left, 4>, PARTS>;
-            for (var p = 0u; p < PARTS; p++) {
-                for (var i = 0u; i < 4u; i++) {
-                    left[p][i] = subgroupMatrixLoad<Left, row_major>(&fragments_a, at.y + (p * 4u + i) * 32u, 2u);
-                }
-            }
-            for (var j = 0u; j < 4u; j++) {
-                for (var q = 0u; q < PARTS; q++) {
-                    let right = subgroupMatrixLoad<Right, col_major>(&fragments_b, at.x + (q * 4u + j) * 32u, 2u);
-                    for (var p = 0u; p < PARTS; p++) {
-                        for (var i = 0u; i < 4u; i++) {
-                            if p + q < 2u { sums[i][j] = subgroupMatrixMultiplyAccumulate(left[p][i], right, sums[i][j]); }
-                        }
-                    }
-                }
-            }
-            at += PARTS * STEP_WORDS;
-        }
+        let late_a = load_a(at.y, 1u);
+        let late_b = load_b(at.x, LATE);
+        at += select(0u, 2u * STEP_WORDS, turn + 1u < turns);
+        multiply(&sums, early_a, early_b);
+        early_b = load_b(at.x, EARLY);
+        if PARTS == 2u { multiply(&sums, early_a, late_b); }
+        early_a = load_a(at.y, 0u);
+        multiply(&sums, late_a, late_b);
     }
 
     let part = part_of(layer);
     let col = member % 16u * 4u;
+    // Each member holds the exponents of two rows, and passes them round.
+    let row_exponents = vec2i(excess_exponent(magnitudes[lines.y + member]), excess_exponent(magnitudes[lines.y + 32u + member]));
     var col_exponents: vec4i;
     for (var e = 0u; e < 4u; e++) {
         col_exponents[e] = excess_exponent(magnitudes[params.batches * tiles.y * TILE + lines.x + col + e]);
@@ -69,7 +90,7 @@ fn main(grid: Grid, @builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invoc
         for (var pair = 0u; pair < 8u; pair++) {
             let row = i * 16u + pair * 2u + member / 16u;
             // In two halves, since the whole factor may lie outside f32 when the result does not.
-            let exponent = col_exponents + excess_exponent(magnitudes[lines.y + row]);
+            let exponent = col_exponents + subgroupShuffle(row_exponents[i / 2u], row % 32u);
             let first_half = exponent >> vec4u(1u);
             let value = strips[subgroup * STRIP + pair * 32u + member] * power_of_two(first_half);
             finish(part, corner.y + row, corner.x + col, value * power_of_two(exponent - first_half));

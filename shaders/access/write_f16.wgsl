@@ -1,5 +1,7 @@
 // Writes packed f16. The other half of a word may belong to another invocation, hence the atomics.
 
+const SPREAD = true;
+
 @group(0) @binding(c_binding) var<storage, read_write> c_data: array<atomic<u32>>;
 @group(0) @binding(5) var<storage, read_write> overflowed: atomic<u32>;
 

@@ -1,5 +1,7 @@
 // Writes the first `count` elements of a quad, at any offset and stride.
 
+const SPREAD = true;
+
 @group(0) @binding(c_binding) var<storage, read_write> c_data: array<f32>;
 
 fn c_quad(index: u32, stride: u32) -> vec4f {

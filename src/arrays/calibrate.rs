@@ -10,8 +10,8 @@ use crate::plan::route::{Costs, PROBES, Router};
 use crate::problem::{ArrayMatmul, Gemm};
 use std::rc::Rc;
 
-/// The first round compiles, on both backends, and the best of the rest counts.
-const ROUNDS: usize = 6;
+/// The first round compiles, on both backends, and the median of the rest counts.
+const ROUNDS: usize = 8;
 const BUDGET_MILLISECONDS: f64 = 100.0;
 
 pub async fn calibrate(gpu: &Rc<Gpu>) -> Result<Router> {
@@ -21,21 +21,25 @@ pub async fn calibrate(gpu: &Rc<Gpu>) -> Result<Router> {
     let mut probes = Vec::new();
     for [m, k, n] in PROBES {
         let problem = ArrayMatmul { batch: 1, m, k, n, gemm: Gemm::default() }.problem(None, None, None)?;
-        let [a, b, out] = [m * k, k * n, m * n].map(|length| HostArray::allocate(length as usize));
-        probes.push((Call { problem, inputs: [Some(a?.filled(1.0)), Some(b?.filled(1.0)), None] }, out?));
+        let [a, b] = [m * k, k * n].map(|length| HostArray::allocate(length as usize));
+        probes.push(Call { problem, inputs: [Some(a?.filled(1.0)), Some(b?.filled(1.0)), None] });
     }
 
-    let (mut on_cpu, mut on_gpu) = ([f64::INFINITY; 3], [f64::INFINITY; 3]);
+    // By backend and probe, in order.
+    let mut times: [[Vec<f64>; 3]; 2] = Default::default();
     let mut deadline = f64::INFINITY;
     for round in 0..ROUNDS {
-        for (index, (call, out)) in probes.iter().enumerate() {
-            let to = Destination { out, checkpoint: &|_| Ok(()) };
-            let start = now();
-            call.run_on_gpu(gpu, &device, &to).await?;
-            let middle = now();
-            call.run_on_cpu(&to).await?;
-            on_gpu[index] = on_gpu[index].min(middle - start);
-            on_cpu[index] = on_cpu[index].min(now() - middle);
+        for (probe, call) in probes.iter().enumerate() {
+            for (times, on_gpu) in times.iter_mut().zip([false, true]) {
+                // A new result, as most calls have: the GPU hides the cost of its memory and the CPU does not.
+                let start = now();
+                let to = Destination { out: &HostArray::allocate(call.problem.outputs())?, checkpoint: &|_| Ok(()) };
+                if on_gpu { call.run_on_gpu(gpu, &device, &to).await } else { call.run_on_cpu(&to).await }?;
+                let (time, times) = (now() - start, &mut times[probe]);
+                if round > 0 {
+                    times.insert(times.partition_point(|&other| other < time), time);
+                }
+            }
         }
         if round == 0 {
             deadline = now() + BUDGET_MILLISECONDS;
@@ -44,5 +48,6 @@ pub async fn calibrate(gpu: &Rc<Gpu>) -> Result<Router> {
         }
     }
     gpu.empty_pool();
-    Ok(Router { cpu: Costs::fit(on_cpu), gpu: Costs::fit(on_gpu) })
+    let [cpu, gpu] = times.map(|probes| Costs::fit(probes.map(|times| times[(times.len() - 1) / 2])));
+    Ok(Router { cpu, gpu })
 }

@@ -22,7 +22,7 @@ const fn tile(sizes: [usize; 5], least_class: Class, alone: f64, crowded: f64, r
 }
 
 /// Each fits the default 16 KiB of workgroup memory and 128 invocations.
-pub const TILES: [Tile; 7] = [
+pub const TILES: [Tile; 8] = [
     tile([64, 128, 16, 8, 8], Class::Medium, 64.0, 49.0, 3),
     tile([128, 64, 16, 8, 8], Class::Medium, 67.0, 51.0, 3),
     tile([64, 64, 16, 8, 4], Class::Small, 43.0, 29.0, 5),
@@ -30,6 +30,7 @@ pub const TILES: [Tile; 7] = [
     tile([32, 32, 32, 4, 4], Class::Emulated, 25.0, 10.5, 8),
     tile([16, 64, 32, 4, 4], Class::Emulated, 24.0, 11.5, 8),
     tile([64, 16, 32, 4, 4], Class::Emulated, 27.0, 12.0, 8),
+    tile([128, 32, 16, 8, 4], Class::Small, 48.0, 32.0, 5),
 ];
 /// The index of a tile that every class of device uses.
 pub const SMALL_SQUARE_TILE: usize = 4;
@@ -39,9 +40,9 @@ pub const THIN: usize = 4;
 /// Invocations that share a sum in the thin kernels, for a shallow, a middling and a deep k.
 pub const TEAMS: [usize; 3] = [2, 16, 64];
 
-/// Loading the first slice and storing the tile take about as long as this many steps of k.
-const TILE_OVERHEAD_STEPS: f64 = 20.0;
-const REDUCE_LAUNCH_NS: f64 = 3000.0;
+/// For each sum that an invocation holds, the epilogue takes about as long as this many steps of k.
+const STEPS_PER_STORE: f64 = 0.5;
+const REDUCE_LAUNCH_NS: f64 = 4500.0;
 const PARTIAL_SUM_NS: f64 = 0.002;
 /// Up to this k, writing the result is most of the work and tiles gain nothing.
 const SHALLOW: usize = 8;
@@ -204,7 +205,8 @@ fn estimate(tile: &Tile, choice: Choice, per_core: usize, problem: &Problem) -> 
 
     let wave = |groups: usize| if groups == 0 { 0.0 } else { tile.alone.max(groups as f64 * tile.crowded) };
     let step = (per_core / tile.resident) as f64 * wave(tile.resident) + wave(per_core % tile.resident);
-    let steps = choice.split_length(depth).min(depth).next_multiple_of(tile.sizes[2]) as f64 + TILE_OVERHEAD_STEPS;
+    let steps = choice.split_length(depth).min(depth).next_multiple_of(tile.sizes[2]) as f64
+        + (tile.sizes[3] * tile.sizes[4]) as f64 * STEPS_PER_STORE;
     let partial_sums = choice.splits as f64 * problem.outputs() as f64;
     step * steps + if choice.splits > 1 { REDUCE_LAUNCH_NS + partial_sums * PARTIAL_SUM_NS } else { 0.0 }
 }

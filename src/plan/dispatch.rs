@@ -113,6 +113,14 @@ fn has_aligned_quads(problem: &Problem, operand: usize, axis: usize) -> bool {
         })
 }
 
+/// The axis n, if the result is written in aligned quads. Otherwise a kernel may spread a quad's columns
+/// apart, and so cannot read its inputs in quads along n either.
+pub fn adjacent_columns(problem: &Problem) -> Option<usize> {
+    let n = problem.axes.len() - 2;
+    let is_f32 = problem.operands[C].is_some_and(|result| result.dtype == Dtype::F32);
+    (is_f32 && problem.axes[n].size.is_multiple_of(4) && has_aligned_quads(problem, C, n)).then_some(n)
+}
+
 impl Dispatch {
     pub fn new(kernel: Kernel, problem: &Problem, groups: usize) -> Self {
         let [m, n, k] = problem.mnk();
@@ -170,13 +178,7 @@ impl Dispatch {
 
     /// Binds the result, which the kernel writes in quads along n.
     pub fn write(&mut self, problem: &Problem) {
-        let n = problem.axes.len() - 2;
-        let is_f32 = problem.operands[C].is_some_and(|result| result.dtype == Dtype::F32);
-        self.bind_operand(
-            problem,
-            C,
-            is_f32 && problem.axes[n].size.is_multiple_of(4) && has_aligned_quads(problem, C, n),
-        );
+        self.bind_operand(problem, C, adjacent_columns(problem).is_some());
     }
 
     /// Binds the result, which the kernel writes element by element.
@@ -187,7 +189,7 @@ impl Dispatch {
     /// Binds the result and the bias of a product, and sets its epilogue.
     pub fn finish(&mut self, problem: &Problem) {
         self.write(problem);
-        self.read(problem, BIAS, Some(problem.axes.len() - 2));
+        self.read(problem, BIAS, adjacent_columns(problem));
         if let Op::Matmul(epilogue, _) = problem.op {
             (self.params.alpha, self.params.beta) = (epilogue.alpha, epilogue.beta);
             self.params.accumulate = epilogue.accumulate;

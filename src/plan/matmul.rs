@@ -2,7 +2,7 @@
 
 use super::choice::{Choice, Method, TEAMS, THIN, choose, is_dot, with_few_rows};
 use super::device::Device;
-use super::dispatch::{Dispatch, LANES, Plan, Strides, quads};
+use super::dispatch::{Dispatch, LANES, Plan, Strides, adjacent_columns, quads};
 use super::shader::{Access, Kernel, REDUCE_TEAMS};
 use super::tensor_cores;
 use crate::problem::{A, B, BIAS, C, Dtype, Problem};
@@ -12,12 +12,13 @@ const PARTIAL_SUMS: Option<Access> = Some(Access { dtype: Dtype::F32, quads: tru
 pub fn plan(problem: &Problem, device: &Device, plan: &mut Plan) {
     let choice = choose(problem, device);
     let [m, n, k] = [3, 2, 1].map(|back| Some(problem.axes.len() - back));
+    let columns = if choice.splits > 1 { n } else { adjacent_columns(problem) };
     match choice.method {
-        Method::Simple => launch(Kernel::Simple, [None, n], choice, problem, plan),
+        Method::Simple => launch(Kernel::Simple, [None, columns], choice, problem, plan),
         Method::Tiled(tile) => {
             let [rows, cols, _] = problem.mnk();
             let kernel = Kernel::Tiled { tile, a_along_k: rows.strides[A] != 1, b_along_k: cols.strides[B] != 1 };
-            launch(kernel, [m, n], choice, problem, plan);
+            launch(kernel, [m, columns], choice, problem, plan);
         }
         Method::Thin(team) => {
             let (few_rows, mirrored) = with_few_rows(problem);

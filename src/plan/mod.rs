@@ -36,10 +36,10 @@ pub fn plan(problem: &Problem, device: &Device) -> Plan {
 }
 
 fn elementwise(kernel: Kernel, problem: &Problem) -> Dispatch {
-    let n = problem.axes.len() - 2;
+    let columns = dispatch::adjacent_columns(problem);
     let mut dispatch = Dispatch::new(kernel, problem, dispatch::quads(problem).div_ceil(LANES));
-    dispatch.read(problem, A, Some(n));
-    dispatch.read(problem, B, Some(n));
+    dispatch.read(problem, A, columns);
+    dispatch.read(problem, B, columns);
     dispatch.write(problem);
     if problem.operands[C].is_some_and(|result| result.dtype == Dtype::F16) {
         dispatch.bind(dispatch::EXTRA_SLOT, Source::OverflowFlag, 0..4);

@@ -97,6 +97,7 @@ impl Kernel {
                 let mut constants = vec![("A_ALONG_K", a_along_k.into()), ("B_ALONG_K", b_along_k.into())];
                 constants
                     .extend(["TILE_M", "TILE_N", "TILE_K", "THREAD_M", "THREAD_N"].into_iter().zip(TILES[tile].sizes));
+                constants.push(("UNROLLED_K", if TILES[tile].sizes[2] > 16 { 4 } else { 16 }));
                 (file!("matmul_tiled"), "", constants)
             }
             Self::Thin { dot, rows, team } => {

@@ -64,8 +64,8 @@ fn every_kernel_is_valid_with_every_access_and_epilogue() {
 }
 
 #[test]
-fn a_tiled_kernel_keeps_only_its_loop_over_k() {
+fn a_tiled_kernel_keeps_only_its_loops_over_k() {
     let access = [Some(Access { dtype: Dtype::F32, quads: true }); 4];
     let shader = Shader { kernel: Kernel::Tiled { tile: 0, a_along_k: true, b_along_k: false }, access, fused: None };
-    assert_eq!(shader.source().unwrap().matches("for (").count(), 1);
+    assert_eq!(shader.source().unwrap().matches("for (").count(), 2);
 }
