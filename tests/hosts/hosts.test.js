@@ -1,0 +1,139 @@
+// Installs the package into a small project, and runs it under each bundler and host.
+
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { after, test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { stripVTControlCharacters } from "node:util";
+import { buildPackage, TARBALL } from "../../scripts/build/bundle.ts";
+import { ensurePackages } from "../../scripts/shell.ts";
+import { host, newPage } from "../package/browser.js";
+
+const RIGHT = "58,64,139,154 116,128,278,308";
+const env = { ...process.env, NEXT_TELEMETRY_DISABLED: "1" };
+const tool = (name) => resolve("tests/hosts/node_modules/.bin", name);
+const run = (cwd, command, ...args) => execFileSync(command, args, { cwd, env, encoding: "utf8", stdio: "pipe" });
+
+function install(parent, source) {
+  const folder = mkdtempSync(join(parent, "project-"));
+  after(() => rmSync(folder, { recursive: true, force: true }));
+  cpSync("tests/hosts/project", folder, { recursive: true });
+  writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
+  run(folder, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", source);
+  return folder;
+}
+
+async function expectRight(t, url) {
+  const page = await newPage(t);
+  await page.goto(url);
+  assert.equal(await page.textContent("output"), `${RIGHT} | ${RIGHT}`);
+}
+
+/** With no bundler, and under the strictest policy that the docs promise. */
+async function expectRightUnbundled(t, folder) {
+  const example = readFileSync(join(folder, "example.js"), "utf8").replace(
+    '"tilemul"',
+    '"./node_modules/tilemul/dist/index.js"',
+  );
+  const intercept = (request, response) =>
+    request.url === "/example.js" && response.writeHead(200, { "content-type": "text/javascript" }).end(example);
+  const headers = { "content-security-policy": "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'" };
+  await expectRight(t, await host(t, { mounts: { "/": folder }, headers, intercept }));
+}
+
+/** Starts a tool's own server, and gives the URL that it prints. */
+function serveWith(t, name, ...args) {
+  const child = spawn(tool(name), args, { cwd: project, env, detached: true, stdio: ["ignore", "pipe", "inherit"] });
+  t.after(() => process.kill(-child.pid));
+  return new Promise((resolve, reject) => {
+    child.on("exit", () => reject(new Error(`${name} exited`)));
+    child.stdout.on("data", (text) => {
+      const url = /http:\/\/127\.0\.0\.1:\d+/.exec(stripVTControlCharacters(String(text)));
+      if (url) resolve(url[0]);
+    });
+  });
+}
+
+async function expectRightFrom(t, output) {
+  cpSync(join(project, "index.html"), join(project, output, "index.html"));
+  await expectRight(t, await host(t, { mounts: { "/": join(project, output) } }));
+}
+
+await buildPackage();
+ensurePackages("tests/hosts");
+const tarball = resolve(TARBALL);
+// One project has nothing but the package. The other lies where it finds the tools.
+const [bare, project] = [install(tmpdir(), tarball), install(resolve("tests/hosts"), tarball)];
+
+test("a plain module script and a module worker, under a Content-Security-Policy", (t) =>
+  expectRightUnbundled(t, bare));
+
+test("an install from git", async (t) => {
+  const folder = install(tmpdir(), `git+${pathToFileURL(".")}`);
+  await expectRightUnbundled(t, folder);
+});
+
+test("Vite in development", async (t) => expectRight(t, await serveWith(t, "vite", "--host", "127.0.0.1")));
+
+test("Vite, built", async (t) => {
+  run(project, tool("vite"), "build");
+  await expectRight(t, await host(t, { mounts: { "/": join(project, "dist") } }));
+});
+
+for (const mode of ["development", "production"]) {
+  test(`webpack 5 in ${mode}`, (t) => {
+    assert.doesNotMatch(run(project, tool("webpack"), "./main.js", "--mode", mode, "-o", mode), /warning/i);
+    return expectRightFrom(t, mode);
+  });
+}
+
+test("esbuild, with the wasm files copied beside the bundle", (t) => {
+  run(
+    project,
+    resolve("node_modules/.bin/esbuild"),
+    "main.js",
+    "worker.js",
+    "--bundle",
+    "--format=esm",
+    "--outdir=out",
+  );
+  run(project, "sh", "-c", "cp node_modules/tilemul/dist/*.wasm out/");
+  return expectRightFrom(t, "out");
+});
+
+for (const command of ["dev", "start"]) {
+  test(`next ${command}, with an import during server rendering`, async (t) => {
+    if (command === "start") run(project, tool("next"), "build");
+    const url = await serveWith(t, "next", command, "--hostname", "127.0.0.1", "--port", "0");
+    assert.match(await (await fetch(url)).text(), /<h1>TilemulError<\/h1>/);
+    await expectRight(t, url);
+  });
+}
+
+test("Node, on the CPU and on a device from the webgpu package", () => {
+  assert.equal(run(project, process.execPath, "dawn.js"), `${RIGHT} | webgpu | 7,10,15,22 | 4\n`);
+});
+
+test("the types compile in a strict project with nothing else installed, from TypeScript 6.0 on", () => {
+  assert.deepEqual(
+    readdirSync(join(bare, "node_modules")).filter((name) => !name.startsWith(".")),
+    ["tilemul"],
+  );
+  for (const tsc of [tool("tsc"), resolve("node_modules/.bin/tsc")]) {
+    for (const module of ["nodenext", "preserve"]) {
+      assert.equal(
+        run(bare, tsc, "--strict", "--noEmit", "--target", "es2022", "--lib", "es2022", "--module", module, "types.ts"),
+        "",
+      );
+    }
+  }
+});
+
+test("publint and arethetypeswrong find nothing", () => {
+  assert.match(run(".", tool("publint"), "run", tarball, "--strict"), /All good/);
+  // The package is ESM only, and its other entry points are the wasm files.
+  run(".", tool("attw"), tarball, "--profile", "esm-only", "--entrypoints", ".");
+});

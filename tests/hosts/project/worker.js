@@ -1,0 +1,3 @@
+import { example } from "./example.js";
+
+example().then(postMessage, (error) => postMessage(String(error)));

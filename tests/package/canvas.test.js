@@ -1,0 +1,34 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { host, newPage } from "./browser.js";
+
+test("the canvas example draws its product with no read-back", async (t) => {
+  const page = await newPage(t);
+  await page.addInitScript(() => {
+    GPUBuffer.prototype.mapAsync = () => reportError(new Error("a buffer was read back"));
+    // A WebGPU canvas can be read only until the frame is shown.
+    const { submit } = GPUQueue.prototype;
+    GPUQueue.prototype.submit = function (commands) {
+      submit.call(this, commands);
+      const canvas = document.querySelector("canvas");
+      if (!canvas) return;
+      globalThis.copy = new OffscreenCanvas(256, 256).getContext("2d");
+      globalThis.copy.drawImage(canvas, 0, 0);
+    };
+  });
+  await page.goto(`${await host(t, { mounts: { "/": "build/examples" } })}/?canvas`);
+  assert.equal(
+    await page.locator("body[data-state]").getAttribute("data-state"),
+    "done",
+    await page.textContent("body"),
+  );
+  for (const [x, y] of [
+    [0, 0],
+    [50, 0],
+    [30, 200],
+    [255, 100],
+  ]) {
+    const [red, , blue] = await page.evaluate(([x, y]) => [...globalThis.copy.getImageData(x, y, 1, 1).data], [x, y]);
+    assert(Math.abs((red - blue) / 255 - Math.cos((y - x) / 16)) < 0.01, `(${x}, ${y}) is ${red}, ${blue}`);
+  }
+});

@@ -1,0 +1,62 @@
+// Speed against size, both on logarithmic axes, and the same figures as a table.
+
+import { make, rounded } from "../dom.js";
+import { type Lap, RUNNERS, SIZES } from "./course.js";
+
+const MARGIN = { left: 42, right: 18, top: 26, bottom: 38 };
+
+function shape(tag: string, attributes: Record<string, string | number>, ...children: (Node | string)[]): SVGElement {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return element;
+}
+
+/** In the element's own pixels, so that text keeps its size on a phone. */
+export function drawChart(svg: SVGSVGElement, laps: Lap[]): void {
+  const { width, height } = svg.getBoundingClientRect();
+  const powers = laps.map(({ gflops }) => Math.log10(gflops));
+  const [low, high] = [Math.floor(Math.min(0, ...powers)), Math.ceil(Math.max(2, ...powers))];
+  const x = (size: number) =>
+    MARGIN.left + (SIZES.indexOf(size) / (SIZES.length - 1)) * (width - MARGIN.left - MARGIN.right);
+  const y = (gflops: number) =>
+    MARGIN.top + ((high - Math.log10(gflops)) / (high - low)) * (height - MARGIN.top - MARGIN.bottom);
+  const label = (text: string | number, x: number, y: number, anchor: string) =>
+    shape("text", { x, y, "text-anchor": anchor }, `${text}`);
+
+  const levels = Array.from({ length: high - low + 1 }, (_, step) => 10 ** (low + step)).flatMap((level) => [
+    shape("line", { x1: MARGIN.left, x2: width - MARGIN.right, y1: y(level), y2: y(level) }),
+    label(rounded(level), MARGIN.left - 7, y(level) + 4, "end"),
+  ]);
+  const lines = Object.keys(RUNNERS).map((runner) => {
+    const points = laps
+      .filter((lap) => lap.runner === runner)
+      .map(({ size, gflops }) => ({ cx: x(size), cy: y(gflops), r: 4 }));
+    const line = shape("polyline", { points: points.map(({ cx, cy }) => `${cx},${cy}`).join(" ") });
+    return shape("g", { class: runner }, line, ...points.map((point) => shape("circle", point)));
+  });
+  const sizes = SIZES.map((size) => label(size, x(size), height - 20, "middle"));
+  const titles = [
+    label("GFLOP/s (higher is faster)", 0, 12, "start"),
+    label("rows and columns", width / 2, height - 2, "middle"),
+  ];
+  svg.replaceChildren(...levels, ...sizes, ...titles, ...lines);
+}
+
+export function lapTable(laps: Lap[]): HTMLElement {
+  const runners = Object.entries(RUNNERS);
+  const speed = (runner: string, size: number) =>
+    laps.find((lap) => lap.runner === runner && lap.size === size)?.gflops;
+  const rows = SIZES.filter((size) => laps.some((lap) => lap.size === size)).map((size) => {
+    const cells = runners
+      .map(([runner]) => speed(runner, size))
+      .map((gflops) => make("td", "", gflops ? rounded(gflops) : "–"));
+    return make("tr", "", make("th", "", `${size}`), ...cells);
+  });
+  return make(
+    "table",
+    "",
+    make("tr", "", make("th", "", "Size"), ...runners.map(([runner, name]) => make("th", runner, `●\u00a0${name}`))),
+    ...rows,
+  );
+}
