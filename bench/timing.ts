@@ -66,7 +66,8 @@ export async function kernelTime(name: Name, work: Work, inputs: Pair<Floats>, w
 /** Wall milliseconds once warm: the median of at least 5 runs, and of up to 51 where they are short. */
 export async function timeCall<T>(call: () => Promise<T>, verify: (result: T) => unknown): Promise<number> {
   verify(await call());
-  await call();
+  // Long enough for the engine to optimise a short call.
+  for (const start = performance.now(); performance.now() - start < 150; ) await call();
   const times: number[] = [];
   for (let spent = 0; times.length < 5 || (spent < 200 && times.length < 51); spent += times.at(-1) as number) {
     const start = performance.now();

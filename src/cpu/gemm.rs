@@ -16,6 +16,11 @@ const BLOCK_K: usize = 256;
 const BLOCK_M: usize = 22 * ROWS;
 const BLOCK_N: usize = 44 * COLS;
 
+/// Room for each panel. Panels a power of two apart would fight over one cache set while they are packed.
+fn panel_steps(depth: usize) -> usize {
+    depth + 2
+}
+
 /// Part of an operand: `lines` along its outer axis by `depth` along k.
 struct Patch<'a> {
     source: Source<'a>,
@@ -42,7 +47,7 @@ impl Patch<'_> {
                     rest = rest.get(per_quad..).unwrap_or_default();
                     in_panel += 1;
                     if in_panel == width {
-                        (at, in_panel) = (at + self.depth * width, 0);
+                        (at, in_panel) = (at + panel_steps(self.depth) * width, 0);
                     }
                 }
             }
@@ -54,7 +59,7 @@ impl Patch<'_> {
                 let line = (quad * per_quad + index).min(self.lines - 1);
                 lines[index] = self.source.line(self.start + line * self.line_stride, self.depth_stride, spare);
             }
-            interleave(lines, width, &mut panels[quad / width * self.depth * width + quad % width..]);
+            interleave(lines, width, &mut panels[quad / width * panel_steps(self.depth) * width + quad % width..]);
         }
     }
 }
@@ -102,7 +107,7 @@ fn multiply_panels(a: &[Quad], b: &[[Quad; COL_QUADS]], c: &mut [f32], pitch: us
 /// c += a · b
 pub fn accumulate(problem: &Problem, a: Source, b: Source, c: &mut [f32]) -> Result {
     let [m, n, k] = problem.mnk();
-    let most_depth = k.size.min(BLOCK_K);
+    let most_depth = panel_steps(k.size.min(BLOCK_K));
     let mut packed_a: Vec<Quad> = zeroed(m.size.min(BLOCK_M).div_ceil(ROWS) * most_depth)?;
     let mut packed_b: Vec<Quad> = zeroed(n.size.min(BLOCK_N).div_ceil(COLS) * COL_QUADS * most_depth)?;
     let mut spare = [0.0; 4 * BLOCK_K];
@@ -138,9 +143,16 @@ pub fn accumulate(problem: &Problem, a: Source, b: Source, c: &mut [f32]) -> Res
 
 #[inline(never)]
 fn multiply_blocks(a: &[Quad], b: &[[Quad; COL_QUADS]], c: &mut [f32], pitch: usize, [rows, cols, depth]: [usize; 3]) {
-    for (col, b) in (0..cols).step_by(COLS).zip(b.chunks(depth)) {
-        for (row, a) in (0..rows).step_by(ROWS).zip(a.chunks(depth)) {
-            multiply_panels(a, b, &mut c[row * pitch + col..], pitch, ROWS.min(rows - row), COLS.min(cols - col));
+    for (col, b) in (0..cols).step_by(COLS).zip(b.chunks(panel_steps(depth))) {
+        for (row, a) in (0..rows).step_by(ROWS).zip(a.chunks(panel_steps(depth))) {
+            multiply_panels(
+                &a[..depth],
+                b,
+                &mut c[row * pitch + col..],
+                pitch,
+                ROWS.min(rows - row),
+                COLS.min(cols - col),
+            );
         }
     }
 }

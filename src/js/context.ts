@@ -75,10 +75,20 @@ export class WasmContext implements Context {
     const context = new WasmContext({ backend, supply });
     await context.#settle();
     // Tensor calls are synchronous and cannot wait for a device, so one is opened as soon as it is missed.
-    supply.onLoss = () => {
-      if (!device && !context.#disposed) context.#recovery = context.#settle().catch(() => {});
-    };
+    supply.onLoss = () => context.#recover();
     return context;
+  }
+
+  /** Moves new tensors off a lost device. The supply bounds how often that is tried. */
+  #recover(): Promise<unknown> | undefined {
+    if (this.#gpu && this.#gpu !== this.#route.supply.current && !this.#disposed) {
+      this.#recovery ??= this.#settle()
+        .catch(() => {})
+        .finally(() => {
+          this.#recovery = undefined;
+        });
+    }
+    return this.#recovery;
   }
 
   /** Decides where new tensors live. */
@@ -89,7 +99,7 @@ export class WasmContext implements Context {
     try {
       if (backend !== "cpu") gpu = await supply.open(backend === "webgpu");
     } catch (error) {
-      if (backend === "webgpu") throw error;
+      if (backend === "webgpu" || supply.applicationDevice) throw error;
       reason = (error as Error).message;
     }
     if (gpu && backend === "auto" && !gpu.emulated) this.#router = await routerFor(gpu);
@@ -161,7 +171,9 @@ export class WasmContext implements Context {
 
   sync(): Promise<void> {
     return this.#owner.hold(async () => {
-      if (this.#gpu && !this.#route.supply.current) await this.#recovery;
+      // With nothing to wait for, the submit comes before this returns.
+      const recovery = this.#recover();
+      if (recovery) await recovery;
       await this.#engine.sync();
     });
   }

@@ -35,7 +35,7 @@ export class Supply {
   current: Gpu | undefined;
   onLoss: (() => void) | undefined;
   readonly #powerPreference: GPUPowerPreference;
-  readonly #applicationDevice: GPUDevice | undefined;
+  readonly applicationDevice: GPUDevice | undefined;
   #adapter: Promise<GPUAdapter> | undefined;
   #opening: Promise<Gpu> | undefined;
   #openings = 0;
@@ -44,13 +44,13 @@ export class Supply {
 
   constructor(powerPreference: GPUPowerPreference = "high-performance", applicationDevice?: GPUDevice) {
     this.#powerPreference = powerPreference;
-    this.#applicationDevice = applicationDevice;
+    this.applicationDevice = applicationDevice;
   }
 
   /** Without `acceptEmulated`, no device is opened on an emulated adapter. */
   async open(acceptEmulated: boolean): Promise<Gpu> {
     if (this.current) return this.current;
-    const device = this.#applicationDevice;
+    const device = this.applicationDevice;
     if (device) {
       if (this.#failure) throw this.#failure;
       this.#opening ??= adoptDevice(device, device.adapterInfo).then((gpu) => this.#keep(gpu));
@@ -67,7 +67,7 @@ export class Supply {
 
   /** The first request for an adapter starts the browser's GPU process, which can go on while the wasm loads. */
   warmUp(): void {
-    if (this.#openings === 0 && !this.#applicationDevice) this.#findAdapter().catch(() => {});
+    if (this.#openings === 0 && !this.applicationDevice) this.#findAdapter().catch(() => {});
   }
 
   async #findAdapter(): Promise<GPUAdapter> {
@@ -87,7 +87,7 @@ export class Supply {
 
   close(): void {
     this.#closed = true;
-    if (!this.#applicationDevice) this.current?.device.destroy();
+    if (!this.applicationDevice) this.current?.device.destroy();
   }
 
   #keep(gpu: Gpu): Gpu {

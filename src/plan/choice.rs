@@ -27,9 +27,9 @@ pub const TILES: [Tile; 8] = [
     tile([128, 64, 16, 8, 8], Class::Medium, 67.0, 51.0, 3),
     tile([64, 64, 16, 8, 4], Class::Small, 43.0, 29.0, 5),
     tile([32, 64, 16, 4, 4], Class::Emulated, 30.0, 18.0, 8),
-    tile([32, 32, 32, 4, 4], Class::Emulated, 25.0, 10.5, 8),
-    tile([16, 64, 32, 4, 4], Class::Emulated, 24.0, 11.5, 8),
-    tile([64, 16, 32, 4, 4], Class::Emulated, 27.0, 12.0, 8),
+    tile([32, 32, 32, 4, 4], Class::Emulated, 26.0, 11.7, 8),
+    tile([16, 64, 32, 4, 4], Class::Emulated, 25.0, 12.5, 8),
+    tile([64, 16, 32, 4, 4], Class::Emulated, 28.0, 13.0, 8),
     tile([128, 32, 16, 8, 4], Class::Small, 48.0, 32.0, 5),
 ];
 /// The index of a tile that every class of device uses.
@@ -42,10 +42,12 @@ pub const TEAMS: [usize; 3] = [2, 16, 64];
 
 /// For each sum that an invocation holds, the epilogue takes about as long as this many steps of k.
 const STEPS_PER_STORE: f64 = 0.5;
-const REDUCE_LAUNCH_NS: f64 = 4500.0;
-const PARTIAL_SUM_NS: f64 = 0.002;
+const REDUCE_LAUNCH_NS: f64 = 3000.0;
+const PARTIAL_SUM_NS: f64 = 0.0015;
 /// Up to this k, writing the result is most of the work and tiles gain nothing.
 const SHALLOW: usize = 8;
+/// Below this, a split saves a microsecond at best and costs a second shader.
+const LEAST_SPLIT_DEPTH: usize = 384;
 const MAX_SPLITS: usize = 1024;
 /// Parts of k start on a whole slice of any tile.
 const SPLIT_UNIT: usize = 32;
@@ -181,11 +183,12 @@ fn choose_thin(problem: &Problem, device: &Device) -> Choice {
 
 fn choose_tile(problem: &Problem, device: &Device) -> Choice {
     let depth = problem.mnk()[2].size;
+    let most_parts = if depth < LEAST_SPLIT_DEPTH { 1 } else { depth / 64 };
     let mut best = (f64::INFINITY, Choice { method: Method::Simple, splits: 1 });
     for (index, tile) in TILES.iter().enumerate().filter(|(_, tile)| tile.least_class <= device.class) {
         let method = Method::Tiled(index);
         let groups = method.groups(problem);
-        let most = (2 * tile.resident * device.class.cores()).div_ceil(groups).min(depth / 64).max(1);
+        let most = (2 * tile.resident * device.class.cores()).div_ceil(groups).min(most_parts);
         let mut splits = 1;
         while splits <= most {
             let choice = Choice::fitted(method, splits, problem, device);

@@ -23,19 +23,33 @@ pub struct Costs {
     pub per_multiply_add: f64,
 }
 
-/// The m, k and n that are timed: one product for each term of [`Costs`].
-pub const PROBES: [[u64; 3]; 3] = [[32, 32, 32], [16, 1024, 1024], [320, 320, 320]];
+/// The m, k and n of three products to time: a base, one with many more elements, and one with many more
+/// multiply-adds.
+pub type Probes = [[u64; 3]; 3];
+
+/// Each backend has one probe near the size where the two usually draw level, so the model is best there.
+pub const CPU_PROBES: Probes = [[32, 32, 32], [16, 1024, 1024], [216, 216, 216]];
+pub const GPU_PROBES: Probes = [[216, 216, 216], [16, 1024, 1024], [512, 512, 512]];
 
 impl Costs {
-    /// Solves for the costs that give these times for [`PROBES`].
-    pub fn fit([latency, wide_time, square_time]: [f64; 3]) -> Self {
-        let [_, wide, square] = PROBES.map(|[m, k, n]| ((m * k + k * n + m * n) as f64, (m * k * n) as f64));
-        let (wide_time, square_time) = (wide_time - latency, square_time - latency);
+    /// Solves for the costs that give these times.
+    pub fn fit(probes: Probes, times: [f64; 3]) -> Self {
+        let [base, wide, deep] = [0, 1, 2].map(|index| {
+            let [m, k, n] = probes[index];
+            [(m * k + k * n + m * n) as f64, (m * k * n) as f64, times[index]]
+        });
+        let [[wide_elements, wide_work, wide_time], [deep_elements, deep_work, deep_time]] =
+            [wide, deep].map(|probe| [0, 1, 2].map(|term| probe[term] - base[term]));
         // Noise and coarse timers can make a term negative. No machine beats these floors.
-        let per_multiply_add =
-            ((square_time * wide.0 - wide_time * square.0) / (square.1 * wide.0 - wide.1 * square.0)).max(1e-10);
-        let per_element = ((wide_time - wide.1 * per_multiply_add) / wide.0).max(1e-7);
-        Self { latency, per_element, per_multiply_add }
+        let per_multiply_add = ((deep_time * wide_elements - wide_time * deep_elements)
+            / (deep_work * wide_elements - wide_work * deep_elements))
+            .max(1e-10);
+        let per_element = ((wide_time - wide_work * per_multiply_add) / wide_elements).max(1e-7);
+        Self {
+            latency: (base[2] - base[0] * per_element - base[1] * per_multiply_add).max(0.0),
+            per_element,
+            per_multiply_add,
+        }
     }
 
     pub fn estimate(&self, problem: &Problem) -> f64 {

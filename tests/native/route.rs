@@ -1,20 +1,20 @@
 use crate::generate::product;
-use tilemul::plan::route::{Costs, PROBES, Router, is_always_cpu};
+use tilemul::plan::route::{CPU_PROBES, Costs, GPU_PROBES, Router, is_always_cpu};
 use tilemul::problem::add_arrays;
 
 #[test]
 fn fitting_recovers_a_machine_from_its_timings() {
-    for costs in [Router::TYPICAL.cpu, Router::TYPICAL.gpu] {
-        let fitted = Costs::fit(PROBES.map(|[m, k, n]| costs.estimate(&product(m, k, n))));
+    for (costs, probes) in [(Router::TYPICAL.cpu, CPU_PROBES), (Router::TYPICAL.gpu, GPU_PROBES)] {
+        let fitted = Costs::fit(probes, probes.map(|[m, k, n]| costs.estimate(&product(m, k, n))));
         for problem in [product(2000, 2000, 2000), product(9, 5000, 5000), product(200, 200, 200)] {
-            assert!((fitted.estimate(&problem) / costs.estimate(&problem) - 1.0).abs() < 0.05);
+            assert!((fitted.estimate(&problem) / costs.estimate(&problem) - 1.0).abs() < 1e-6);
         }
     }
 }
 
 #[test]
 fn a_timer_too_coarse_to_see_anything_gives_positive_costs() {
-    let costs = Costs::fit([1.0, 0.0, 0.0]);
+    let costs = Costs::fit(GPU_PROBES, [1.0, 0.0, 0.0]);
     assert!(costs.per_element > 0.0 && costs.per_multiply_add > 0.0);
 }
 

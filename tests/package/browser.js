@@ -3,9 +3,12 @@ import { chromium } from "playwright-core";
 import { serve } from "../../scripts/browser/server.ts";
 import { CHROMIUM_FLAGS, EMULATED_GPU_FLAGS, findChromium } from "../../scripts/setup/browsers.ts";
 
+// Without a compositor on the same software GPU, a WebGPU canvas stays blank.
+const CANVAS_FLAGS = ["--enable-features=Vulkan", "--use-vulkan=swiftshader", "--use-angle=swiftshader"];
+
 const browser = await chromium.launch({
   executablePath: findChromium(),
-  args: [...CHROMIUM_FLAGS, ...EMULATED_GPU_FLAGS],
+  args: [...CHROMIUM_FLAGS, ...EMULATED_GPU_FLAGS, ...CANVAS_FLAGS],
 });
 after(() => browser.close());
 

@@ -27,6 +27,8 @@ export function startCalculator(context: Promise<Context>): void {
     const [left, right] = [a.read(), b.read()];
     if (!left || !right) return show(undefined, `Matrix ${left ? "B" : "A"} needs mending first.`);
     tell(summary, "Working…");
+    // Lets the browser lay out new text first, which would otherwise count as the operation's time.
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
     try {
       const outcome = await compute(await context, chosen, left, right, backend.value as Backend);
       if (turn === latest) show(...outcome);

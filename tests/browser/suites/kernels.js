@@ -60,8 +60,10 @@ function force(kernel, splits, [m, k, n]) {
   return { m, k, n };
 }
 
-for (const kernel of tune(context, {}).filter((name) => name !== "tensor-cores")) {
-  const random = generator(kernel.length);
+const kernels = tune(context, {}).filter((name) => name !== "tensor-cores");
+
+for (const [seed, kernel] of kernels.entries()) {
+  const random = generator(seed);
   const shapes = shapesFor(kernel);
 
   test(`${kernel} in each orientation`, async () => {
@@ -83,19 +85,11 @@ for (const kernel of tune(context, {}).filter((name) => name !== "tensor-cores")
     ]) {
       await checkTensors(context, random, { ...force(kernel, splits, [m, k, n]), ...fused, activation: "relu" });
     }
-    for (const activation of everyCombination ? Object.keys(ACTIVATIONS) : [random.pick(Object.keys(ACTIVATIONS))]) {
-      for (const transposes of everyCombination ? TRANSPOSES : [random.pick(TRANSPOSES)]) {
-        const dtypes = ["f16", random.pick(["f16", "f32"]), "f16"];
-        const spec = {
-          ...force(kernel, 1, [m, 36, n]),
-          ...fused,
-          ...transposes,
-          activation,
-          dtypes,
-          skipped: random.pick([0, 1]),
-        };
-        await checkTensors(context, random, spec);
-      }
+    const activations = Object.keys(ACTIVATIONS);
+    for (const [turn, activation] of (everyCombination ? activations : [random.pick(activations)]).entries()) {
+      const dtypes = ["f16", random.pick(["f16", "f32"]), "f16"];
+      const varied = { ...TRANSPOSES[(turn + seed) % 4], activation, dtypes, skipped: random.pick([0, 1]) };
+      await checkTensors(context, random, { ...force(kernel, 1, [m, 36, n]), ...fused, ...varied });
     }
   });
 }

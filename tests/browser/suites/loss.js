@@ -66,6 +66,16 @@ test("tries are bounded, after which tensors live on the CPU", async () => {
   equal(await context.tensor([1], [1]).add(1).read(), [2]);
 });
 
+test("sync tries again when the first replacement was refused", async () => {
+  const context = await fresh({ backend: "webgpu" });
+  const refused = patchOnce(GPUAdapter.prototype, "requestDevice", () => Promise.reject(new Error("not yet")));
+  await lose(context);
+  await rejects(context.sync(), "DEVICE_LOST");
+  assert(refused());
+  await context.sync();
+  equal(await context.zeros([1]).add(1).read(), [1]);
+});
+
 test("a device that is lost as soon as it opens is not opened for ever", async () => {
   const context = await fresh({ backend: "webgpu" });
   let requests = 0;
