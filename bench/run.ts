@@ -1,4 +1,4 @@
-// The run step of the benchmark: node build/bench/run.mjs [--only SECTION,...] [--json FILE]
+// The run step of the benchmark: node build/bench/run.mjs [--only SECTION,...] [--json FILE] [--chart FILE]
 // It needs only Node, a browser and build/bench. `npm run bench:build` makes that.
 
 import { writeFileSync } from "node:fs";
@@ -6,6 +6,7 @@ import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { type Browser, visit } from "../scripts/browser/visit.js";
 import { fail } from "../scripts/shell.js";
+import { chart } from "./chart.js";
 import { NAMES } from "./libraries/library.js";
 import { type Cells, type Row, withSpeedUp } from "./report.js";
 import { median } from "./statistics.js";
@@ -25,7 +26,9 @@ const SECTIONS = [...VISITS.flatMap(([, sections]) => sections), "firstResult"];
 const ON_REQUEST = ["tiles", "latency"];
 const MOUNTS = { "/": "build/bench" };
 
-const { values } = parseArgs({ options: { only: { type: "string" }, json: { type: "string" } } });
+const { values } = parseArgs({
+  options: { only: { type: "string" }, json: { type: "string" }, chart: { type: "string" } },
+});
 const wanted = values.only?.split(",") ?? SECTIONS.filter((name) => !ON_REQUEST.includes(name));
 if (!wanted.every((name) => SECTIONS.includes(name))) fail(`--only takes some of ${SECTIONS}`);
 
@@ -57,6 +60,7 @@ try {
   if (wanted.includes("firstResult")) await firstResults();
 } finally {
   console.log(tables(rows));
+  if (values.chart) writeFileSync(values.chart, chart(rows));
   if (values.json) writeFileSync(values.json, `${JSON.stringify(rows)}\n`);
   else console.log(JSON.stringify(rows));
 }

@@ -10,7 +10,7 @@ export async function options(): Promise<void> {
   for (const work of [cube(1024), cube(4096), product(128, 768, 3072), product(1, 4096, 4096)]) {
     const inputs = inputsFor(work);
     const biasValues = randomValues(work.n, 3);
-    const plain = await kernelTime("tilemul", work, inputs, 200);
+    const plain = await kernelTime("tilemul", work, inputs);
     const cells: Cells = { "Plain, ms": plain };
     for (const variant of ["transposeA", "transposeB", "bias, relu", "bias, silu"]) {
       const [a, b] = await upload(work, inputs);
@@ -26,7 +26,7 @@ export async function options(): Promise<void> {
         return activation === "relu" ? Math.max(x, 0) : activation ? x / (1 + Math.exp(-x)) : x;
       };
       const running = resident([a, b, left, right, bias], () => left.matmul(right, gemm));
-      cells[variant] = (await timeKernel(running, (result) => check(result, expected), 200)) / plain;
+      cells[variant] = (await timeKernel(running, (result) => check(result, expected))) / plain;
     }
     await post({ table: "Options: kernel time over the plain product's", label: nameOf(work), cells });
   }

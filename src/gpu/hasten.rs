@@ -12,6 +12,8 @@ use wasm_bindgen_futures::JsFuture;
 const EAGER_MILLISECONDS: f64 = 20.0;
 /// Unanswered ones. More would only queue behind whatever the browser is busy with.
 const MAX_PINGS: usize = 4;
+/// More submits than this would queue up in front of the answer.
+const FIREFOX_SUBMIT_MILLISECONDS: f64 = 1.0;
 const FIREFOX_PAUSE_MILLISECONDS: f64 = 4.0;
 
 #[derive(Default)]
@@ -45,11 +47,15 @@ impl Gpu {
 
     async fn nudge(self: Rc<Self>) {
         let state = &self.hasten;
+        let mut next_submit = 0.0;
         while state.waiters.get() > 0 && self.alive().is_ok() {
             let eager = now() < state.eager_until.get();
             if IS_FIREFOX.with(|&firefox| firefox) {
                 // Only a submit makes Firefox look.
-                self.scoped(|| self.raw.queue().submit(&js_sys::Array::new()));
+                if now() >= next_submit {
+                    next_submit = now() + FIREFOX_SUBMIT_MILLISECONDS;
+                    self.scoped(|| self.raw.queue().submit(&js_sys::Array::new()));
+                }
                 if eager { next_task().await } else { sleep(FIREFOX_PAUSE_MILLISECONDS).await }
             } else if eager {
                 self.ping();

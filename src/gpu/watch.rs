@@ -9,8 +9,8 @@ use std::rc::Rc;
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::JsFuture;
 
-/// A map can reject a moment before the device says that it is lost.
-const LOSS_NOTICE_MILLISECONDS: f64 = 200.0;
+/// A map can reject, and in Firefox a scope can report, a moment before the device says that it is lost.
+const LOSS_NOTICE_MILLISECONDS: f64 = 100.0;
 
 thread_local! {
     /// Innermost last. Made once, since a string is decoded each time it crosses.
@@ -80,8 +80,7 @@ impl Gpu {
                     Ok(cause) if index == 0 => {
                         return Err(error!(OutOfMemory, "the GPU is out of memory: {}", message_of(&cause)));
                     }
-                    Ok(cause) => return Err(exception(&cause)),
-                    Err(cause) => return rejected(cause).await,
+                    Ok(cause) | Err(cause) => return rejected(cause).await,
                 }
             }
             Ok(())

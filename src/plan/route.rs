@@ -5,6 +5,9 @@ use crate::problem::Problem;
 /// Done on any CPU in about the time that a GPU takes to answer at all.
 const TINY_MULTIPLY_ADDS: u64 = 1 << 22;
 
+/// Near ties go to the CPU: its probes run between the GPU's, with cold caches, and so overstate its cost.
+const GPU_MARGIN: f64 = 0.85;
+
 /// So little arithmetic for each element that a copy to the GPU costs more than the work.
 pub fn is_memory_bound(problem: &Problem) -> bool {
     problem.multiply_adds() <= 4 * problem.total_elements()
@@ -73,6 +76,6 @@ impl Router {
     };
 
     pub fn prefers_gpu(&self, problem: &Problem) -> bool {
-        !is_always_cpu(problem) && self.gpu.estimate(problem) < self.cpu.estimate(problem)
+        !is_always_cpu(problem) && self.gpu.estimate(problem) < GPU_MARGIN * self.cpu.estimate(problem)
     }
 }
