@@ -26,8 +26,7 @@ export function bundleForBrowser(entryPoints: string[], outdir: string, options:
   for (const name of ["tilemul.wasm", "tilemul-relaxed.wasm"]) cpSync(join("dist", name), join(outdir, name));
 }
 
-/** Packs the package, and unpacks it into build/package: tests see what users get. */
-export async function buildPackage(): Promise<void> {
+export async function buildTarball(): Promise<void> {
   await buildLibrary();
   const folder = mkdtempSync(join(tmpdir(), "tilemul-"));
   run("npm", ["pack", "--silent", "--ignore-scripts", "--pack-destination", folder], {
@@ -35,11 +34,12 @@ export async function buildPackage(): Promise<void> {
   });
   cpSync(join(folder, String(readdirSync(folder)[0])), TARBALL);
   rmSync(folder, { recursive: true });
-  rmSync("build/package", { recursive: true, force: true });
-  run("tar", ["-xzf", TARBALL, "-C", "build"]);
 }
 
+/** The suites load the unpacked tarball, so they test what users get. */
 export async function buildSuites(): Promise<void> {
-  await buildPackage();
+  await buildTarball();
+  rmSync("build/package", { recursive: true, force: true });
+  run("tar", ["-xzf", TARBALL, "-C", "build"]);
   bundleForNode("scripts/run-suites.ts", "build/run-suites.mjs");
 }

@@ -8,7 +8,7 @@ import { join, resolve } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { stripVTControlCharacters } from "node:util";
-import { buildPackage, TARBALL } from "../../scripts/build/bundle.ts";
+import { buildTarball, TARBALL } from "../../scripts/build/bundle.ts";
 
 import { host, newPage } from "../package/browser.js";
 
@@ -71,7 +71,7 @@ async function expectRightFrom(t, output) {
   await expectRight(t, await host(t, { mounts: { "/": join(project, output) } }));
 }
 
-await buildPackage();
+await buildTarball();
 
 const tarball = resolve(TARBALL);
 

@@ -56,7 +56,7 @@ export function lapTable(laps: Lap[]): HTMLElement {
   return make(
     "table",
     "",
-    make("tr", "", make("th", "", "Size"), ...runners.map(([runner, name]) => make("th", runner, `● ${name}`))),
+    make("tr", "", make("th", "", "Size"), ...runners.map(([runner, name]) => make("th", runner, name))),
     ...rows,
   );
 }
