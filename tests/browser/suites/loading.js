@@ -35,6 +35,27 @@ test("tiny products and adds wait for no device", async () => {
   equal(adapters.length, 0);
 });
 
+test("large calls on the CPU, many at once, stay within 256 MiB of wasm memory", async () => {
+  let memory;
+  patch(WebAssembly, "instantiate", async (original, ...args) => {
+    const made = await original(...args);
+    ({ memory } = (made.instance ?? made).exports);
+    return made;
+  });
+  const { add, matmul } = await freshModule();
+  const ones = new Float32Array(2 ** 26).fill(1);
+  const square = ones.subarray(0, 500 * 500);
+  const products = Array.from({ length: 100 }, () =>
+    matmul(square, square, { m: 500, k: 500, n: 500, backend: "cpu" }),
+  );
+  const results = await Promise.all([add(ones, ones), ...products]);
+  equal(
+    results.map((values) => values.at(-1)),
+    [2, ...Array(100).fill(500)],
+  );
+  assert(memory.buffer.byteLength <= 256 << 20, `${memory.buffer.byteLength} bytes`);
+});
+
 test("a wasm file that is missing or HTML is named, and a retry works", async () => {
   const { add } = await freshModule();
   const answers = [
