@@ -5,9 +5,10 @@ const FUSED = 1u;
 // In the order of `Activation` in src/problem/mod.rs.
 const ACTIVATION = 0u;
 
-// These choose with comparisons, since min, max and clamp may swallow a NaN.
+// exp(−x) for x ≥ 0. A NaN is passed on by its bits, since exp, min, max and clamp may each swallow one.
 fn decay(x: vec4f) -> vec4f {
-    return select(exp(-x), vec4f(), x > vec4f(87.0));
+    let is_nan = (bitcast<vec4u>(x) & vec4u(0x7fffffffu)) > vec4u(0x7f800000u);
+    return select(select(exp(-x), vec4f(), x > vec4f(87.0)), x, is_nan);
 }
 
 fn sigmoid(x: vec4f) -> vec4f {
