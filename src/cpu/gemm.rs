@@ -5,7 +5,7 @@
 
 use super::memory::{Source, zeroed};
 use super::simd::{Quad, f32x4_add, f32x4_splat, load, multiply_add, store, transpose, v128};
-use crate::error::Result;
+use crate::core::error::Result;
 use crate::problem::{A, B, C, Problem};
 
 const ROWS: usize = 3;

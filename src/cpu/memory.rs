@@ -1,7 +1,7 @@
 //! Operands in wasm memory. Kernels see them as lines of f32, whatever their dtype and stride.
 
 use super::simd;
-use crate::error::{Result, error};
+use crate::core::error::{Result, error};
 
 /// Elements in a line: a few such fit the L1 cache, and the stack.
 pub const LINE: usize = 1024;

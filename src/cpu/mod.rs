@@ -3,19 +3,19 @@
 mod elementwise;
 mod epilogue;
 mod gemm;
+mod gemv;
 pub mod memory;
 pub mod rows;
 mod simd;
-mod thin;
 
-use crate::error::Result;
-use crate::plan::choice::{is_thin, thin_name};
+use crate::core::error::Result;
+use crate::plan::choice::{gemv_name, is_gemv};
 use crate::problem::{A, B, BIAS, C, Op, Problem};
 use memory::{Source, Target};
 
 /// What `explain` says.
 pub fn kernel_name(problem: &Problem) -> &'static str {
-    if is_thin(problem) { thin_name(problem) } else { "tiled-3x12" }
+    if is_gemv(problem) { gemv_name(problem) } else { "tiled-3x12" }
 }
 
 /// Returns whether a finite value overflowed an f16 result.
@@ -29,8 +29,8 @@ pub fn run(problem: &Problem, inputs: [Source; 3], mut result: Target) -> Result
     if !options.accumulate {
         c[problem.offset(C)..][..problem.outputs()].fill(0.0);
     }
-    if is_thin(problem) {
-        thin::accumulate(problem, inputs[A], inputs[B], c);
+    if is_gemv(problem) {
+        gemv::accumulate(problem, inputs[A], inputs[B], c);
     } else {
         gemm::accumulate(problem, inputs[A], inputs[B], c)?;
     }

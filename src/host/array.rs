@@ -1,8 +1,8 @@
-//! A caller's typed array, copied to and from in runs.
+//! A caller's typed array, copied to and from in ranges.
 
 use super::message_of;
-use crate::error::{Error, Result, error};
-use crate::plan::runs::Runs;
+use crate::core::error::{Error, Result, error};
+use crate::plan::ranges::CopyRanges;
 use std::ops::Range;
 use wasm_bindgen::prelude::*;
 
@@ -80,22 +80,22 @@ impl HostArray {
     }
 
     /// Some runs as one `Float32Array`: a view where that is possible.
-    pub fn dense(&self, runs: &Runs) -> Result<Self> {
-        let elements = runs.elements();
-        if let Some((place, start)) = runs.within(0..elements).next()
+    pub fn dense(&self, ranges: &CopyRanges) -> Result<Self> {
+        let elements = ranges.elements();
+        if let Some((place, start)) = ranges.within(0..elements).next()
             && place.len() == elements
             && self.array.is_instance_of::<js_sys::Float32Array>()
         {
             return self.part(start..start + elements);
         }
         let dense = Self::allocate(elements)?;
-        self.gather_to(runs, 0..elements, &dense)?;
+        self.gather_to(ranges, 0..elements, &dense)?;
         Ok(dense)
     }
 
-    pub fn gather(&self, runs: &Runs, dense: &mut [f32]) -> Result {
+    pub fn gather(&self, ranges: &CopyRanges, dense: &mut [f32]) -> Result {
         let array = self.intact()?;
-        for (place, start) in runs.within(0..dense.len()) {
+        for (place, start) in ranges.within(0..dense.len()) {
             let run = array.subarray(start, start + place.len());
             copy_to_wasm(&mut dense[place], &run);
         }
@@ -108,29 +108,31 @@ impl HostArray {
         Ok(())
     }
 
-    pub fn scatter(&self, runs: &Runs, dense: &[f32]) -> Result {
+    pub fn scatter(&self, ranges: &CopyRanges, dense: &[f32]) -> Result {
         let array = self.intact()?;
-        runs.within(0..dense.len()).for_each(|(place, start)| array.set_floats(&dense[place], start));
+        ranges.within(0..dense.len()).for_each(|(place, start)| array.set_floats(&dense[place], start));
         Ok(())
     }
 
     /// Fills `to` with a range of the dense copy, from one JavaScript array straight to the other.
-    pub fn gather_to(&self, runs: &Runs, range: Range<usize>, to: &Self) -> Result {
+    pub fn gather_to(&self, ranges: &CopyRanges, range: Range<usize>, to: &Self) -> Result {
         let (array, to) = (self.intact()?, to.intact()?);
-        runs.within(range).for_each(|(place, start)| to.set(&array.subarray(start, start + place.len()), place.start));
+        ranges
+            .within(range)
+            .for_each(|(place, start)| to.set(&array.subarray(start, start + place.len()), place.start));
         Ok(())
     }
 
-    pub fn scatter_from(&self, runs: &Runs, range: Range<usize>, from: &Self) -> Result {
+    pub fn scatter_from(&self, ranges: &CopyRanges, range: Range<usize>, from: &Self) -> Result {
         let (array, from) = (self.intact()?, from.intact()?);
-        runs.within(range).for_each(|(place, start)| array.set(&from.subarray(place.start, place.end), start));
+        ranges.within(range).for_each(|(place, start)| array.set(&from.subarray(place.start, place.end), start));
         Ok(())
     }
 
     /// Writes a zero to each page under a range of the dense copy.
-    pub fn touch(&self, runs: &Runs, range: Range<usize>) -> Result {
+    pub fn touch(&self, ranges: &CopyRanges, range: Range<usize>) -> Result {
         let array = self.intact()?;
-        for (place, start) in runs.within(range) {
+        for (place, start) in ranges.within(range) {
             (start..start + place.len()).step_by(PAGE_ELEMENTS).for_each(|at| array.set_one(at, 0.0));
         }
         Ok(())

@@ -77,9 +77,9 @@ thread_local! {
 }
 
 /// A stretch of work on the main thread.
-pub struct Slice(f64);
+pub struct TimeSlice(f64);
 
-impl Slice {
+impl TimeSlice {
     /// First lets the page run, if the library has had the thread for long enough.
     pub async fn start() -> Self {
         if BUSY.get() >= SLICE_MILLISECONDS {
@@ -90,7 +90,7 @@ impl Slice {
     }
 }
 
-impl Drop for Slice {
+impl Drop for TimeSlice {
     fn drop(&mut self) {
         BUSY.set(BUSY.get() + now() - self.0);
     }

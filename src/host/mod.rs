@@ -1,14 +1,14 @@
 //! The JavaScript environment that both backends live in: its arrays, its clock and its event loop.
 
 mod array;
+mod completion;
 mod event_loop;
-mod landing;
-mod verdict;
+mod readback;
 
 pub use array::HostArray;
-pub use event_loop::{Slice, next_task, now, sleep, spawn, unreferenced_sleep};
-pub use landing::Landing;
-pub use verdict::Verdict;
+pub use completion::Completion;
+pub use event_loop::{TimeSlice, next_task, now, sleep, spawn, unreferenced_sleep};
+pub use readback::ReadbackTarget;
 
 use wasm_bindgen::JsValue;
 

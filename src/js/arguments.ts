@@ -68,7 +68,7 @@ export const GEMM_OPTIONS = ["transposeA", "transposeB", "alpha", "beta", "bias"
 const ACTIVATIONS = ["relu", "gelu", "silu", "sigmoid", "tanh"];
 const PRECISIONS = ["highest", "high", "medium"];
 
-/** As `gemm` in src/web/mod.rs takes them. */
+/** As `gemm` in src/bindings/mod.rs takes them. */
 export function gemmOptions(given: Options): [flags: number, alpha: number, beta: number] {
   const precision = PRECISIONS.indexOf(oneOf("precision", given.precision, PRECISIONS) ?? "highest");
   const activation = ACTIVATIONS.indexOf(oneOf("activation", given.activation, ACTIVATIONS) ?? "") + 1;

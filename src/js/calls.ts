@@ -1,10 +1,10 @@
 // `matmul` and `add` on arrays: checks, the choice of backend, and the fall back to the CPU.
 
 import { GEMM_OPTIONS, gemmOptions, type Options, size } from "./arguments.js";
-import type { Gpu } from "./device.js";
+import type { OpenDevice } from "./device.js";
+import { type DeviceManager, routerFor } from "./device-manager.js";
 import { TilemulError } from "./error.js";
 import { Progress } from "./progress.js";
-import { routerFor, type Supply } from "./supply.js";
 import type { Backend } from "./types.js";
 import { allocate, checkOut, checkValues, type Floats, mayOverlap, toFloats } from "./values.js";
 import { Call, copyArray, Engine, loadWasm } from "./wasm.js";
@@ -14,7 +14,7 @@ export const MATMUL_OPTIONS = /* @__PURE__ */ ["m", "k", "n", "batch"].concat(GE
 
 export interface Route {
   backend: Backend;
-  supply: Supply;
+  devices: DeviceManager;
   /** For tests: "auto" tries the GPU first, whatever it costs. */
   gpuFirst?: boolean;
 }
@@ -43,10 +43,10 @@ export function runAdd(route: Route, a: unknown, b: unknown, given: Options): Pr
   return run(route, { a, b }, given, (a, b) => Call.add(a, b), true);
 }
 
-async function chooseGpu({ backend, supply, gpuFirst }: Route, call: Call): Promise<Gpu | undefined> {
-  if (backend !== "auto") return backend === "webgpu" ? supply.open(true) : undefined;
+async function chooseGpu({ backend, devices, gpuFirst }: Route, call: Call): Promise<OpenDevice | undefined> {
+  if (backend !== "auto") return backend === "webgpu" ? devices.open(true) : undefined;
   if (!gpuFirst && call.isAlwaysCpu()) return undefined;
-  const gpu = await supply.open(false).catch(() => undefined);
+  const gpu = await devices.open(false).catch(() => undefined);
   return gpu && (gpuFirst || (!gpu.emulated && call.prefersGpu(await routerFor(gpu)))) ? gpu : undefined;
 }
 
@@ -61,7 +61,7 @@ async function run(
   const out = checkOut(given.out);
   const progress = new Progress(given);
   progress.throwIfStopped();
-  if (route.backend === "webgpu") route.supply.warmUp();
+  if (route.backend === "webgpu") route.devices.warmUp();
   await loadWasm();
   const inputs: Floats[] = [];
   for (const [name, values] of checked) inputs.push(await toFloats(name, values));
@@ -82,7 +82,7 @@ async function run(
     const attempt = (engine: Engine) => call.run(engine, result, progress.checkpoint);
     try {
       await attempt(gpu?.engine ?? cpuEngine());
-      if (gpu) route.supply.noteSuccess();
+      if (gpu) route.devices.noteSuccess();
     } catch (error) {
       progress.throwIfStopped();
       if (!gpu || route.backend !== "auto" || (error as TilemulError).code === "INVALID_ARGUMENT") throw error;

@@ -2,11 +2,11 @@
 
 import { backendOf, invalid, kindOf, oneOf, options, size, sizes } from "./arguments.js";
 import { ADD_OPTIONS, cpuEngine, MATMUL_OPTIONS, matmulCall, type Route, runAdd, runMatmul } from "./calls.js";
-import type { Gpu } from "./device.js";
+import type { OpenDevice } from "./device.js";
+import { DeviceManager, routerFor } from "./device-manager.js";
 import { DISPOSE } from "./dispose.js";
 import { TilemulError } from "./error.js";
 import { Scopes } from "./scope.js";
-import { routerFor, Supply } from "./supply.js";
 import { type Owner, WasmTensor } from "./tensor.js";
 import type { Context, ContextOptions, Shape, Tensor } from "./types.js";
 import { checkValues, toBytes } from "./values.js";
@@ -30,7 +30,7 @@ export class WasmContext implements Context {
   readonly #route: Route;
   /** Every engine that has held tensors. New ones go to the last. */
   readonly #engines: Engine[] = [];
-  #gpu: Gpu | undefined;
+  #gpu: OpenDevice | undefined;
   #router: Router | undefined;
   #fallbackReason: string | undefined;
   #recovery: Promise<unknown> | undefined;
@@ -52,7 +52,7 @@ export class WasmContext implements Context {
         this.#closeIfIdle();
       }
     },
-    noteSuccess: () => this.#route.supply.noteSuccess(),
+    noteSuccess: () => this.#route.devices.noteSuccess(),
   };
 
   private constructor(route: Route) {
@@ -69,19 +69,19 @@ export class WasmContext implements Context {
     if (device && backend === "cpu") throw invalid("backend", '"auto" or "webgpu" when a device is given', backend);
     const wasm = checkWasm(checked.wasm);
 
-    const supply = new Supply(power, device);
-    if (backend !== "cpu") supply.warmUp();
+    const devices = new DeviceManager(power, device);
+    if (backend !== "cpu") devices.warmUp();
     await loadWasm(wasm);
-    const context = new WasmContext({ backend, supply });
+    const context = new WasmContext({ backend, devices });
     await context.#settle();
     // Tensor calls are synchronous and cannot wait for a device, so one is opened as soon as it is missed.
-    supply.onLoss = () => context.#recover();
+    devices.onLoss = () => context.#recover();
     return context;
   }
 
-  /** Moves new tensors off a lost device. The supply bounds how often that is tried. */
+  /** Moves new tensors off a lost device. The device manager bounds how often that is tried. */
   #recover(): Promise<unknown> | undefined {
-    if (this.#gpu && this.#gpu !== this.#route.supply.current && !this.#disposed) {
+    if (this.#gpu && this.#gpu !== this.#route.devices.current && !this.#disposed) {
       this.#recovery ??= this.#settle()
         .catch(() => {})
         .finally(() => {
@@ -93,13 +93,13 @@ export class WasmContext implements Context {
 
   /** Decides where new tensors live. */
   async #settle(): Promise<void> {
-    const { backend, supply } = this.#route;
-    let gpu: Gpu | undefined;
+    const { backend, devices } = this.#route;
+    let gpu: OpenDevice | undefined;
     let reason = backend === "cpu" ? 'the backend option is "cpu"' : undefined;
     try {
-      if (backend !== "cpu") gpu = await supply.open(backend === "webgpu");
+      if (backend !== "cpu") gpu = await devices.open(backend === "webgpu");
     } catch (error) {
-      if (backend === "webgpu" || supply.applicationDevice) throw error;
+      if (backend === "webgpu" || devices.applicationDevice) throw error;
       reason = (error as Error).message;
     }
     if (gpu && backend === "auto" && !gpu.emulated) this.#router = await routerFor(gpu);
@@ -133,8 +133,8 @@ export class WasmContext implements Context {
   explain(given: unknown): ReturnType<Context["explain"]> {
     this.#owner.checkOpen();
     const call = matmulCall(options(given, MATMUL_OPTIONS))();
-    const { backend, supply, gpuFirst } = this.#route;
-    const routed = supply.current && (gpuFirst || (this.#router && call.prefersGpu(this.#router)));
+    const { backend, devices, gpuFirst } = this.#route;
+    const routed = devices.current && (gpuFirst || (this.#router && call.prefersGpu(this.#router)));
     const gpu = backend === "webgpu" || routed ? this.#gpu : undefined;
     const kernel = call.kernel(gpu?.engine ?? cpuEngine());
     call.free();
@@ -196,7 +196,7 @@ export class WasmContext implements Context {
   }
 
   #closeIfIdle(): void {
-    if (this.#disposed && this.#pending === 0) this.#route.supply.close();
+    if (this.#disposed && this.#pending === 0) this.#route.devices.close();
   }
 
   /** Forces a matmul kernel until the next call of this, and returns the names of all. */

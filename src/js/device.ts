@@ -4,7 +4,7 @@ import { TilemulError } from "./error.js";
 import { guard } from "./guard.js";
 import { Engine } from "./wasm.js";
 
-export interface Gpu {
+export interface OpenDevice {
   device: GPUDevice;
   engine: Engine;
   adapter: GPUAdapterInfo | undefined;
@@ -67,7 +67,7 @@ export async function requestAdapter(gpu: GPU, powerPreference: GPUPowerPreferen
   return adapter;
 }
 
-export async function openDevice(adapter: GPUAdapter): Promise<Gpu> {
+export async function openDevice(adapter: GPUAdapter): Promise<OpenDevice> {
   let device: GPUDevice;
   try {
     // A browser refuses the whole request over a limit that it does not know. All know these two.
@@ -82,7 +82,7 @@ export async function openDevice(adapter: GPUAdapter): Promise<Gpu> {
   return adoptDevice(device, adapter.info);
 }
 
-export async function adoptDevice(device: GPUDevice, adapter: GPUAdapterInfo | undefined): Promise<Gpu> {
+export async function adoptDevice(device: GPUDevice, adapter: GPUAdapterInfo | undefined): Promise<OpenDevice> {
   const emulated = isEmulated(adapter);
   const tensorCores = hasTensorCores(device.features, adapter);
   const engine = await Engine.adopt(guard(device), adapter?.vendor ?? "", emulated, tensorCores);

@@ -1,14 +1,14 @@
 import { backendOf, options as checkOptions } from "./arguments.js";
 import { ADD_OPTIONS, MATMUL_OPTIONS, runAdd, runMatmul } from "./calls.js";
 import { WasmContext } from "./context.js";
-import { Supply } from "./supply.js";
+import { DeviceManager } from "./device-manager.js";
 import type { Backend, CallOptions, Context, ContextOptions, MatmulOptions, Values } from "./types.js";
 
 export { TilemulError } from "./error.js";
 export type * from "./types.js";
 
 /** The one device that the top-level functions share. */
-const supply = /* @__PURE__ */ new Supply();
+const devices = /* @__PURE__ */ new DeviceManager();
 
 /**
  * The product of two row-major matrices, or of two batches of them. The first call loads the wasm module
@@ -26,7 +26,7 @@ export async function matmul<Out extends Float32Array = Float32Array<ArrayBuffer
   options: MatmulOptions & { backend?: Backend; out?: Out },
 ): Promise<NoInfer<Out>> {
   const given = checkOptions(options, [...MATMUL_OPTIONS, "backend"]);
-  return runMatmul({ backend: backendOf(given), supply }, a, b, given) as Promise<Out>;
+  return runMatmul({ backend: backendOf(given), devices }, a, b, given) as Promise<Out>;
 }
 
 /**
@@ -41,7 +41,7 @@ export async function add<Out extends Float32Array = Float32Array<ArrayBuffer>>(
   options?: CallOptions & { backend?: Backend; out?: Out },
 ): Promise<NoInfer<Out>> {
   const given = checkOptions(options, [...ADD_OPTIONS, "backend"]);
-  return runAdd({ backend: backendOf(given), supply }, a, b, given) as Promise<Out>;
+  return runAdd({ backend: backendOf(given), devices }, a, b, given) as Promise<Out>;
 }
 
 /**

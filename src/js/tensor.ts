@@ -18,7 +18,7 @@ export interface Owner {
   noteSuccess(): void;
 }
 
-// As in src/web/tensor.rs.
+// As in src/bindings/tensor.rs.
 const HAS_EXTRA = 256;
 const HAS_OUT = 512;
 const MULTIPLY = 1024;

@@ -1,6 +1,6 @@
 //! Cuts a problem into a grid of blocks that each fit a budget.
 
-use super::runs::Runs;
+use super::ranges::CopyRanges;
 use crate::problem::{BIAS, C, Epilogue, Op, Problem};
 
 #[derive(Clone, Copy, Debug)]
@@ -137,7 +137,7 @@ impl<'a> Blocks<'a> {
     fn traffic(&self, packed: bool) -> f64 {
         let count: f64 = (0..self.whole.axes.len()).map(|axis| self.along(axis) as f64).product();
         let per_block = (0..4).map(|operand| {
-            let runs = if packed { Runs::of(&self.largest, operand).count() } else { 0 };
+            let runs = if packed { CopyRanges::of(&self.largest, operand).count() } else { 0 };
             self.largest.elements(operand) as f64 + runs as f64 * ELEMENTS_PER_RUN
         });
         count * per_block.sum::<f64>()

@@ -1,6 +1,6 @@
 //! Which matmul kernel suits a shape, and into how many parts k is split to fill the device.
 
-use super::device::{Class, Device};
+use super::device::{Class, DeviceInfo};
 use super::dispatch::{LANES, quads};
 use super::tensor_cores;
 use crate::problem::{B, Problem};
@@ -36,7 +36,7 @@ pub const TILES: [Tile; 8] = [
 pub const SMALL_SQUARE_TILE: usize = 4;
 
 /// The kernels for thin products take up to this many rows or columns.
-pub const THIN: usize = 4;
+pub const GEMV_ROWS: usize = 4;
 /// Invocations that share a sum in the thin kernels, for a shallow, a middling and a deep k.
 pub const TEAMS: [usize; 3] = [2, 16, 64];
 
@@ -56,7 +56,7 @@ const SPLIT_UNIT: usize = 32;
 pub enum Method {
     Simple,
     /// An index into [`TEAMS`].
-    Thin(usize),
+    Gemv(usize),
     /// An index into [`TILES`].
     Tiled(usize),
     TensorCores,
@@ -70,14 +70,14 @@ pub struct Choice {
 
 impl Method {
     pub fn all() -> impl Iterator<Item = Self> {
-        let sized = (0..TEAMS.len()).map(Self::Thin).chain((0..TILES.len()).map(Self::Tiled));
+        let sized = (0..TEAMS.len()).map(Self::Gemv).chain((0..TILES.len()).map(Self::Tiled));
         [Self::Simple, Self::TensorCores].into_iter().chain(sized)
     }
 
     pub fn name(self) -> String {
         match self {
             Self::Simple => "simple".into(),
-            Self::Thin(team) => format!("thin-{}", TEAMS[team]),
+            Self::Gemv(team) => format!("thin-{}", TEAMS[team]),
             Self::Tiled(tile) => format!("tiled-{}x{}", TILES[tile].sizes[0], TILES[tile].sizes[1]),
             Self::TensorCores => "tensor-cores".into(),
         }
@@ -89,7 +89,7 @@ impl Method {
         let tiles = |rows, cols| problem.batches() * m.div_ceil(rows) * n.div_ceil(cols);
         match self {
             Self::Simple => quads(problem).div_ceil(LANES),
-            Self::Thin(team) => problem.batches() * m.max(n).div_ceil(LANES / TEAMS[team] * 4),
+            Self::Gemv(team) => problem.batches() * m.max(n).div_ceil(LANES / TEAMS[team] * 4),
             Self::Tiled(tile) => tiles(TILES[tile].sizes[0], TILES[tile].sizes[1]),
             Self::TensorCores => tiles(tensor_cores::TILE, tensor_cores::TILE),
         }
@@ -104,15 +104,15 @@ impl Choice {
     /// What `explain` says.
     pub fn describe(self, problem: &Problem) -> String {
         let name = match self.method {
-            Method::Thin(_) => thin_name(problem).into(),
+            Method::Gemv(_) => gemv_name(problem).into(),
             method => method.name(),
         };
         if self.splits > 1 { format!("{name}, split-k {}", self.splits) } else { name }
     }
 
     /// With no more splits than k, the scratch buffer and the grid allow, and none of them empty.
-    fn fitted(method: Method, splits: usize, problem: &Problem, device: &Device) -> Self {
-        if splits <= 1 || !matches!(method, Method::Thin(_) | Method::Tiled(_)) {
+    fn fitted(method: Method, splits: usize, problem: &Problem, device: &DeviceInfo) -> Self {
+        if splits <= 1 || !matches!(method, Method::Gemv(_) | Method::Tiled(_)) {
             return Self { method, splits: 1 };
         }
         let [m, n, k] = problem.mnk().map(|axis| axis.size);
@@ -126,20 +126,20 @@ impl Choice {
     }
 }
 
-pub fn is_thin(problem: &Problem) -> bool {
+pub fn is_gemv(problem: &Problem) -> bool {
     let [m, n, _] = problem.mnk();
-    m.size.min(n.size) <= THIN
+    m.size.min(n.size) <= GEMV_ROWS
 }
 
-pub fn thin_name(problem: &Problem) -> &'static str {
+pub fn gemv_name(problem: &Problem) -> &'static str {
     let [m, n, _] = problem.mnk();
     if n.size < m.size { "matrix-vector" } else { "vector-matrix" }
 }
 
-/// A thin product with its few lines as the rows, and whether that took mirroring.
+/// A thin product with its few lines as the rows, and whether that took transposing.
 pub fn with_few_rows(problem: &Problem) -> (Problem, bool) {
     let [m, n, _] = problem.mnk();
-    if n.size < m.size { (problem.mirrored(), true) } else { (problem.clone(), false) }
+    if n.size < m.size { (problem.transposed(), true) } else { (problem.clone(), false) }
 }
 
 /// Whether the large operand of a product with few rows is read as dot products.
@@ -149,10 +149,10 @@ pub fn is_dot(few_rows: &Problem) -> bool {
 }
 
 /// The problem must have outputs.
-pub fn choose(problem: &Problem, device: &Device) -> Choice {
+pub fn choose(problem: &Problem, device: &DeviceInfo) -> Choice {
     let [m, n, k] = problem.mnk().map(|axis| axis.size);
     let possible = |choice: &Choice| match choice.method {
-        Method::Thin(_) => is_thin(problem),
+        Method::Gemv(_) => is_gemv(problem),
         Method::TensorCores => tensor_cores::can_run(problem, device),
         Method::Simple | Method::Tiled(_) => true,
     };
@@ -160,8 +160,8 @@ pub fn choose(problem: &Problem, device: &Device) -> Choice {
         Choice::fitted(forced.method, forced.splits, problem, device)
     } else if k <= SHALLOW || (k <= 64 && m * n <= 256) {
         Choice { method: Method::Simple, splits: 1 }
-    } else if is_thin(problem) {
-        choose_thin(problem, device)
+    } else if is_gemv(problem) {
+        choose_gemv(problem, device)
     } else if tensor_cores::can_run(problem, device) && tensor_cores::pays(problem) {
         Choice { method: Method::TensorCores, splits: 1 }
     } else {
@@ -170,18 +170,18 @@ pub fn choose(problem: &Problem, device: &Device) -> Choice {
 }
 
 /// These run at memory speed once enough loads are in flight.
-fn choose_thin(problem: &Problem, device: &Device) -> Choice {
+fn choose_gemv(problem: &Problem, device: &DeviceInfo) -> Choice {
     let (few_rows, _) = with_few_rows(problem);
     let [_, n, k] = few_rows.mnk().map(|axis| axis.size);
     let deep = if is_dot(&few_rows) { k >= 2048 } else { k >= 256 && n <= 16 };
     let team = if k < 48 { 0 } else { 1 + usize::from(deep) };
-    let method = Method::Thin(team);
+    let method = Method::Gemv(team);
     let to_fill = (device.class.cores() * 8) / method.groups(problem);
     let worth_a_pass = k / (TEAMS[team] * 16);
     Choice::fitted(method, if worth_a_pass < 4 { 1 } else { to_fill.min(worth_a_pass) }, problem, device)
 }
 
-fn choose_tile(problem: &Problem, device: &Device) -> Choice {
+fn choose_tile(problem: &Problem, device: &DeviceInfo) -> Choice {
     let depth = problem.mnk()[2].size;
     let most_parts = if depth < LEAST_SPLIT_DEPTH { 1 } else { depth / 64 };
     let mut best = (f64::INFINITY, Choice { method: Method::Simple, splits: 1 });

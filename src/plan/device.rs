@@ -1,8 +1,8 @@
 //! What the planner knows of a GPU, and the budgets that follow from it.
 
 use super::{blocks::Budget, choice::Choice, tensor_cores};
+use crate::core::shape::MAX_ELEMENTS;
 use crate::problem::Problem;
-use crate::shape::MAX_ELEMENTS;
 
 /// WebGPU tells little about a GPU, so its size is a guess from the vendor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,7 +38,7 @@ impl Class {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Device {
+pub struct DeviceInfo {
     pub class: Class,
     pub max_buffer_bytes: u64,
     pub max_binding_bytes: u64,
@@ -55,7 +55,7 @@ pub const BATCH_AXES: usize = 4;
 /// A call on arrays holds four blocks and a copy of the result, so it stays near 320 MiB.
 const STREAMED_ELEMENTS: usize = 1 << 24;
 
-impl Device {
+impl DeviceInfo {
     /// A device with WebGPU's default limits.
     pub fn new(class: Class) -> Self {
         Self {

@@ -198,8 +198,8 @@ impl Dispatch {
         }
     }
 
-    /// For a dispatch made from [`Problem::mirrored`]: its `A` is the caller's `B`.
-    pub fn mirror_sources(&mut self) {
+    /// For a dispatch made from [`Problem::transposed`]: its `A` is the caller's `B`.
+    pub fn swap_sources(&mut self) {
         for binding in self.bindings.iter_mut().flatten() {
             if let Source::Operand(operand @ (A | B)) = &mut binding.source {
                 *operand = A + B - *operand;

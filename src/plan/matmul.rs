@@ -1,7 +1,7 @@
 //! The dispatches for one block of a product.
 
-use super::choice::{Choice, Method, TEAMS, THIN, choose, is_dot, with_few_rows};
-use super::device::Device;
+use super::choice::{Choice, GEMV_ROWS, Method, TEAMS, choose, is_dot, with_few_rows};
+use super::device::DeviceInfo;
 use super::dispatch::{Dispatch, LANES, Plan, Strides, adjacent_columns, quads};
 use super::shader::{Access, Kernel, REDUCE_TEAMS};
 use super::tensor_cores;
@@ -9,7 +9,7 @@ use crate::problem::{A, B, BIAS, C, Dtype, Problem};
 
 const PARTIAL_SUMS: Option<Access> = Some(Access { dtype: Dtype::F32, quads: true });
 
-pub fn plan(problem: &Problem, device: &Device, plan: &mut Plan) {
+pub fn plan(problem: &Problem, device: &DeviceInfo, plan: &mut Plan) {
     let choice = choose(problem, device);
     let [m, n, k] = [3, 2, 1].map(|back| Some(problem.axes.len() - back));
     let columns = if choice.splits > 1 { n } else { adjacent_columns(problem) };
@@ -20,20 +20,20 @@ pub fn plan(problem: &Problem, device: &Device, plan: &mut Plan) {
             let kernel = Kernel::Tiled { tile, a_along_k: rows.strides[A] != 1, b_along_k: cols.strides[B] != 1 };
             launch(kernel, [m, columns], choice, problem, plan);
         }
-        Method::Thin(team) => {
-            let (few_rows, mirrored) = with_few_rows(problem);
-            let rows = if few_rows.mnk()[0].size == 1 { 1 } else { THIN };
+        Method::Gemv(team) => {
+            let (few_rows, transposed) = with_few_rows(problem);
+            let rows = if few_rows.mnk()[0].size == 1 { 1 } else { GEMV_ROWS };
             let dot = is_dot(&few_rows);
             let start = plan.dispatches.len();
             launch(
-                Kernel::Thin { dot, rows, team: TEAMS[team] },
+                Kernel::Gemv { dot, rows, team: TEAMS[team] },
                 [k, if dot { k } else { n }],
                 choice,
                 &few_rows,
                 plan,
             );
-            if mirrored {
-                plan.dispatches[start..].iter_mut().for_each(Dispatch::mirror_sources);
+            if transposed {
+                plan.dispatches[start..].iter_mut().for_each(Dispatch::swap_sources);
             }
         }
         Method::TensorCores => tensor_cores::plan(problem, plan),

@@ -6,9 +6,9 @@ pub mod choice;
 pub mod device;
 pub mod dispatch;
 mod matmul;
+pub mod ranges;
 pub mod route;
 pub mod rows;
-pub mod runs;
 pub mod shader;
 mod tensor_cores;
 pub mod topk;
@@ -16,12 +16,12 @@ mod wgsl;
 
 use crate::problem::{A, B, C, Dtype, Op, Problem};
 use blocks::Blocks;
-use device::Device;
+use device::DeviceInfo;
 use dispatch::{Dispatch, LANES, Plan, Source};
 use shader::Kernel;
 
 /// The dispatches for a problem whose operands are in GPU buffers of any size.
-pub fn plan(problem: &Problem, device: &Device) -> Plan {
+pub fn plan(problem: &Problem, device: &DeviceInfo) -> Plan {
     let mut plan = Plan::default();
     for block in Blocks::new(problem, &device.resident_budget(problem)).iter() {
         match block.problem.op {

@@ -1,7 +1,7 @@
 //! Operations along the last axis of a dense tensor: cutting it into pieces, and softmax and normalize.
 
 use super::blocks::WORK_PER_ELEMENT;
-use super::device::Device;
+use super::device::DeviceInfo;
 use super::dispatch::{Dispatch, EXTRA_SLOT, LANES, Plan};
 use super::shader::{Kernel, Phase, ROW_TEAMS};
 use crate::problem::{A, Axis, B, C, Elementwise, Op, Operand, Problem, RowOp};
@@ -23,7 +23,7 @@ pub struct Piece {
 
 impl Rows {
     /// The most elements in a piece, when a kernel does as much work on each as moving it `passes` times.
-    pub fn piece_limit(device: &Device, passes: u64) -> usize {
+    pub fn piece_limit(device: &DeviceInfo, passes: u64) -> usize {
         let by_work = device.class.submit_work() / (WORK_PER_ELEMENT * passes);
         (device.window_bytes() / 4).min(device.max_groups()).min(by_work as usize)
     }
@@ -55,7 +55,7 @@ impl Rows {
 const SEGMENT: usize = 8192;
 const SUMMARY_BYTES: usize = 8;
 
-pub fn plan(op: RowOp, rows: &Rows, device: &Device) -> Plan {
+pub fn plan(op: RowOp, rows: &Rows, device: &DeviceInfo) -> Plan {
     let limit = Rows::piece_limit(device, 4);
     let segment = SEGMENT.max(rows.length / 1024).min(limit);
     let segments = rows.length.div_ceil(segment);

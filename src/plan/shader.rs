@@ -1,6 +1,6 @@
 //! The closed list of shader variants, and which files and constants make each.
 
-use super::choice::{TEAMS, THIN, TILES};
+use super::choice::{GEMV_ROWS, TEAMS, TILES};
 use super::wgsl;
 use crate::problem::{Activation, C, Dtype, Elementwise, RowOp};
 
@@ -25,10 +25,10 @@ pub enum Phase {
 pub enum Kernel {
     Simple,
     Tiled { tile: usize, a_along_k: bool, b_along_k: bool },
-    Thin { dot: bool, rows: usize, team: usize },
+    Gemv { dot: bool, rows: usize, team: usize },
     Reduce { team: usize },
-    TensorPack { parts: usize },
-    TensorMatmul { parts: usize },
+    MmaPack { parts: usize },
+    Mma { parts: usize },
     Elementwise { op: Elementwise, scalar: bool },
     Rows { op: RowOp, phase: Phase, team: usize },
     TopkSelect,
@@ -62,8 +62,8 @@ impl Kernel {
             for tile in 0..TILES.len() {
                 all.extend([false, true].map(|b_along_k| Self::Tiled { tile, a_along_k: flag, b_along_k }));
             }
-            for rows in [1, THIN] {
-                all.extend(TEAMS.map(|team| Self::Thin { dot: flag, rows, team }));
+            for rows in [1, GEMV_ROWS] {
+                all.extend(TEAMS.map(|team| Self::Gemv { dot: flag, rows, team }));
             }
             all.extend(
                 [Elementwise::Copy, Elementwise::Add, Elementwise::Mul]
@@ -76,16 +76,13 @@ impl Kernel {
             }
         }
         all.extend(REDUCE_TEAMS.map(|team| Self::Reduce { team }));
-        all.extend([0, 1, 2].map(|parts| Self::TensorPack { parts }));
-        all.extend([1, 2].map(|parts| Self::TensorMatmul { parts }));
+        all.extend([0, 1, 2].map(|parts| Self::MmaPack { parts }));
+        all.extend([1, 2].map(|parts| Self::Mma { parts }));
         all
     }
 
     pub fn has_epilogue(self) -> bool {
-        matches!(
-            self,
-            Self::Simple | Self::Tiled { .. } | Self::Thin { .. } | Self::Reduce { .. } | Self::TensorMatmul { .. }
-        )
+        matches!(self, Self::Simple | Self::Tiled { .. } | Self::Gemv { .. } | Self::Reduce { .. } | Self::Mma { .. })
     }
 
     /// The kernel's own file, a file of helpers that it needs, and its constants.
@@ -100,13 +97,13 @@ impl Kernel {
                 constants.push(("UNROLLED_K", if TILES[tile].sizes[2] > 16 { 4 } else { 16 }));
                 (file!("matmul_tiled"), "", constants)
             }
-            Self::Thin { dot, rows, team } => {
+            Self::Gemv { dot, rows, team } => {
                 let kernel = if dot { file!("matmul_dot") } else { file!("matmul_axpy") };
                 (kernel, team_file, vec![("ROWS", rows), ("TEAM", team)])
             }
             Self::Reduce { team } => (file!("matmul_reduce"), team_file, vec![("TEAM", team)]),
-            Self::TensorPack { parts } => (file!("tensor_pack"), scale_file, vec![("PARTS", parts)]),
-            Self::TensorMatmul { parts } => (file!("tensor_matmul"), scale_file, vec![("PARTS", parts)]),
+            Self::MmaPack { parts } => (file!("tensor_pack"), scale_file, vec![("PARTS", parts)]),
+            Self::Mma { parts } => (file!("tensor_matmul"), scale_file, vec![("PARTS", parts)]),
             Self::Elementwise { op, scalar } => {
                 (file!("elementwise"), "", vec![("OPERATION", op as usize), ("SCALAR", scalar.into())])
             }
@@ -144,7 +141,7 @@ impl Shader {
     pub fn source(&self) -> Option<String> {
         let (kernel, helpers, mut constants) = self.kernel.parts();
         let mut source = String::new();
-        if let Kernel::TensorMatmul { .. } = self.kernel {
+        if let Kernel::Mma { .. } = self.kernel {
             source += file!("tensor_enable");
         }
         source += file!("params");

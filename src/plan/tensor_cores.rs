@@ -1,7 +1,7 @@
 //! Products at reduced precision: both operands are measured, scaled and packed as f16, then multiplied.
 
 use super::choice::Method;
-use super::device::Device;
+use super::device::DeviceInfo;
 use super::dispatch::{Dispatch, EXTRA_SLOT, Plan};
 use super::shader::Kernel;
 use crate::problem::{A, B, C, Op, Precision, Problem};
@@ -23,7 +23,7 @@ fn parts(problem: &Problem) -> usize {
 
 /// Tensor cores truncate as they add, so their error grows with k itself and not with its root. Longer
 /// sums are finished in f32.
-pub fn max_depth(problem: &Problem, device: &Device) -> usize {
+pub fn max_depth(problem: &Problem, device: &DeviceInfo) -> usize {
     match parts(problem) {
         1 if device.tensor_cores && (pays(problem) || device.forced.is_some()) => 16384,
         2 if device.tensor_cores && (pays(problem) || device.forced.is_some()) => 4096,
@@ -43,7 +43,7 @@ fn packed_bytes(problem: &Problem, operand: usize) -> u64 {
     padded_lines(problem, operand).saturating_mul(steps(problem) as u64 * 32 * parts(problem) as u64)
 }
 
-pub fn can_run(problem: &Problem, device: &Device) -> bool {
+pub fn can_run(problem: &Problem, device: &DeviceInfo) -> bool {
     let fits = |operand| {
         let bytes = packed_bytes(problem, operand);
         bytes > 0 && bytes <= device.scratch_bytes() as u64 && bytes / 4096 <= device.max_groups() as u64
@@ -62,14 +62,14 @@ pub fn plan(problem: &Problem, plan: &mut Plan) {
     let parts = parts(problem);
     let a_lines = padded_lines(problem, A) as usize;
     let magnitude_bytes = (a_lines + padded_lines(problem, B) as usize) * 4;
-    let mut product = Dispatch::new(Kernel::TensorMatmul { parts }, problem, Method::TensorCores.groups(problem));
+    let mut product = Dispatch::new(Kernel::Mma { parts }, problem, Method::TensorCores.groups(problem));
 
-    for (operand, lines) in [(A, problem.clone()), (B, problem.mirrored())] {
+    for (operand, lines) in [(A, problem.clone()), (B, problem.transposed())] {
         let bytes = packed_bytes(problem, operand) as usize;
         let splits = steps(problem).div_ceil(PACK_STEPS);
         for parts in [0, parts] {
             let groups = padded_lines(problem, operand) as usize / PACK_LINES * splits;
-            let mut pack = Dispatch::new(Kernel::TensorPack { parts }, &lines, groups);
+            let mut pack = Dispatch::new(Kernel::MmaPack { parts }, &lines, groups);
             pack.read(&lines, A, Some(lines.axes.len() - 1));
             pack.params.n = pack.params.m.next_multiple_of(TILE);
             (pack.params.splits, pack.params.split_length) = (splits, steps(problem));
@@ -79,7 +79,7 @@ pub fn plan(problem: &Problem, plan: &mut Plan) {
             plan.bind_scratch(&mut pack, C, operand, bytes);
             plan.bind_scratch(&mut pack, EXTRA_SLOT, MAGNITUDES, magnitude_bytes);
             if operand == B {
-                pack.mirror_sources();
+                pack.swap_sources();
             }
             plan.dispatches.push(pack);
         }

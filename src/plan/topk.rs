@@ -1,6 +1,6 @@
 //! Top-k: workgroups turn stretches of a row into sorted lists, which are merged in pairs until one is left.
 
-use super::device::Device;
+use super::device::DeviceInfo;
 use super::dispatch::{Dispatch, LANES, Plan};
 use super::rows::{Piece, Rows};
 use super::shader::Kernel;
@@ -31,7 +31,7 @@ fn passes(length: usize, k: usize) -> u64 {
 }
 
 /// `k` is at least 1.
-pub fn plan(rows: &Rows, k: usize, device: &Device) -> Vec<PiecePlan> {
+pub fn plan(rows: &Rows, k: usize, device: &DeviceInfo) -> Vec<PiecePlan> {
     let mut limit = Rows::piece_limit(device, passes(rows.length, k));
     loop {
         let plans: Vec<_> = rows.pieces(limit).into_iter().map(|piece| plan_piece(rows, piece, k)).collect();

@@ -1,8 +1,8 @@
 //! The rules for flat arrays, whose shapes come from the call's options.
 
 use super::{Elementwise, Gemm, Problem, elementwise, tensors::batched_matmul};
-use crate::error::{Result, error};
-use crate::shape::Shape;
+use crate::core::error::{Result, error};
+use crate::core::shape::Shape;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ArrayMatmul {

@@ -216,11 +216,11 @@ impl Problem {
     }
 
     /// The same product stated as Cᵀ = Bᵀ · Aᵀ, so that a kernel for few rows serves few columns too.
-    pub fn mirrored(&self) -> Self {
-        let mut mirrored = self.clone();
-        mirrored.axes.swap(self.axes.len() - 3, self.axes.len() - 2);
-        mirrored.axes.iter_mut().for_each(|axis| axis.strides.swap(A, B));
-        mirrored.operands.swap(A, B);
-        mirrored
+    pub fn transposed(&self) -> Self {
+        let mut transposed = self.clone();
+        transposed.axes.swap(self.axes.len() - 3, self.axes.len() - 2);
+        transposed.axes.iter_mut().for_each(|axis| axis.strides.swap(A, B));
+        transposed.operands.swap(A, B);
+        transposed
     }
 }

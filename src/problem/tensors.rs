@@ -2,8 +2,8 @@
 //! offset 0 until the caller says otherwise.
 
 use super::{A, Axis, B, BIAS, C, Elementwise, Epilogue, Gemm, Op, Operand, Problem, coalesce};
-use crate::error::{Result, error};
-use crate::shape::{List, Shape, broadcast, stride};
+use crate::core::error::{Result, error};
+use crate::core::shape::{List, Shape, broadcast, stride};
 
 /// One operand of a product, after its transpose.
 struct Matrix<'a> {

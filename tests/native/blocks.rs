@@ -1,8 +1,8 @@
 use crate::generate::{problem, product, seeded, size};
 use proptest::prelude::*;
 use tilemul::plan::blocks::{Blocks, Budget, work};
-use tilemul::plan::device::{Class, Device};
-use tilemul::plan::runs::{Runs, packed};
+use tilemul::plan::device::{Class, DeviceInfo};
+use tilemul::plan::ranges::{CopyRanges, packed};
 use tilemul::problem::{A, B, BIAS, C, Op, Problem};
 
 /// The element of each operand at every point of the work.
@@ -40,7 +40,7 @@ proptest! {
         for block in Blocks::new(&whole, &budget).iter() {
             let points = points(&block.problem);
             done.extend(points.iter().map(|point| [point[A], point[B], point[C]]));
-            let results = Runs::of(&block.problem, C);
+            let results = CopyRanges::of(&block.problem, C);
             prop_assert_eq!(open.take(), (!block.first).then(|| results.clone()));
             if let Op::Matmul(epilogue, _) = block.problem.op {
                 prop_assert_eq!(epilogue.accumulate, !block.first);
@@ -80,7 +80,7 @@ proptest! {
     fn a_packed_block_sees_the_same_elements(whole in small_problem(), budget in budget(), chunk in size(6)) {
         for block in Blocks::new(&whole, &budget).iter().map(|block| block.problem).take(50) {
             for operand in (0..4).filter(|&operand| block.operands[operand].is_some()) {
-                let runs = Runs::of(&block, operand);
+                let runs = CopyRanges::of(&block, operand);
                 let mut dense = Vec::new();
                 for first in (0..runs.elements()).step_by(chunk) {
                     let stretches = runs.within(first..runs.elements().min(first + chunk));
@@ -99,7 +99,7 @@ proptest! {
 fn copying_grows_no_faster_than_the_work() {
     let copied_per_multiply_add = |size| {
         let whole = product(size, size, size);
-        let blocks = Blocks::new(&whole, &Device::new(Class::Large).streamed_budget(&whole));
+        let blocks = Blocks::new(&whole, &DeviceInfo::new(Class::Large).streamed_budget(&whole));
         blocks.iter().map(|block| block.problem.total_elements()).sum::<u64>() as f64 / whole.multiply_adds() as f64
     };
     assert!(copied_per_multiply_add(16384) <= copied_per_multiply_add(7605));

@@ -2,10 +2,10 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use tilemul::core::shape::Shape;
 use tilemul::plan::choice::{Choice, Method};
-use tilemul::plan::device::{Class, Device};
+use tilemul::plan::device::{Class, DeviceInfo};
 use tilemul::problem::{self, A, Activation, ArrayMatmul, B, BIAS, C, Dtype, Elementwise, Gemm, Precision, Problem};
-use tilemul::shape::Shape;
 
 pub fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
@@ -69,14 +69,14 @@ pub fn problem(bits: u32) -> impl Strategy<Value = Problem> {
 }
 
 /// With a binding limit of at least 2^`least_bits` bytes.
-pub fn device(least_bits: u32) -> impl Strategy<Value = Device> {
+pub fn device(least_bits: u32) -> impl Strategy<Value = DeviceInfo> {
     let class = prop::sample::select(&[Class::Emulated, Class::Small, Class::Medium, Class::Large][..]);
     let method = prop::sample::select(Method::all().collect::<Vec<_>>());
     let forced =
         prop::option::weighted(0.3, (method, 1..40usize).prop_map(|(method, splits)| Choice { method, splits }));
     let groups = prop_oneof![Just(65535), (1u32 << (least_bits / 3))..2000];
     (class, least_bits..=31, 0..3u32, 0..64u64, groups, any::<bool>(), forced).prop_map(
-        |(class, bits, roomier, odd, max_groups_per_axis, tensor_cores, forced)| Device {
+        |(class, bits, roomier, odd, max_groups_per_axis, tensor_cores, forced)| DeviceInfo {
             class,
             max_buffer_bytes: 1 << (bits + roomier),
             max_binding_bytes: (1 << bits) - 4 * odd,

@@ -2,7 +2,7 @@ use crate::generate::{device, problem, product, seeded, size};
 use crate::shaders::check_bindings;
 use proptest::prelude::*;
 use tilemul::plan::choice::{Method, TILES, choose};
-use tilemul::plan::device::{Class, Device};
+use tilemul::plan::device::{Class, DeviceInfo};
 use tilemul::plan::dispatch::{Plan, Source, grid};
 use tilemul::plan::rows::Rows;
 use tilemul::plan::shader::Kernel;
@@ -15,7 +15,7 @@ fn operand_bytes(problem: &Problem) -> [usize; 4] {
     })
 }
 
-fn check_limits(plan: &Plan, device: &Device, operand_bytes: [usize; 4]) {
+fn check_limits(plan: &Plan, device: &DeviceInfo, operand_bytes: [usize; 4]) {
     assert!(plan.scratch.iter().all(|&bytes| bytes <= device.max_tensor_bytes()));
     let kernels = Kernel::all();
     for dispatch in &plan.dispatches {
@@ -90,7 +90,7 @@ proptest! {
 
 #[test]
 fn the_kernel_follows_the_shape_and_the_device() {
-    let choice = |[m, k, n]: [u64; 3], class| choose(&product(m, k, n), &Device::new(class));
+    let choice = |[m, k, n]: [u64; 3], class| choose(&product(m, k, n), &DeviceInfo::new(class));
     let area = |shape, class| match choice(shape, class).method {
         Method::Tiled(tile) => TILES[tile].sizes[0] * TILES[tile].sizes[1],
         other => panic!("{other:?} is not tiled"),
@@ -98,6 +98,6 @@ fn the_kernel_follows_the_shape_and_the_device() {
     assert!(area([4000; 3], Class::Large) > area([300; 3], Class::Large));
     assert!(area([4000; 3], Class::Large) > area([4000; 3], Class::Small));
     assert!(choice([50, 50_000, 50], Class::Large).splits > 50);
-    assert!(matches!(choice([5000, 300, 2], Class::Small).method, Method::Thin(_)));
+    assert!(matches!(choice([5000, 300, 2], Class::Small).method, Method::Gemv(_)));
     assert_eq!(choice([4, 4, 4], Class::Large).method, Method::Simple);
 }

@@ -1,8 +1,8 @@
 use crate::generate::{seeded, shape};
 use proptest::prelude::*;
-use tilemul::error::Code;
+use tilemul::core::error::Code;
+use tilemul::core::shape::{MAX_ELEMENTS, Shape, broadcast};
 use tilemul::problem::{ArrayMatmul, Gemm, matmul};
-use tilemul::shape::{MAX_ELEMENTS, Shape, broadcast};
 
 fn result_of(a: &[usize], b: &[usize]) -> Result<Vec<usize>, Code> {
     matmul(&shape(a), &shape(b), None, Gemm::default()).map(|(shape, _)| shape.to_vec()).map_err(|error| error.code)

@@ -9,7 +9,7 @@ use tilemul::problem::{Activation, Dtype};
 /// `None` for the tensor-core kernel, whose draft syntax naga lacks.
 fn validate(shader: &Shader) -> Option<(Module, ModuleInfo)> {
     let source = shader.source().unwrap_or_else(|| panic!("the constants of {shader:?} do not match its files"));
-    if let Kernel::TensorMatmul { .. } = shader.kernel {
+    if let Kernel::Mma { .. } = shader.kernel {
         return None;
     }
     let module =
@@ -48,10 +48,10 @@ fn every_kernel_is_valid_with_every_access_and_epilogue() {
             let result = Some(Access { dtype: Dtype::F32, ..access });
             let access = match kernel {
                 Kernel::Simple => [element, any, any, result],
-                Kernel::Tiled { .. } | Kernel::Thin { .. } => [any, any, any, result],
+                Kernel::Tiled { .. } | Kernel::Gemv { .. } => [any, any, any, result],
                 Kernel::Reduce { .. } => [any, None, any, result],
-                Kernel::TensorMatmul { .. } => [None, None, any, result],
-                Kernel::TensorPack { .. } => [any, None, None, None],
+                Kernel::Mma { .. } => [None, None, any, result],
+                Kernel::MmaPack { .. } => [any, None, None, None],
                 Kernel::Elementwise { .. } => [any, any, None, any],
                 Kernel::Rows { .. } => [element, None, None, Some(Access { dtype: Dtype::F32, quads: false })],
                 Kernel::TopkSelect | Kernel::TopkSort | Kernel::TopkMerge => {

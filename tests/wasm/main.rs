@@ -3,13 +3,13 @@
 
 use js_sys::{Float32Array, Promise};
 use std::rc::Rc;
-use tilemul::arrays::{Call, Destination};
-use tilemul::error::{Code, Result};
-use tilemul::gpu::Gpu;
+use tilemul::backend::gpu::Gpu;
+use tilemul::core::error::{Code, Result};
 use tilemul::host::HostArray;
 use tilemul::plan::choice::{Choice, Method};
-use tilemul::plan::device::{Class, Device};
+use tilemul::plan::device::{Class, DeviceInfo};
 use tilemul::problem::{ArrayMatmul, Gemm, Problem, add_arrays};
+use tilemul::runtime::arrays::{Call, Destination};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use wasm_bindgen_test::{wasm_bindgen_test, wasm_bindgen_test_configure};
@@ -42,7 +42,7 @@ async fn run(gpu: Option<&Rc<Gpu>>, problem: Problem, a: &[f32], b: &[f32]) -> R
     let (call, to) =
         (Call { problem, inputs: [input(a), input(b), None] }, Destination { out: &out, checkpoint: &|_| Ok(()) });
     match gpu {
-        Some(gpu) => call.run_on_gpu(gpu, &gpu.traits.get(), &to).await?,
+        Some(gpu) => call.run_on_gpu(gpu, &gpu.info.get(), &to).await?,
         None => call.run_on_cpu(&to).await?,
     }
     Ok(Float32Array::new(out.as_js()).to_vec())
@@ -83,8 +83,8 @@ async fn both_backends_match_f64() {
 async fn every_kernel_matches_f64() {
     let (gpu, _) = open().await;
     for method in Method::all().filter(|&method| method != Method::TensorCores) {
-        gpu.traits.set(Device { forced: Some(Choice { method, splits: 2 }), ..gpu.traits.get() });
-        check_product(Some(&gpu), [if matches!(method, Method::Thin(_)) { 3 } else { 33 }, 70, 65]).await;
+        gpu.info.set(DeviceInfo { forced: Some(Choice { method, splits: 2 }), ..gpu.info.get() });
+        check_product(Some(&gpu), [if matches!(method, Method::Gemv(_)) { 3 } else { 33 }, 70, 65]).await;
     }
 }
 

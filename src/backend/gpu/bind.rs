@@ -1,0 +1,70 @@
+//! Bind groups. Making one is the dearest step of a small operation, and a loop that runs every frame asks
+//! for the same ones in the same order, so the last one made for each place in a submit is kept.
+
+use super::Gpu;
+use super::pipelines::Pipeline;
+use super::pool::Buffer;
+use crate::host::Completion;
+use std::num::NonZeroU64;
+use std::ops::Range;
+use std::rc::{Rc, Weak};
+
+/// Each launch of a submit has a slot of this size in one uniform buffer.
+pub const PARAMS_BYTES: usize = 256;
+
+pub struct Launch {
+    pub pipeline: Rc<Pipeline>,
+    /// Binding number, buffer and bytes.
+    pub bindings: Vec<(u32, Rc<Buffer>, Range<usize>)>,
+    pub params_offset: usize,
+    pub grid: [u32; 3],
+}
+
+/// Weak references let a buffer be destroyed, and keep another from taking its address.
+pub struct Bound {
+    pipeline: Rc<Pipeline>,
+    bindings: Vec<(Weak<Buffer>, Range<usize>)>,
+    group: wgpu::BindGroup,
+    /// Of the submit that made it. If that failed, the group may be invalid.
+    made: Completion,
+}
+
+impl Gpu {
+    pub(super) fn bind(&self, launch: &Launch, params: &Rc<Buffer>, submit: &Completion) -> wgpu::BindGroup {
+        let params = (0, params.clone(), launch.params_offset..launch.params_offset + PARAMS_BYTES);
+        let wanted = || [&params].into_iter().chain(&launch.bindings);
+        let (mut kept, place) = (self.bind_groups.borrow_mut(), launch.params_offset / PARAMS_BYTES);
+        if let Some(bound) = kept.get(place)
+            && bound.made.has_succeeded()
+            && Rc::ptr_eq(&bound.pipeline, &launch.pipeline)
+            && bound
+                .bindings
+                .iter()
+                .zip(wanted())
+                .all(|(old, new)| old.0.as_ptr() == Rc::as_ptr(&new.1) && old.1 == new.2)
+        {
+            return bound.group.clone();
+        }
+
+        let entries: Vec<_> = wanted()
+            .map(|(binding, buffer, bytes)| wgpu::BindGroupEntry {
+                binding: *binding,
+                resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                    buffer: &buffer.inner,
+                    offset: bytes.start as u64,
+                    size: NonZeroU64::new(bytes.len() as u64),
+                }),
+            })
+            .collect();
+        let layout = &launch.pipeline.layout;
+        let group =
+            self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
+        let bindings = wanted().map(|(_, buffer, bytes)| (Rc::downgrade(buffer), bytes.clone())).collect();
+        let bound = Bound { pipeline: launch.pipeline.clone(), bindings, group: group.clone(), made: submit.clone() };
+        match kept.get_mut(place) {
+            Some(old) => *old = bound,
+            None => kept.push(bound),
+        }
+        group
+    }
+}

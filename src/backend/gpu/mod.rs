@@ -1,0 +1,83 @@
+//! CopyRanges plans on a WebGPU device. Nothing here waits: work is queued, and each outcome is a [`Completion`].
+
+mod adopt;
+mod bind;
+mod download;
+mod hasten;
+mod pipelines;
+mod pool;
+mod queue;
+mod raw;
+mod upload;
+mod watch;
+
+pub use download::Download;
+pub use pool::{Buffer, PooledBuffer, Usage};
+pub use queue::Operands;
+
+use crate::core::error::{Result, error};
+use crate::host::Completion;
+use crate::host::property;
+use crate::plan::device::{Class, DeviceInfo};
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use wasm_bindgen::{JsCast, JsValue};
+
+pub struct Gpu {
+    /// What the planner is told.
+    pub info: Cell<DeviceInfo>,
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    raw: raw::Device,
+    pool: RefCell<pool::Pool>,
+    pipelines: RefCell<pipelines::Pipelines>,
+    bind_groups: RefCell<Vec<bind::Bound>>,
+    batch: RefCell<queue::Batch>,
+    watch: RefCell<watch::Watch>,
+    hasten: hasten::Hasten,
+}
+
+impl Gpu {
+    /// `device` is a `GPUDevice`. If its methods can throw, they must be wrapped as `src/js/guard.ts` does.
+    pub async fn adopt(device: JsValue, class: Class, tensor_cores: bool) -> Result<Rc<Self>> {
+        let refused = || error!(Unavailable, "wgpu could not take over the GPU device");
+        let (wgpu_device, queue) = adopt::adopt(&device).await.ok_or_else(refused)?;
+        let limits = property(&device, "limits");
+        let limit = |name, default: u64| property(&limits, name).as_f64().map_or(default, |value| value as u64);
+        let defaults = DeviceInfo::new(class);
+        let gpu = Rc::new(Self {
+            info: Cell::new(DeviceInfo {
+                max_buffer_bytes: limit("maxBufferSize", defaults.max_buffer_bytes),
+                max_binding_bytes: limit("maxStorageBufferBindingSize", defaults.max_binding_bytes),
+                max_groups_per_axis: limit("maxComputeWorkgroupsPerDimension", 65535).min(65535) as u32,
+                ..defaults
+            }),
+            device: wgpu_device,
+            queue,
+            raw: device.unchecked_into(),
+            pool: RefCell::default(),
+            pipelines: RefCell::default(),
+            bind_groups: RefCell::default(),
+            batch: RefCell::default(),
+            watch: RefCell::default(),
+            hasten: hasten::Hasten::default(),
+        });
+        gpu.watch_for_loss();
+        if tensor_cores && gpu.compiles_tensor_cores().wait().await.is_ok() {
+            gpu.info.set(DeviceInfo { tensor_cores: true, ..gpu.info.get() });
+        }
+        Ok(gpu)
+    }
+
+    /// Submits what is queued. Succeeds when the device has finished it.
+    pub fn finished(self: &Rc<Self>) -> Completion {
+        self.flush();
+        self.track(self.raw.queue().on_submitted_work_done())
+    }
+
+    /// Elements in each step of a transfer: few enough that the browser copies one while the page does the
+    /// next. It is even, so that no pair of words is cut.
+    pub fn chunk_elements(&self, total: usize) -> usize {
+        (total / 4).next_power_of_two().clamp(1 << 18, 1 << 20).min(self.info.get().max_tensor_bytes() / 4)
+    }
+}

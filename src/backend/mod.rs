@@ -1,0 +1,3 @@
+//! Where work runs.
+
+pub mod gpu;

@@ -1,0 +1,89 @@
+//! Shapes whose size is known to be within the library's limit, and NumPy's broadcasting.
+
+use crate::core::error::{Result, error};
+use std::{fmt, ops::Deref};
+
+/// Keeps every element index and byte count inside 32 bits.
+pub const MAX_ELEMENTS: usize = 1 << 29;
+pub const MAX_RANK: usize = 8;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shape(Vec<usize>);
+
+impl Shape {
+    /// `name` is what an error calls the thing with this shape.
+    pub fn new(name: &str, sizes: &[u64]) -> Result<Self> {
+        if sizes.len() > MAX_RANK {
+            return Err(error!(InvalidArgument, "{name} must have at most {MAX_RANK} axes, but has {}", sizes.len()));
+        }
+        let count = sizes.iter().fold(1u64, |count, &size| count.saturating_mul(size));
+        if sizes.iter().chain([&count]).any(|&size| size > MAX_ELEMENTS as u64) {
+            let shape = List(sizes);
+            return Err(error!(
+                TooLarge,
+                "{name} of shape {shape} is over the limit of 2^29 ({MAX_ELEMENTS}) elements"
+            ));
+        }
+        Ok(Self(sizes.iter().map(|&size| size as usize).collect()))
+    }
+
+    pub fn from_sizes(name: &str, sizes: &[usize]) -> Result<Self> {
+        Self::new(name, &sizes.iter().map(|&size| size as u64).collect::<Vec<_>>())
+    }
+
+    pub fn count(&self) -> usize {
+        count(self)
+    }
+}
+
+impl Deref for Shape {
+    type Target = [usize];
+
+    fn deref(&self) -> &[usize] {
+        &self.0
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        List(self).fmt(f)
+    }
+}
+
+/// Prints as `[2, 3]`.
+pub struct List<'a, T>(pub &'a [T]);
+
+impl<T: fmt::Display> fmt::Display for List<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("[")?;
+        for (index, size) in self.0.iter().enumerate() {
+            write!(f, "{}{size}", if index == 0 { "" } else { ", " })?;
+        }
+        f.write_str("]")
+    }
+}
+
+/// Saturates, since the other axes of an empty shape may multiply past any integer.
+pub fn count(sizes: &[usize]) -> usize {
+    sizes.iter().fold(1, |count, &size| count.saturating_mul(size))
+}
+
+/// The size of `sizes` on an axis of a shape of higher or equal `rank`, aligned at the end.
+fn aligned(sizes: &[usize], rank: usize, axis: usize) -> usize {
+    (axis + sizes.len()).checked_sub(rank).map_or(1, |own| sizes[own])
+}
+
+pub fn broadcast(one: &[usize], other: &[usize]) -> Option<Vec<usize>> {
+    let rank = one.len().max(other.len());
+    (0..rank)
+        .map(|axis| match (aligned(one, rank, axis), aligned(other, rank, axis)) {
+            (1, size) | (size, 1) => Some(size),
+            (size, same) => (size == same).then_some(size),
+        })
+        .collect()
+}
+
+/// The row-major stride of `sizes` on an axis of the shape it is broadcast to: 0 where it repeats.
+pub fn stride(sizes: &[usize], rank: usize, axis: usize) -> usize {
+    if aligned(sizes, rank, axis) == 1 { 0 } else { count(&sizes[axis + sizes.len() + 1 - rank..]) }
+}

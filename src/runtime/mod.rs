@@ -1,0 +1,4 @@
+//! Tensors, and streamed calls on arrays.
+
+pub mod arrays;
+pub mod tensor;
