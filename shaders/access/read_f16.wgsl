@@ -1,4 +1,7 @@
 // Reads packed f16 at any offset and stride, with no need of the shader-f16 feature.
+// import access/read_strided
+
+const OPERAND_given = true;
 
 @group(0) @binding(OPERAND_binding) var<storage, read> OPERAND_data: array<u32>;
 

@@ -1,4 +1,7 @@
 // Reads f32 at any offset and stride. OPERAND becomes the operand's name.
+// import access/read_strided
+
+const OPERAND_given = true;
 
 @group(0) @binding(OPERAND_binding) var<storage, read> OPERAND_data: array<f32>;
 

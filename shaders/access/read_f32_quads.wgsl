@@ -1,5 +1,7 @@
 // Reads four adjacent f32 in one load. Rows must start and end on a multiple of 4.
 
+const OPERAND_given = true;
+
 @group(0) @binding(OPERAND_binding) var<storage, read> OPERAND_data: array<vec4f>;
 
 fn OPERAND_quad(index: u32, stride: u32) -> vec4f {

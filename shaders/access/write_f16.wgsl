@@ -2,8 +2,8 @@
 
 const SPREAD = true;
 
-@group(0) @binding(c_binding) var<storage, read_write> c_data: array<atomic<u32>>;
-@group(0) @binding(5) var<storage, read_write> overflowed: atomic<u32>;
+@group(0) @binding(OPERAND_binding) var<storage, read_write> OPERAND_data: array<atomic<u32>>;
+@group(0) @binding(overflowed_binding) var<storage, read_write> overflowed: atomic<u32>;
 
 const F32_INFINITY = 0x7f800000u;
 const ROUNDS_TO_INFINITY = 0x477ff000u;
@@ -24,11 +24,11 @@ fn narrow(value: f32) -> u32 {
     return sign_bit | ((size - EXPONENT_REBIAS + 0xfffu + ((size >> 13u) & 1u)) >> 13u);
 }
 
-fn c_store(index: u32, stride: u32, count: u32, quad: vec4f) {
+fn OPERAND_store(index: u32, stride: u32, count: u32, quad: vec4f) {
     for (var i = 0u; i < min(count, 4u); i++) {
         let at = index + i * stride;
         let shift = at % 2u * 16u;
-        atomicAnd(&c_data[at / 2u], ~(0xffffu << shift));
-        atomicOr(&c_data[at / 2u], narrow(quad[i]) << shift);
+        atomicAnd(&OPERAND_data[at / 2u], ~(0xffffu << shift));
+        atomicOr(&OPERAND_data[at / 2u], narrow(quad[i]) << shift);
     }
 }

@@ -2,12 +2,12 @@
 
 const SPREAD = false;
 
-@group(0) @binding(c_binding) var<storage, read_write> c_data: array<vec4f>;
+@group(0) @binding(OPERAND_binding) var<storage, read_write> OPERAND_data: array<vec4f>;
 
-fn c_quad(index: u32, stride: u32) -> vec4f {
-    return c_data[index / 4u];
+fn OPERAND_quad(index: u32, stride: u32) -> vec4f {
+    return OPERAND_data[index / 4u];
 }
 
-fn c_store(index: u32, stride: u32, count: u32, quad: vec4f) {
-    c_data[index / 4u] = quad;
+fn OPERAND_store(index: u32, stride: u32, count: u32, quad: vec4f) {
+    OPERAND_data[index / 4u] = quad;
 }

@@ -1,3 +1,7 @@
-//! Where work runs.
+//! Where tensors live and operations run.
 
+pub mod cpu;
 pub mod gpu;
+mod interface;
+
+pub use interface::{Backend, Buffer, Fill, Pending, Read, View, operands};

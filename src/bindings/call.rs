@@ -1,16 +1,15 @@
 //! A validated call on arrays, which may be run on either backend, and again after a failure.
 
-use super::{engine::Engine, gemm, promise};
+use super::convert::promise;
+use super::engine::{Engine, Router};
 use crate::core::error::{Result, error};
+use crate::core::ranges::CopyRanges;
 use crate::host::{HostArray, TimeSlice};
-use crate::plan::blocks::{Blocks, Budget};
-use crate::plan::{
-    choice::choose,
-    ranges::{CopyRanges, packed},
-    route,
-};
-use crate::problem::{ArrayMatmul, add_arrays};
-use crate::runtime::arrays::{self, Destination};
+use crate::ops::activation::Activation;
+use crate::ops::elementwise::Elementwise;
+use crate::ops::matmul::{Gemm, Precision, arrays::ArrayMatmul};
+use crate::runtime::arrays::{ArrayCall, Destination};
+use crate::runtime::routing;
 use js_sys::{Function, Promise};
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
@@ -19,7 +18,7 @@ use wasm_bindgen::prelude::*;
 const COPY_ELEMENTS: usize = 1 << 20;
 
 #[wasm_bindgen]
-pub struct Call(Rc<arrays::Call>);
+pub struct Call(Rc<ArrayCall>);
 
 fn input(name: &'static str, array: JsValue) -> Option<HostArray> {
     (!array.is_undefined()).then(|| HostArray::new(name, array))
@@ -28,52 +27,51 @@ fn input(name: &'static str, array: JsValue) -> Option<HostArray> {
 #[wasm_bindgen]
 impl Call {
     /// `sizes` is batch, m, k and n. Without `a` and `b`, the call can only be explained.
+    #[expect(clippy::too_many_arguments, reason = "the options of a product, as for tensors")]
     pub fn matmul(
         a: JsValue,
         b: JsValue,
         bias: JsValue,
         sizes: &[f64],
-        flags: usize,
+        transpose_a: bool,
+        transpose_b: bool,
         alpha: f32,
         beta: f32,
+        activation: Activation,
+        precision: Precision,
     ) -> Result<Self> {
         let [batch, m, k, n] = [0, 1, 2, 3].map(|index| sizes[index] as u64);
         let inputs = [input("a", a), input("b", b), input("bias", bias)];
         let [a, b, bias] = inputs.each_ref().map(|array| array.as_ref().map(HostArray::length));
-        let problem = ArrayMatmul { batch, m, k, n, gemm: gemm(flags, alpha, beta) }.problem(a, b, bias)?;
-        Ok(Self(Rc::new(arrays::Call { problem, inputs })))
+        let gemm = Gemm { transpose_a, transpose_b, alpha, beta, activation, precision };
+        let operation = ArrayMatmul { batch, m, k, n, gemm }.product(a, b, bias)?;
+        Ok(Self(Rc::new(ArrayCall { operation: Box::new(operation), inputs })))
     }
 
     pub fn add(a: JsValue, b: JsValue) -> Result<Self> {
         let (a, b) = (HostArray::new("a", a), HostArray::new("b", b));
-        let problem = add_arrays(a.length(), b.length())?;
-        Ok(Self(Rc::new(arrays::Call { problem, inputs: [Some(a), Some(b), None] })))
+        let operation = Elementwise::add_arrays(a.length(), b.length())?;
+        Ok(Self(Rc::new(ArrayCall { operation: Box::new(operation), inputs: [Some(a), Some(b), None] })))
     }
 
     /// The number of values in the result.
     pub fn length(&self) -> usize {
-        self.0.problem.outputs()
+        self.0.operation.layout().outputs()
     }
 
     #[wasm_bindgen(js_name = isAlwaysCpu)]
     pub fn is_always_cpu(&self) -> bool {
-        route::is_always_cpu(&self.0.problem)
+        routing::is_always_cpu(self.0.operation.layout())
     }
 
     #[wasm_bindgen(js_name = prefersGpu)]
     pub fn prefers_gpu(&self, router: &Router) -> bool {
-        router.0.prefers_gpu(&self.0.problem)
+        router.0.prefers_gpu(self.0.operation.layout())
     }
 
     /// The kernel for the first block.
     pub fn kernel(&self, engine: &Engine) -> String {
-        let problem = &self.0.problem;
-        let device = engine.gpu().map(|gpu| gpu.info.get());
-        let budget = device.map_or_else(|| Budget::cpu(problem), |device| device.streamed_budget(problem));
-        let Some(block) = Blocks::new(problem, &budget).iter().next().map(|block| packed(&block.problem)) else {
-            return "none".into();
-        };
-        device.map_or_else(|| crate::cpu::kernel_name(&block).into(), |device| choose(&block, &device).describe(&block))
+        self.0.kernel_name(engine.gpu().map(|gpu| gpu.profile.get()).as_ref())
     }
 
     /// `checkpoint` takes the fraction done and returns whether to go on.
@@ -86,7 +84,7 @@ impl Call {
             };
             let to = Destination { out: &out, checkpoint };
             match gpu {
-                Some(gpu) => call.run_on_gpu(&gpu, &gpu.info.get(), &to).await?,
+                Some(gpu) => call.run_on_gpu(&gpu, &gpu.profile.get(), &to).await?,
                 None => call.run_on_cpu(&to).await?,
             }
             Ok(JsValue::UNDEFINED)
@@ -117,6 +115,3 @@ pub fn next_task() -> Promise {
         Ok(JsValue::UNDEFINED)
     }))
 }
-
-#[wasm_bindgen]
-pub struct Router(pub(super) route::Router);

@@ -1,4 +1,10 @@
 //! What everything else is stated in. Nothing here knows of a device or of JavaScript.
 
+pub mod blocks;
+pub mod dtype;
 pub mod error;
+pub mod layout;
+pub mod memory;
+pub mod ranges;
 pub mod shape;
+pub mod simd;

@@ -2,7 +2,7 @@
 
 use super::message_of;
 use crate::core::error::{Error, Result, error};
-use crate::plan::ranges::CopyRanges;
+use crate::core::ranges::CopyRanges;
 use std::ops::Range;
 use wasm_bindgen::prelude::*;
 

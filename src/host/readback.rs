@@ -4,7 +4,7 @@
 use super::event_loop::{next_microtask, next_task};
 use super::{Completion, HostArray};
 use crate::core::error::Result;
-use crate::plan::ranges::CopyRanges;
+use crate::core::ranges::CopyRanges;
 use std::cell::Cell;
 
 /// Touching this many takes about half a millisecond.

@@ -53,25 +53,18 @@ export function backendOf(given: Options) {
   return oneOf("backend", given.backend, ["auto", "webgpu", "cpu"]) ?? "auto";
 }
 
-function flag(name: string, value: unknown): number {
+export function flag(name: string, value: unknown): boolean {
   if (value !== undefined && typeof value !== "boolean") throw invalid(name, "true or false", value);
-  return value ? 1 : 0;
+  return value ?? false;
 }
 
-function factor(name: string, value: unknown = 1): number {
+export function finite(name: string, value: unknown, fallback?: number): number {
+  if (value === undefined && fallback !== undefined) return fallback;
   if (typeof value !== "number" || !Number.isFinite(Math.fround(value))) throw invalid(name, "a finite f32", value);
   return value;
 }
 
-export const GEMM_OPTIONS = ["transposeA", "transposeB", "alpha", "beta", "bias", "activation", "precision"];
-// In the order of the enums in src/problem/mod.rs.
-const ACTIVATIONS = ["relu", "gelu", "silu", "sigmoid", "tanh"];
-const PRECISIONS = ["highest", "high", "medium"];
-
-/** As `gemm` in src/bindings/mod.rs takes them. */
-export function gemmOptions(given: Options): [flags: number, alpha: number, beta: number] {
-  const precision = PRECISIONS.indexOf(oneOf("precision", given.precision, PRECISIONS) ?? "highest");
-  const activation = ACTIVATIONS.indexOf(oneOf("activation", given.activation, ACTIVATIONS) ?? "") + 1;
-  const transposes = flag("transposeA", given.transposeA) | (flag("transposeB", given.transposeB) << 1);
-  return [transposes | (precision << 2) | (activation << 4), factor("alpha", given.alpha), factor("beta", given.beta)];
+/** The name of one of a table's entries. */
+export function keyOf<Key extends string>(name: string, value: unknown, table: Record<Key, unknown>): Key | undefined {
+  return value === undefined ? undefined : oneOf(name, value, Object.keys(table) as Key[]);
 }

@@ -1,9 +1,10 @@
 // `matmul` and `add` on arrays: checks, the choice of backend, and the fall back to the CPU.
 
-import { GEMM_OPTIONS, gemmOptions, type Options, size } from "./arguments.js";
+import { type Options, size } from "./arguments.js";
 import type { OpenDevice } from "./device.js";
 import { type DeviceManager, routerFor } from "./device-manager.js";
 import { TilemulError } from "./error.js";
+import { GEMM_OPTIONS, gemmOptions } from "./gemm.js";
 import { Progress } from "./progress.js";
 import type { Backend } from "./types.js";
 import { allocate, checkOut, checkValues, type Floats, mayOverlap, toFloats } from "./values.js";

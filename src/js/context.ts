@@ -5,20 +5,17 @@ import { ADD_OPTIONS, cpuEngine, MATMUL_OPTIONS, matmulCall, type Route, runAdd,
 import type { OpenDevice } from "./device.js";
 import { DeviceManager, routerFor } from "./device-manager.js";
 import { DISPOSE } from "./dispose.js";
+import { DTYPES, dtypeOf, toBytes } from "./dtypes.js";
 import { TilemulError } from "./error.js";
 import { Scopes } from "./scope.js";
 import { type Owner, WasmTensor } from "./tensor.js";
 import type { Context, ContextOptions, Shape, Tensor } from "./types.js";
-import { checkValues, toBytes } from "./values.js";
+import { checkValues } from "./values.js";
 import { Engine, loadWasm, type Router } from "./wasm.js";
 
 /** The key of a method that tests and the benchmark use. It is no part of the public interface. */
 const TUNE: unique symbol = /* @__PURE__ */ Symbol.for("tilemul.tune");
 const COPY_SRC = 4;
-
-function dtypeOf(given: unknown): "f32" | "f16" {
-  return oneOf("dtype", options(given, ["dtype"]).dtype, ["f32", "f16"]) ?? "f32";
-}
 
 function checkWasm(wasm: unknown): ContextOptions["wasm"] {
   const isSource = ["Undefined", "String", "URL", "ArrayBuffer", "WebAssembly.Module"].includes(kindOf(wasm));
@@ -144,14 +141,14 @@ export class WasmContext implements Context {
   tensor(values: unknown, shape: Shape, given?: unknown): Tensor {
     this.#owner.checkOpen();
     const [checked, axes, dtype] = [checkValues("values", values), sizes("shape", shape), dtypeOf(given)];
-    const handle = this.#engine.upload(toBytes(checked, dtype === "f16"), checked.length, axes, dtype === "f16");
+    const handle = this.#engine.upload(toBytes(checked, dtype), checked.length, axes, DTYPES[dtype].id);
     return new WasmTensor(this.#owner, handle, dtype);
   }
 
   zeros(shape: Shape, given?: unknown): Tensor {
     this.#owner.checkOpen();
     const dtype = dtypeOf(given);
-    return new WasmTensor(this.#owner, this.#engine.zeros(sizes("shape", shape), dtype === "f16"), dtype);
+    return new WasmTensor(this.#owner, this.#engine.zeros(sizes("shape", shape), DTYPES[dtype].id), dtype);
   }
 
   fromBuffer(buffer: GPUBuffer, shape: Shape, given?: unknown): Tensor {

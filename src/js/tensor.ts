@@ -1,13 +1,15 @@
 // The public face of a tensor: argument types and disposal. Shapes and arithmetic are the wasm module's.
 
-import { GEMM_OPTIONS, gemmOptions, invalid, options, size, sizes } from "./arguments.js";
+import { invalid, options, size, sizes } from "./arguments.js";
 import { DISPOSE } from "./dispose.js";
+import { toBytes } from "./dtypes.js";
 import { TilemulError } from "./error.js";
+import { GEMM_OPTIONS, gemmOptions } from "./gemm.js";
 import { NOTHING } from "./guard.js";
 import type { Scopes } from "./scope.js";
-import type { Shape, Tensor } from "./types.js";
-import { checkOut, checkValues, toBytes } from "./values.js";
-import type { Handle } from "./wasm.js";
+import type { Dtype, Shape, Tensor } from "./types.js";
+import { checkOut, checkValues } from "./values.js";
+import { Arithmetic, type Handle } from "./wasm.js";
 
 /** What tensors need of their context. */
 export interface Owner {
@@ -18,20 +20,15 @@ export interface Owner {
   noteSuccess(): void;
 }
 
-// As in src/bindings/tensor.rs.
-const HAS_EXTRA = 256;
-const HAS_OUT = 512;
-const MULTIPLY = 1024;
-
 const MATMUL_OPTIONS = /* @__PURE__ */ GEMM_OPTIONS.concat("out");
 
 export class WasmTensor implements Tensor {
   readonly shape: Shape;
-  readonly dtype: "f32" | "f16";
+  readonly dtype: Dtype;
   readonly #owner: Owner;
   #handle: Handle | undefined;
 
-  constructor(owner: Owner, handle: Handle, dtype: "f32" | "f16" = "f32") {
+  constructor(owner: Owner, handle: Handle, dtype: Dtype = "f32") {
     this.#owner = owner;
     this.#handle = handle;
     const shape: number[] = [];
@@ -43,23 +40,26 @@ export class WasmTensor implements Tensor {
   }
 
   matmul(other: unknown, given?: unknown): Tensor {
-    const gemm = options(given, MATMUL_OPTIONS);
-    const { bias, out } = gemm;
-    const [flags, alpha, beta] = gemmOptions(gemm);
-    const own = this.#live();
-    const right = this.#operand("other", other);
-    const biasHandle = bias === undefined ? undefined : this.#operand("bias", bias);
-    const outHandle = out === undefined ? undefined : this.#operand("out", out);
-    const present = (biasHandle ? HAS_EXTRA : 0) | (outHandle ? HAS_OUT : 0);
-    return this.#result(own.matmul(right, biasHandle ?? own, outHandle ?? own, flags | present, alpha, beta), out);
+    const checked = options(given, MATMUL_OPTIONS);
+    const { bias, out } = checked;
+    const gemm = gemmOptions(checked);
+    const result = this.#live().matmul(
+      this.#operand("other", other),
+      this.#optional("bias", bias),
+      bias !== undefined,
+      this.#optional("out", out),
+      out !== undefined,
+      ...gemm,
+    );
+    return this.#result(result, out);
   }
 
   add(other: unknown, given?: unknown): Tensor {
-    return this.#elementwise(other, given, 0);
+    return this.#elementwise(Arithmetic.Add, other, given);
   }
 
   mul(other: unknown, given?: unknown): Tensor {
-    return this.#elementwise(other, given, MULTIPLY);
+    return this.#elementwise(Arithmetic.Mul, other, given);
   }
 
   softmax(): Tensor {
@@ -95,7 +95,7 @@ export class WasmTensor implements Tensor {
       this.#live().writeTensor(row, this.#operand("values", values));
     } else {
       const checked = checkValues("values", values);
-      const bytes = toBytes(checked, this.dtype === "f16");
+      const bytes = toBytes(checked, this.dtype);
       this.#live().writeValues(row, bytes, checked.length);
     }
   }
@@ -131,14 +131,18 @@ export class WasmTensor implements Tensor {
     return value.#live(name);
   }
 
-  #elementwise(other: unknown, given: unknown, flags: number): Tensor {
+  /** The wasm module takes any tensor for one that is not given, and a flag. */
+  #optional(name: string, value: unknown): Handle {
+    return value === undefined ? this.#live() : this.#operand(name, value);
+  }
+
+  #elementwise(arithmetic: Arithmetic, other: unknown, given: unknown): Tensor {
     const { out } = options(given, ["out"]);
-    const own = this.#live();
-    const right = typeof other === "number" ? undefined : this.#operand("other", other, "a tensor or a number");
-    const outHandle = out === undefined ? undefined : this.#operand("out", out);
-    const present = (right ? HAS_EXTRA : 0) | (outHandle ? HAS_OUT : 0);
+    const [own, isScalar] = [this.#live(), typeof other === "number"];
+    const right = isScalar ? own : this.#operand("other", other, "a tensor or a number");
+    const scalar = isScalar ? (other as number) : 0;
     return this.#result(
-      own.elementwise(right ?? own, right ? 0 : (other as number), outHandle ?? own, flags | present),
+      own.elementwise(arithmetic, scalar, right, !isScalar, this.#optional("out", out), out !== undefined),
       out,
     );
   }

@@ -21,6 +21,9 @@ export type Shape = readonly number[];
  */
 export type Backend = "auto" | "webgpu" | "cpu";
 
+/** How a tensor stores its values. */
+export type Dtype = "f32" | "f16";
+
 /** `"gelu"` is the erf form. */
 export type Activation = "relu" | "gelu" | "silu" | "sigmoid" | "tanh";
 
@@ -126,8 +129,8 @@ export interface Context extends Disposable {
    * Copies before it returns. `"f16"` halves the memory, and a finite value too large for it is an error.
    * Arithmetic, its results and `out` are always f32; `reshape`, `slice` and `transpose` keep the dtype.
    */
-  tensor(values: Values, shape: Shape, options?: { dtype?: "f32" | "f16" }): Tensor;
-  zeros(shape: Shape, options?: { dtype?: "f32" | "f16" }): Tensor;
+  tensor(values: Values, shape: Shape, options?: { dtype?: Dtype }): Tensor;
+  zeros(shape: Shape, options?: { dtype?: Dtype }): Tensor;
   /** Copies f32 data, from a byte offset in a COPY_SRC buffer of this device, and submits before it returns. */
   fromBuffer(buffer: GPUBuffer, shape: Shape, options?: { offset?: number }): Tensor;
 
@@ -156,7 +159,7 @@ export interface Context extends Disposable {
  */
 export interface Tensor extends Disposable {
   readonly shape: Shape;
-  readonly dtype: "f32" | "f16";
+  readonly dtype: Dtype;
 
   /**
    * As NumPy: leading axes broadcast, and a 1-D operand is a vector. `bias` broadcasts too.

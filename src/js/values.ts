@@ -2,7 +2,6 @@
 
 import { invalid, kindOf } from "./arguments.js";
 import { TilemulError } from "./error.js";
-import { encodeHalves } from "./half.js";
 import type { Values } from "./types.js";
 import { nextTask } from "./wasm.js";
 
@@ -46,7 +45,13 @@ export function allocate(length: number): Float32Array<ArrayBuffer> {
   }
 }
 
-function checkNumbers(name: string, values: readonly unknown[], start: number, end: number, copy?: Float32Array): void {
+export function checkNumbers(
+  name: string,
+  values: readonly unknown[],
+  start: number,
+  end: number,
+  copy?: Float32Array,
+): void {
   for (let index = start; index < end; index++) {
     const value = values[index];
     if (typeof value !== "number") {
@@ -66,26 +71,6 @@ export async function toFloats(name: string, values: Values): Promise<Floats> {
     checkNumbers(name, values, start, Math.min(copy.length, start + NUMBERS_AT_ONCE), copy);
   }
   return copy;
-}
-
-/** The bytes of a tensor's storage, in whole words. */
-export function toBytes(values: Values, isF16: boolean): Uint8Array {
-  if (!ArrayBuffer.isView(values)) checkNumbers("values", values, 0, values.length);
-  let stored: ArrayBufferView;
-  if (kindOf(values) === (isF16 ? "Float16Array" : "Float32Array")) {
-    stored = values as Floats;
-  } else if (isF16) {
-    stored = encodeHalves("values", values);
-  } else {
-    const floats = allocate(values.length);
-    floats.set(values);
-    stored = floats;
-  }
-  const bytes = new Uint8Array(stored.buffer, stored.byteOffset, stored.byteLength);
-  if (bytes.length % 4 === 0) return bytes;
-  const padded = new Uint8Array(bytes.length + 2);
-  padded.set(bytes);
-  return padded;
 }
 
 export function mayOverlap(one: Floats, other: Floats): boolean {

@@ -4,7 +4,18 @@ import instantiate, { setErrorFactory } from "../../build/wasm/tilemul.js";
 import { TilemulError } from "./error.js";
 import type { ContextOptions } from "./types.js";
 
-export { Call, copyArray, Engine, type Handle, nextTask, type Router } from "../../build/wasm/tilemul.js";
+export {
+  Activation,
+  Arithmetic,
+  Call,
+  copyArray,
+  Dtype,
+  Engine,
+  type Handle,
+  nextTask,
+  Precision,
+  type Router,
+} from "../../build/wasm/tilemul.js";
 
 type Source = NonNullable<ContextOptions["wasm"]>;
 

@@ -1,13 +1,14 @@
-use crate::generate::{problem, product, seeded, size};
+use crate::generate::{product, seeded, size, strided};
 use proptest::prelude::*;
-use tilemul::plan::blocks::{Blocks, Budget, work};
-use tilemul::plan::device::{Class, DeviceInfo};
-use tilemul::plan::ranges::{CopyRanges, packed};
-use tilemul::problem::{A, B, BIAS, C, Op, Problem};
+use tilemul::core::blocks::{Blocks, Budget, work};
+use tilemul::core::layout::Layout;
+use tilemul::core::ranges::{CopyRanges, packed};
+use tilemul::kernel::profile::{Class, Profile};
+use tilemul::ops::matmul::{A, B, BIAS, C};
 
 /// The element of each operand at every point of the work.
-fn points(problem: &Problem) -> Vec<[usize; 4]> {
-    problem.axes.iter().fold(vec![[A, B, BIAS, C].map(|operand| problem.offset(operand))], |points, axis| {
+fn points(layout: &Layout) -> Vec<[usize; 4]> {
+    layout.axes.iter().fold(vec![[A, B, BIAS, C].map(|operand| layout.offset(operand))], |points, axis| {
         let along =
             |point: [usize; 4]| (0..axis.size).map(move |step| [0, 1, 2, 3].map(|i| point[i] + step * axis.strides[i]));
         points.into_iter().flat_map(along).collect()
@@ -27,25 +28,24 @@ fn budget() -> impl Strategy<Value = Budget> {
     )
 }
 
-fn small_problem() -> impl Strategy<Value = Problem> {
-    problem(5).prop_filter("too slow", |problem| problem.multiply_adds() < 30_000)
+fn small_layout() -> impl Strategy<Value = Layout> {
+    strided(5)
+        .prop_map(|(_, operation)| operation.layout().clone())
+        .prop_filter("too slow", |layout| layout.multiply_adds() < 30_000)
 }
 
 proptest! {
     #![proptest_config(seeded(600))]
 
     #[test]
-    fn blocks_do_each_multiply_add_once_and_finish_each_result_once(whole in small_problem(), budget in budget()) {
+    fn blocks_do_each_multiply_add_once_and_finish_each_result_once(whole in small_layout(), budget in budget()) {
         let (mut done, mut open, mut finished) = (Vec::new(), None, Vec::new());
         for block in Blocks::new(&whole, &budget).iter() {
-            let points = points(&block.problem);
+            let points = points(&block.layout);
             done.extend(points.iter().map(|point| [point[A], point[B], point[C]]));
-            let results = CopyRanges::of(&block.problem, C);
+            let results = CopyRanges::of(&block.layout, C);
             prop_assert_eq!(open.take(), (!block.first).then(|| results.clone()));
-            if let Op::Matmul(epilogue, _) = block.problem.op {
-                prop_assert_eq!(epilogue.accumulate, !block.first);
-                prop_assert_eq!(epilogue.beta != 0.0, block.last && whole.operands[BIAS].is_some());
-            }
+            prop_assert_eq!(block.layout.offsets[BIAS].is_some(), block.last && whole.offsets[BIAS].is_some());
             if block.last {
                 let mut own: Vec<_> = points.iter().map(|point| [point[C], point[BIAS]]).collect();
                 own.dedup();
@@ -65,8 +65,8 @@ proptest! {
     }
 
     #[test]
-    fn blocks_keep_to_their_budget(whole in small_problem(), budget in budget()) {
-        for block in Blocks::new(&whole, &budget).iter().map(|block| block.problem) {
+    fn blocks_keep_to_their_budget(whole in small_layout(), budget in budget()) {
+        for block in Blocks::new(&whole, &budget).iter().map(|block| block.layout) {
             for operand in 0..4 {
                 let extent = if budget.packed { block.elements(operand) } else { block.span(operand) };
                 prop_assert!(extent <= budget.elements);
@@ -77,9 +77,9 @@ proptest! {
     }
 
     #[test]
-    fn a_packed_block_sees_the_same_elements(whole in small_problem(), budget in budget(), chunk in size(6)) {
-        for block in Blocks::new(&whole, &budget).iter().map(|block| block.problem).take(50) {
-            for operand in (0..4).filter(|&operand| block.operands[operand].is_some()) {
+    fn a_packed_block_sees_the_same_elements(whole in small_layout(), budget in budget(), chunk in size(6)) {
+        for block in Blocks::new(&whole, &budget).iter().map(|block| block.layout).take(50) {
+            for operand in (0..4).filter(|&operand| block.offsets[operand].is_some()) {
                 let runs = CopyRanges::of(&block, operand);
                 let mut dense = Vec::new();
                 for first in (0..runs.elements()).step_by(chunk) {
@@ -98,9 +98,9 @@ proptest! {
 #[test]
 fn copying_grows_no_faster_than_the_work() {
     let copied_per_multiply_add = |size| {
-        let whole = product(size, size, size);
-        let blocks = Blocks::new(&whole, &DeviceInfo::new(Class::Large).streamed_budget(&whole));
-        blocks.iter().map(|block| block.problem.total_elements()).sum::<u64>() as f64 / whole.multiply_adds() as f64
+        let whole = product(size, size, size).layout;
+        let blocks = Blocks::new(&whole, &Profile::new(Class::Large).limits.streamed_budget());
+        blocks.iter().map(|block| block.layout.total_elements()).sum::<u64>() as f64 / whole.multiply_adds() as f64
     };
     assert!(copied_per_multiply_add(16384) <= copied_per_multiply_add(7605));
 }

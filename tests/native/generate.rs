@@ -1,11 +1,22 @@
-//! Random problems and devices, from a fixed seed.
+//! Random operations and devices, from a fixed seed.
 
 use proptest::prelude::*;
+use proptest::sample::select;
 use proptest::test_runner::RngSeed;
+use std::{fmt, rc::Rc};
+use tilemul::core::dtype::{Dtype, Operand};
+use tilemul::core::layout::OUTPUT;
 use tilemul::core::shape::Shape;
-use tilemul::plan::choice::{Choice, Method};
-use tilemul::plan::device::{Class, DeviceInfo};
-use tilemul::problem::{self, A, Activation, ArrayMatmul, B, BIAS, C, Dtype, Elementwise, Gemm, Precision, Problem};
+use tilemul::kernel::method::Choice;
+use tilemul::kernel::profile::{Class, Limits, Profile};
+use tilemul::ops::activation::Activation::{self, Gelu, Relu, Sigmoid, Silu, Tanh};
+use tilemul::ops::elementwise::{Arithmetic, Elementwise};
+use tilemul::ops::matmul::{A, B, Gemm, Matmul, Precision, arrays::ArrayMatmul, choice::methods};
+use tilemul::ops::operation::{Operands, Operation, Streamable};
+use tilemul::ops::{normalize::Normalize, softmax::Softmax, topk::TopK, transpose::transpose};
+
+pub const ACTIVATIONS: [Activation; 6] = [Activation::None, Relu, Gelu, Silu, Sigmoid, Tanh];
+const ARITHMETIC: [Arithmetic; 2] = [Arithmetic::Add, Arithmetic::Mul];
 
 pub fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
@@ -15,8 +26,8 @@ pub fn shape(sizes: &[usize]) -> Shape {
     Shape::from_sizes("a test's shape", sizes).unwrap()
 }
 
-pub fn product(m: u64, k: u64, n: u64) -> Problem {
-    ArrayMatmul { batch: 1, m, k, n, gemm: Gemm::default() }.problem(None, None, None).unwrap()
+pub fn product(m: u64, k: u64, n: u64) -> Matmul {
+    ArrayMatmul { batch: 1, m, k, n, gemm: Gemm::default() }.product(None, None, None).unwrap()
 }
 
 /// Even over the powers of two up to 2^`bits`.
@@ -24,9 +35,25 @@ pub fn size(bits: u32) -> impl Strategy<Value = usize> {
     (0..=bits).prop_flat_map(|bits| 1..=1usize << bits)
 }
 
+pub struct Opaque<T: ?Sized>(pub Rc<T>);
+
+impl<T: ?Sized> fmt::Debug for Opaque<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an operation")
+    }
+}
+
+impl<T: ?Sized> std::ops::Deref for Opaque<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
 fn gemm() -> impl Strategy<Value = Gemm> {
-    let precision = prop::sample::select(&[Precision::Highest, Precision::High, Precision::Medium][..]);
-    (any::<[bool; 2]>(), prop::sample::select(&Activation::ALL[..]), precision).prop_map(
+    let precision = select(&[Precision::Highest, Precision::High, Precision::Medium]);
+    (any::<[bool; 2]>(), select(&ACTIVATIONS), precision).prop_map(
         |([transpose_a, transpose_b], activation, precision)| Gemm {
             transpose_a,
             transpose_b,
@@ -37,52 +64,84 @@ fn gemm() -> impl Strategy<Value = Gemm> {
     )
 }
 
-/// Products, broadcasts and transposes of tensors, with m, n and k up to 2^`bits`.
-pub fn problem(bits: u32) -> impl Strategy<Value = Problem> {
-    let batch = prop::collection::vec((1..4usize, any::<[bool; 3]>()), 0..7);
-    let placement = prop::array::uniform4((0..200usize, prop::bool::weighted(0.2)));
-    (0..4, batch, [size(bits), size(bits), size(bits)], gemm(), placement).prop_filter_map(
+/// An offset and a dtype for each of some operands.
+fn placements() -> impl Strategy<Value = [(usize, Dtype); 4]> {
+    let dtype = prop_oneof![4 => Just(Dtype::F32), 1 => Just(Dtype::F16)];
+    prop::array::uniform4((prop_oneof![Just(0), 100..200usize], dtype))
+}
+
+fn place((offset, dtype): (usize, Dtype), count: usize) -> Operand {
+    Operand { dtype, offset, capacity: offset + count }
+}
+
+/// Products, broadcasts and copies of tensors, with m, n and k up to 2^`bits`.
+pub fn strided(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Streamable>)> {
+    let batch = prop::collection::vec((1..4usize, any::<[bool; 2]>()), 0..7);
+    (0..4, batch, [size(bits), size(bits), size(bits)], gemm(), select(&ARITHMETIC), placements()).prop_filter_map(
         "too large",
-        |(kind, batch, [m, n, k], gemm, placement)| {
+        |(kind, batch, [m, n, k], gemm, arithmetic, mut placements)| {
             let operand = |index: usize, matrix: [usize; 2]| {
                 let leading = batch.iter().map(|(size, repeats)| if repeats[index] { 1 } else { *size });
                 Shape::from_sizes("", &leading.chain(matrix).collect::<Vec<_>>()).ok()
             };
             let a = operand(A, if gemm.transpose_a { [k, m] } else { [m, k] })?;
             let b = operand(B, if gemm.transpose_b { [n, k] } else { [k, n] })?;
-            let made = match kind {
-                0 => problem::elementwise(Elementwise::Add, &operand(A, [m, n])?, Some(&operand(B, [1, n])?), 0.0),
-                1 => problem::transpose(&a, None),
-                _ => problem::matmul(&a, &b, (kind == 2).then(|| shape(&[n])).as_ref(), gemm),
-            };
-            let mut problem = made.ok()?.1;
-            for (index, (offset, is_f16)) in placement.into_iter().enumerate() {
-                let Some(operand) = &mut problem.operands[index] else { continue };
-                operand.offset = if offset < 100 { 0 } else { offset };
-                if is_f16 && ([A, B, BIAS].contains(&index) || (index == C && kind == 1)) {
-                    operand.dtype = Dtype::F16;
+            let operation: Rc<dyn Streamable> = match kind {
+                0 => {
+                    Rc::new(Elementwise::new(arithmetic, &operand(A, [m, n])?, Some(&operand(B, [1, n])?), 0.0).ok()?.1)
                 }
+                1 => Rc::new(transpose(&a, None).ok()?.1),
+                _ => Rc::new(Matmul::new(&a, &b, (kind == 2).then(|| shape(&[n])).as_ref(), gemm).ok()?.1),
+            };
+            if kind != 1 {
+                placements[OUTPUT].1 = Dtype::F32;
             }
-            Some(problem)
+            let layout = operation.layout();
+            let operand = |index: usize| layout.offsets[index].map(|_| place(placements[index], layout.span(index)));
+            Some((Operands { inputs: (0..OUTPUT).map(operand).collect(), output: operand(OUTPUT)? }, Opaque(operation)))
         },
     )
 }
 
+/// The operations that map rows to rows, with or without their optional inputs.
+pub fn along_rows(count_bits: u32, length_bits: u32) -> impl Strategy<Value = (Operands, Vec<Opaque<dyn Operation>>)> {
+    (size(count_bits), size(length_bits), placements(), any::<[bool; 2]>()).prop_filter_map(
+        "too large",
+        |(count, length, placements, given)| {
+            let x = Shape::from_sizes("", &[count, length]).ok()?;
+            let operations: Vec<Rc<dyn Operation>> =
+                vec![Rc::new(Softmax::new(&x).unwrap()), Rc::new(Normalize::new(&x).unwrap())];
+            let optional = |index: usize| given[index - 1].then(|| place(placements[index], length));
+            let inputs = vec![Some(place(placements[0], x.count())), optional(1), optional(2)];
+            Some((
+                Operands { inputs, output: Operand::whole(Dtype::F32, x.count()) },
+                operations.into_iter().map(Opaque).collect(),
+            ))
+        },
+    )
+}
+
+pub fn topk_operands(topk: &TopK) -> Operands {
+    let floats = |count| Operand::whole(Dtype::F32, count);
+    Operands { inputs: vec![Some(floats(topk.rows.count * topk.rows.length))], output: floats(topk.words()) }
+}
+
 /// With a binding limit of at least 2^`least_bits` bytes.
-pub fn device(least_bits: u32) -> impl Strategy<Value = DeviceInfo> {
-    let class = prop::sample::select(&[Class::Emulated, Class::Small, Class::Medium, Class::Large][..]);
-    let method = prop::sample::select(Method::all().collect::<Vec<_>>());
+pub fn device(least_bits: u32) -> impl Strategy<Value = Profile> {
+    let class = select(&[Class::Emulated, Class::Small, Class::Medium, Class::Large]);
+    let method = select(methods().collect::<Vec<_>>());
     let forced =
         prop::option::weighted(0.3, (method, 1..40usize).prop_map(|(method, splits)| Choice { method, splits }));
     let groups = prop_oneof![Just(65535), (1u32 << (least_bits / 3))..2000];
     (class, least_bits..=31, 0..3u32, 0..64u64, groups, any::<bool>(), forced).prop_map(
-        |(class, bits, roomier, odd, max_groups_per_axis, tensor_cores, forced)| DeviceInfo {
-            class,
-            max_buffer_bytes: 1 << (bits + roomier),
-            max_binding_bytes: (1 << bits) - 4 * odd,
-            max_groups_per_axis,
-            tensor_cores,
-            forced,
+        |(class, bits, roomier, odd, max_groups_per_axis, tensor_cores, forced)| {
+            let limits = Limits {
+                max_buffer_bytes: 1 << (bits + roomier),
+                max_binding_bytes: (1 << bits) - 4 * odd,
+                max_groups_per_axis,
+                submit_work: class.submit_work(),
+            };
+            Profile { class, limits, tensor_cores, forced }
         },
     )
 }

@@ -2,9 +2,12 @@
 #![cfg(not(target_arch = "wasm32"))]
 
 mod blocks;
+mod dtypes;
 mod generate;
+mod layers;
 mod plans;
-mod problems;
 mod ranking;
-mod route;
+mod routing;
 mod shaders;
+mod shapes;
+mod wgsl;

@@ -1,47 +1,49 @@
-use crate::generate::{device, problem, product, seeded, size};
-use crate::shaders::check_bindings;
+use crate::generate::{along_rows, device, product, seeded, shape, size, strided, topk_operands};
 use proptest::prelude::*;
-use tilemul::plan::choice::{Method, TILES, choose};
-use tilemul::plan::device::{Class, DeviceInfo};
-use tilemul::plan::dispatch::{Plan, Source, grid};
-use tilemul::plan::rows::Rows;
-use tilemul::plan::shader::Kernel;
-use tilemul::plan::{self, topk};
-use tilemul::problem::{C, Operand, Problem, RowOp};
+use tilemul::core::dtype::Operand;
+use tilemul::kernel::dispatch::{Resource, grid};
+use tilemul::kernel::method::Method;
+use tilemul::kernel::profile::{Class, Profile};
+use tilemul::ops::matmul::choice::choose;
+use tilemul::ops::operation::{Operands, Operation};
+use tilemul::ops::topk::TopK;
 
-fn operand_bytes(problem: &Problem) -> [usize; 4] {
-    [0, 1, 2, 3].map(|index| {
-        problem.operands[index].map_or(0, |operand| (operand.offset + problem.span(index)) * operand.dtype.bytes())
-    })
+fn bytes(operand: Operand) -> usize {
+    operand.dtype.format().storage_bytes(operand.capacity)
 }
 
-fn check_limits(plan: &Plan, device: &DeviceInfo, operand_bytes: [usize; 4]) {
-    assert!(plan.scratch.iter().all(|&bytes| bytes <= device.max_tensor_bytes()));
-    let kernels = Kernel::all();
+fn fits(operands: &Operands, gpu: &Profile) -> bool {
+    operands
+        .inputs
+        .iter()
+        .flatten()
+        .chain([&operands.output])
+        .all(|&operand| bytes(operand) <= gpu.limits.max_tensor_bytes())
+}
+
+fn check_limits(operation: &dyn Operation, operands: &Operands, gpu: &Profile) {
+    let (plan, limits) = (operation.plan(operands, gpu), gpu.limits);
+    assert!(plan.scratch.iter().all(|&bytes| bytes <= limits.max_tensor_bytes()));
     for dispatch in &plan.dispatches {
-        assert!(kernels.contains(&dispatch.shader.kernel));
-        let grid = grid(dispatch.params.groups, device.max_groups_per_axis);
-        assert!(grid.iter().all(|size| (1..=device.max_groups_per_axis).contains(size)), "{grid:?}");
-        assert!(grid.iter().map(|&size| size as usize).product::<usize>() >= dispatch.params.groups);
-        assert!(dispatch.work <= device.class.submit_work());
-        for (slot, binding) in
-            dispatch.bindings.iter().enumerate().filter_map(|(slot, binding)| Some((slot, binding.as_ref()?)))
-        {
-            let held = match binding.source {
-                Source::Operand(operand) => operand_bytes[operand],
-                Source::Scratch(index) => plan.scratch[index],
-                Source::OverflowFlag => 4,
+        let grid = grid(dispatch.groups, limits.max_groups_per_axis);
+        assert!(grid.iter().all(|size| (1..=limits.max_groups_per_axis).contains(size)), "{grid:?}");
+        assert!(grid.iter().map(|&size| size as usize).product::<usize>() >= dispatch.groups);
+        assert!(dispatch.work <= limits.submit_work);
+        for binding in &dispatch.bindings {
+            let held = match binding.resource {
+                Resource::Input(index) => bytes(operands.inputs[index].unwrap()),
+                Resource::Output => bytes(operands.output),
+                Resource::Scratch(index) => plan.scratch[index],
+                Resource::OverflowFlag => 4,
             };
             let bytes = &binding.bytes;
             assert!(
                 bytes.start % 256 == 0 && !bytes.is_empty() && bytes.end <= held.next_multiple_of(16),
                 "{bytes:?} of {held}"
             );
-            assert!(bytes.len() as u64 <= device.max_binding_bytes);
-            assert!(
-                slot == C || dispatch.bindings[C].as_ref().unwrap().source != binding.source,
-                "bound to read and to write"
-            );
+            assert!(bytes.len() as u64 <= limits.max_binding_bytes);
+            let uses = dispatch.bindings.iter().filter(|other| other.resource == binding.resource);
+            assert_eq!(uses.count(), 1, "bound to read and to write");
         }
     }
 }
@@ -50,54 +52,44 @@ proptest! {
     #![proptest_config(seeded(1500))]
 
     #[test]
-    fn large_plans_break_no_limit(problem in problem(15), device in device(24)) {
-        let bytes = operand_bytes(&problem);
-        prop_assume!(bytes.iter().all(|&bytes| bytes <= device.max_tensor_bytes()));
-        prop_assume!(problem.multiply_adds() / device.class.submit_work() < 300);
-        check_limits(&plan::plan(&problem, &device), &device, bytes);
+    fn large_plans_break_no_limit((operands, operation) in strided(15), gpu in device(24)) {
+        prop_assume!(fits(&operands, &gpu) && operation.layout().multiply_adds() / gpu.limits.submit_work < 300);
+        check_limits(&*operation, &operands, &gpu);
     }
 
     #[test]
-    fn plans_for_tiny_limits_break_none(problem in problem(7), device in device(11)) {
-        prop_assume!(problem.multiply_adds() < 1 << 22);
-        check_limits(&plan::plan(&problem, &device), &device, operand_bytes(&problem));
+    fn plans_for_tiny_limits_break_none((operands, operation) in strided(7), gpu in device(11)) {
+        prop_assume!(operation.layout().multiply_adds() < 1 << 22);
+        check_limits(&*operation, &operands, &gpu);
     }
 
     #[test]
-    fn plans_along_rows_break_no_limit(count in size(18), length in size(27), k in size(12), device in device(20)) {
-        let bytes = count * length * 4;
-        if bytes <= device.max_tensor_bytes() {
-            let rows = Rows { source: Operand::F32, count, length };
-            check_limits(&plan::rows::plan(RowOp::Softmax, &rows, &device), &device, [bytes; 4]);
-            let pieces = topk::plan(&rows, k.min(length), &device);
-            pieces.iter().for_each(|piece| check_limits(&piece.plan, &device, [bytes; 4]));
-            prop_assert_eq!(pieces.iter().map(|plan| plan.piece.rows.len() * plan.piece.cols.len()).sum::<usize>(), count * length);
+    fn plans_along_rows_break_no_limit((operands, operations) in along_rows(18, 27), gpu in device(20)) {
+        if fits(&operands, &gpu) {
+            operations.iter().for_each(|operation| check_limits(&**operation, &operands, &gpu));
         }
     }
-}
-
-proptest! {
-    #![proptest_config(seeded(120))]
 
     #[test]
-    fn plans_bind_what_their_shaders_use(problem in problem(7), length in size(15), k in size(8), device in device(24)) {
-        let rows = Rows { source: Operand::F32, count: 2, length };
-        let mut plans = vec![plan::plan(&problem, &device), plan::rows::plan(RowOp::Normalize, &rows, &device)];
-        plans.extend(topk::plan(&rows, k.min(length), &device).into_iter().map(|piece| piece.plan));
-        plans.iter().flat_map(|plan| plan.dispatches.iter().take(5)).for_each(check_bindings);
+    fn the_pieces_of_topk_break_no_limit(count in size(18), length in size(27), k in size(12), gpu in device(20)) {
+        if count * length * 4 <= gpu.limits.max_tensor_bytes() {
+            let pieces = TopK::pieces(&shape(&[count, length]), k.min(length) as u64, &gpu.limits).unwrap();
+            pieces.iter().for_each(|piece| check_limits(piece, &topk_operands(piece), &gpu));
+            prop_assert_eq!(pieces.iter().map(|topk| topk.piece.rows.len() * topk.piece.cols.len()).sum::<usize>(), count * length);
+        }
     }
 }
 
 #[test]
 fn the_kernel_follows_the_shape_and_the_device() {
-    let choice = |[m, k, n]: [u64; 3], class| choose(&product(m, k, n), &DeviceInfo::new(class));
+    let choice = |[m, k, n]: [u64; 3], class| choose(&product(m, k, n), &Profile::new(class));
     let area = |shape, class| match choice(shape, class).method {
-        Method::Tiled(tile) => TILES[tile].sizes[0] * TILES[tile].sizes[1],
+        Method::Tiled(tile) => tile.group()[0] * tile.group()[1],
         other => panic!("{other:?} is not tiled"),
     };
     assert!(area([4000; 3], Class::Large) > area([300; 3], Class::Large));
     assert!(area([4000; 3], Class::Large) > area([4000; 3], Class::Small));
     assert!(choice([50, 50_000, 50], Class::Large).splits > 50);
-    assert!(matches!(choice([5000, 300, 2], Class::Small).method, Method::Gemv(_)));
+    assert!(matches!(choice([5000, 300, 2], Class::Small).method, Method::Gemv { .. }));
     assert_eq!(choice([4, 4, 4], Class::Large).method, Method::Simple);
 }

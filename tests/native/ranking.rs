@@ -1,6 +1,6 @@
 use crate::generate::seeded;
 use proptest::prelude::*;
-use tilemul::ranking::{Ranking, Winners, key_of};
+use tilemul::ops::topk::ranking::{Ranking, key_of, value_of};
 
 proptest! {
     #![proptest_config(seeded(500))]
@@ -14,11 +14,11 @@ proptest! {
         });
         order.truncate(k);
 
-        let (mut ranking, mut winners) = (Ranking::new(k), Winners::default());
-        row.iter().zip(0..).for_each(|(&value, index)| ranking.offer(key_of(value), index));
-        ranking.finish_row(&mut winners);
-        prop_assert_eq!(&winners.indices, &order);
-        for (value, index) in winners.values.into_iter().zip(order) {
+        let (mut ranking, mut winners) = (Ranking::new(k).unwrap(), vec![[0; 2]; order.len()]);
+        row.iter().zip(0..).for_each(|(&value, index)| ranking.offer([key_of(value), index]));
+        ranking.take_worst(&mut winners);
+        prop_assert_eq!(winners.iter().map(|entry| entry[1]).collect::<Vec<_>>(), order);
+        for (value, index) in winners.into_iter().map(|[key, index]| (value_of(key), index)) {
             prop_assert!(value == row[index as usize] || (value.is_nan() && row[index as usize].is_nan()));
         }
     }

@@ -1,71 +1,80 @@
-//! Validates shader variants with naga, a second WGSL compiler.
+use crate::generate::{along_rows, device, product, shape, size, strided, topk_operands};
+use crate::wgsl::check;
+use proptest::strategy::{Strategy, ValueTree};
+use proptest::test_runner::TestRunner;
+use tilemul::core::dtype::{Dtype, Operand};
+use tilemul::kernel::dispatch::Dispatch;
+use tilemul::kernel::method::{Choice, Method};
+use tilemul::kernel::profile::{Class, Profile};
+use tilemul::kernel::shader::Shader;
+use tilemul::kernel::tile::Tile;
+use tilemul::ops::operation::{Operands, Operation};
+use tilemul::ops::topk::TopK;
+use tilemul::shaders::{self, Module};
 
-use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use naga::{AddressSpace, Module};
-use tilemul::plan::dispatch::Dispatch;
-use tilemul::plan::shader::{Access, Kernel, Shader};
-use tilemul::problem::{Activation, Dtype};
-
-/// `None` for the tensor-core kernel, whose draft syntax naga lacks.
-fn validate(shader: &Shader) -> Option<(Module, ModuleInfo)> {
-    let source = shader.source().unwrap_or_else(|| panic!("the constants of {shader:?} do not match its files"));
-    if let Kernel::Mma { .. } = shader.kernel {
-        return None;
-    }
-    let module =
-        naga::front::wgsl::parse_str(&source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)));
-    let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module);
-    let info = info.unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)));
-
-    let shared = module.global_variables.iter().filter(|(_, variable)| variable.space == AddressSpace::WorkGroup);
-    assert!(
-        shared.map(|(_, variable)| module.types[variable.ty].inner.size(module.to_ctx())).sum::<u32>() <= 16384,
-        "{shader:?}"
-    );
-    assert!(module.entry_points[0].workgroup_size[0] <= 128, "{shader:?}");
-    Some((module, info))
-}
-
-/// A pipeline's automatic layout has exactly the bindings that its shader uses.
-pub fn check_bindings(dispatch: &Dispatch) {
-    let Some((module, info)) = validate(&dispatch.shader) else { return };
-    let used = module.global_variables.iter().filter(|(handle, _)| !info.get_entry_point(0)[*handle].is_empty());
-    let mut numbers: Vec<_> = used.filter_map(|(_, variable)| Some(variable.binding?.binding)).collect();
-    numbers.sort();
-    let bound = (1..).zip(&dispatch.bindings).filter(|(_, binding)| binding.is_some()).map(|(number, _)| number);
-    assert_eq!(numbers, [0].into_iter().chain(bound).collect::<Vec<u32>>(), "{:?}", dispatch.shader);
+fn forcing(method: Method) -> Dispatch {
+    let gpu = Profile { forced: Some(Choice { method, splits: 1 }), ..Profile::new(Class::Large) };
+    let floats = Operand::whole(Dtype::F32, 10_000);
+    product(100, 100, 100).plan(&Operands { inputs: vec![Some(floats); 2], output: floats }, &gpu).dispatches.remove(0)
 }
 
 #[test]
-fn every_kernel_is_valid_with_every_access_and_epilogue() {
-    for kernel in Kernel::all() {
-        let accesses =
-            [Dtype::F32, Dtype::F16].into_iter().flat_map(|dtype| [false, true].map(|quads| Access { dtype, quads }));
-        let epilogues = [None].into_iter().chain(Activation::ALL.map(Some));
-        // The two are independent, so stepping through both together covers each.
-        for (access, fused) in accesses.cycle().zip(epilogues) {
-            let (any, element) = (Some(access), Some(Access { quads: false, ..access }));
-            let result = Some(Access { dtype: Dtype::F32, ..access });
-            let access = match kernel {
-                Kernel::Simple => [element, any, any, result],
-                Kernel::Tiled { .. } | Kernel::Gemv { .. } => [any, any, any, result],
-                Kernel::Reduce { .. } => [any, None, any, result],
-                Kernel::Mma { .. } => [None, None, any, result],
-                Kernel::MmaPack { .. } => [any, None, None, None],
-                Kernel::Elementwise { .. } => [any, any, None, any],
-                Kernel::Rows { .. } => [element, None, None, Some(Access { dtype: Dtype::F32, quads: false })],
-                Kernel::TopkSelect | Kernel::TopkSort | Kernel::TopkMerge => {
-                    [element.filter(|_| kernel != Kernel::TopkMerge), None, None, None]
-                }
-            };
-            validate(&Shader { kernel, access, fused });
+fn every_file_is_in_a_valid_shader_that_matches_its_plan() {
+    let strategy = (strided(7), along_rows(2, 15), size(15), size(8), device(24));
+    let (mut runner, mut seen) = (TestRunner::deterministic(), Vec::<Shader>::new());
+    for _ in 0..500 {
+        let ((operands, operation), (rows, row_operations), length, k, gpu) =
+            strategy.new_tree(&mut runner).unwrap().current();
+        let mut plans = vec![operation.plan(&operands, &gpu)];
+        plans.extend(row_operations.iter().map(|operation| operation.plan(&rows, &gpu)));
+        let pieces = TopK::pieces(&shape(&[2, length]), k.min(length) as u64, &gpu.limits).unwrap();
+        plans.extend(pieces.iter().map(|piece| piece.plan(&topk_operands(piece), &gpu)));
+        for dispatch in plans.iter().flat_map(|plan| plan.dispatches.iter().take(5)) {
+            if !seen.contains(&dispatch.shader) {
+                check(dispatch);
+                seen.push(dispatch.shader.clone());
+            }
         }
     }
+    let linked: Vec<_> = seen.iter().flat_map(Shader::modules).map(|(module, _)| module).collect();
+    for (name, module) in shaders::ALL {
+        assert!(linked.contains(module), "no operation of tests/native/generate.rs uses {name}");
+    }
+}
+
+#[test]
+fn every_tile_that_can_be_made_is_valid() {
+    assert_eq!(Tile::new([96, 64, 16], [8, 8]), None);
+    let mut made = 0;
+    for (m, n) in [(4, 4), (16, 48), (24, 32), (96, 64), (40, 128), (128, 128)] {
+        for (k, own) in
+            [(4, [4, 4]), (8, [8, 4]), (24, [4, 4]), (32, [4, 12]), (16, [12, 8]), (32, [4, 4]), (16, [2, 4])]
+        {
+            if let Some(tile) = Tile::new([m, n, k], own) {
+                check(&forcing(Method::Tiled(tile)));
+                made += 1;
+            }
+        }
+    }
+    assert!(made >= 5, "{made}");
 }
 
 #[test]
 fn a_tiled_kernel_keeps_only_its_loops_over_k() {
-    let access = [Some(Access { dtype: Dtype::F32, quads: true }); 4];
-    let shader = Shader { kernel: Kernel::Tiled { tile: 0, a_along_k: true, b_along_k: false }, access, fused: None };
-    assert_eq!(shader.source().unwrap().matches("for (").count(), 2);
+    let tile = Tile::new([64, 128, 16], [8, 8]).unwrap();
+    assert_eq!(forcing(Method::Tiled(tile)).shader.source().unwrap().matches("for (").count(), 2);
+}
+
+#[test]
+fn a_marked_loop_is_unrolled_or_refused() {
+    static COUNTED: Module =
+        Module { imports: &[], text: "const N = 2u;\n/* unroll */ for (var i = 0u; i < N; i++) { f(i); }\n" };
+    static STRIDED: Module =
+        Module { imports: &[], text: "/* unroll */ for (var i = 0u; i < 4u; i += 2u) { f(i); }\n" };
+    let mut counted = Shader::new(&COUNTED);
+    counted.set("N", 3);
+    assert_eq!(counted.source().unwrap().matches("f(i)").count(), 3);
+    assert_eq!(Shader::new(&STRIDED).source(), None);
+    counted.set("UNDECLARED", 1);
+    assert_eq!(counted.source(), None);
 }

@@ -1,15 +1,18 @@
 //! The crate by itself in a browser, with no TypeScript around it: `wasm-pack test --headless --chrome`.
 #![cfg(target_arch = "wasm32")]
 
+mod sizes;
+
 use js_sys::{Float32Array, Promise};
 use std::rc::Rc;
 use tilemul::backend::gpu::Gpu;
 use tilemul::core::error::{Code, Result};
 use tilemul::host::HostArray;
-use tilemul::plan::choice::{Choice, Method};
-use tilemul::plan::device::{Class, DeviceInfo};
-use tilemul::problem::{ArrayMatmul, Gemm, Problem, add_arrays};
-use tilemul::runtime::arrays::{Call, Destination};
+use tilemul::kernel::method::{Choice, Method};
+use tilemul::kernel::profile::{Class, Profile};
+use tilemul::ops::matmul::{Gemm, arrays::ArrayMatmul, choice::methods};
+use tilemul::ops::{elementwise::Elementwise, operation::Streamable};
+use tilemul::runtime::arrays::{ArrayCall, Destination};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use wasm_bindgen_test::{wasm_bindgen_test, wasm_bindgen_test_configure};
@@ -36,13 +39,15 @@ async fn open() -> (Rc<Gpu>, RawDevice) {
 }
 
 /// Into an array that is first filled with NaN.
-async fn run(gpu: Option<&Rc<Gpu>>, problem: Problem, a: &[f32], b: &[f32]) -> Result<Vec<f32>> {
+async fn run(gpu: Option<&Rc<Gpu>>, operation: impl Streamable + 'static, a: &[f32], b: &[f32]) -> Result<Vec<f32>> {
     let input = |values: &[f32]| Some(HostArray::new("an input", Float32Array::from(values).into()));
-    let out = HostArray::allocate(problem.outputs())?.filled(f32::NAN);
-    let (call, to) =
-        (Call { problem, inputs: [input(a), input(b), None] }, Destination { out: &out, checkpoint: &|_| Ok(()) });
+    let out = HostArray::allocate(operation.layout().outputs())?.filled(f32::NAN);
+    let (call, to) = (
+        ArrayCall { operation: Box::new(operation), inputs: [input(a), input(b), None] },
+        Destination { out: &out, checkpoint: &|_| Ok(()) },
+    );
     match gpu {
-        Some(gpu) => call.run_on_gpu(gpu, &gpu.info.get(), &to).await?,
+        Some(gpu) => call.run_on_gpu(gpu, &gpu.profile.get(), &to).await?,
         None => call.run_on_cpu(&to).await?,
     }
     Ok(Float32Array::new(out.as_js()).to_vec())
@@ -56,7 +61,7 @@ fn random(length: usize, seed: u64) -> Vec<f32> {
 async fn check_product(gpu: Option<&Rc<Gpu>>, [m, k, n]: [usize; 3]) {
     let (a, b) = (random(m * k, 1), random(k * n, 2));
     let sizes = ArrayMatmul { batch: 1, m: m as u64, k: k as u64, n: n as u64, gemm: Gemm::default() };
-    let c = run(gpu, sizes.problem(None, None, None).unwrap(), &a, &b).await.unwrap();
+    let c = run(gpu, sizes.product(None, None, None).unwrap(), &a, &b).await.unwrap();
     let (mut error, mut norm) = (0.0, 0.0);
     for (index, &value) in c.iter().enumerate() {
         let expected: f64 = (0..k).map(|i| f64::from(a[index / n * k + i]) * f64::from(b[i * n + index % n])).sum();
@@ -74,7 +79,7 @@ async fn both_backends_match_f64() {
             check_product(backend, shape).await;
         }
         let (a, b) = (random(70_001, 3), random(70_001, 4));
-        let sum = run(backend, add_arrays(70_001, 70_001).unwrap(), &a, &b).await.unwrap();
+        let sum = run(backend, Elementwise::add_arrays(70_001, 70_001).unwrap(), &a, &b).await.unwrap();
         assert!(sum.iter().zip(a.iter().zip(&b)).all(|(sum, (a, b))| sum.to_bits().abs_diff((a + b).to_bits()) <= 1));
     }
 }
@@ -82,9 +87,9 @@ async fn both_backends_match_f64() {
 #[wasm_bindgen_test]
 async fn every_kernel_matches_f64() {
     let (gpu, _) = open().await;
-    for method in Method::all().filter(|&method| method != Method::TensorCores) {
-        gpu.info.set(DeviceInfo { forced: Some(Choice { method, splits: 2 }), ..gpu.info.get() });
-        check_product(Some(&gpu), [if matches!(method, Method::Gemv(_)) { 3 } else { 33 }, 70, 65]).await;
+    for method in methods().filter(|&method| method != Method::Mma) {
+        gpu.profile.set(Profile { forced: Some(Choice { method, splits: 2 }), ..gpu.profile.get() });
+        check_product(Some(&gpu), [if matches!(method, Method::Gemv { .. }) { 3 } else { 33 }, 70, 65]).await;
     }
 }
 
@@ -92,5 +97,8 @@ async fn every_kernel_matches_f64() {
 async fn a_lost_device_is_an_error() {
     let (gpu, device) = open().await;
     device.destroy();
-    assert_eq!(run(Some(&gpu), add_arrays(1, 1).unwrap(), &[1.0], &[2.0]).await.unwrap_err().code, Code::DeviceLost);
+    assert_eq!(
+        run(Some(&gpu), Elementwise::add_arrays(1, 1).unwrap(), &[1.0], &[2.0]).await.unwrap_err().code,
+        Code::DeviceLost
+    );
 }

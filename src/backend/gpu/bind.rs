@@ -5,17 +5,14 @@ use super::Gpu;
 use super::pipelines::Pipeline;
 use super::pool::Buffer;
 use crate::host::Completion;
+use crate::kernel::uniform::PARAMS_BYTES;
 use std::num::NonZeroU64;
 use std::ops::Range;
 use std::rc::{Rc, Weak};
 
-/// Each launch of a submit has a slot of this size in one uniform buffer.
-pub const PARAMS_BYTES: usize = 256;
-
 pub struct Launch {
     pub pipeline: Rc<Pipeline>,
-    /// Binding number, buffer and bytes.
-    pub bindings: Vec<(u32, Rc<Buffer>, Range<usize>)>,
+    pub bindings: Vec<(Rc<Buffer>, Range<usize>)>,
     pub params_offset: usize,
     pub grid: [u32; 3],
 }
@@ -31,7 +28,7 @@ pub struct Bound {
 
 impl Gpu {
     pub(super) fn bind(&self, launch: &Launch, params: &Rc<Buffer>, submit: &Completion) -> wgpu::BindGroup {
-        let params = (0, params.clone(), launch.params_offset..launch.params_offset + PARAMS_BYTES);
+        let params = (params.clone(), launch.params_offset..launch.params_offset + PARAMS_BYTES);
         let wanted = || [&params].into_iter().chain(&launch.bindings);
         let (mut kept, place) = (self.bind_groups.borrow_mut(), launch.params_offset / PARAMS_BYTES);
         if let Some(bound) = kept.get(place)
@@ -41,14 +38,15 @@ impl Gpu {
                 .bindings
                 .iter()
                 .zip(wanted())
-                .all(|(old, new)| old.0.as_ptr() == Rc::as_ptr(&new.1) && old.1 == new.2)
+                .all(|(old, new)| old.0.as_ptr() == Rc::as_ptr(&new.0) && old.1 == new.1)
         {
             return bound.group.clone();
         }
 
         let entries: Vec<_> = wanted()
-            .map(|(binding, buffer, bytes)| wgpu::BindGroupEntry {
-                binding: *binding,
+            .zip(0..)
+            .map(|((buffer, bytes), binding)| wgpu::BindGroupEntry {
+                binding,
                 resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
                     buffer: &buffer.inner,
                     offset: bytes.start as u64,
@@ -59,7 +57,7 @@ impl Gpu {
         let layout = &launch.pipeline.layout;
         let group =
             self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
-        let bindings = wanted().map(|(_, buffer, bytes)| (Rc::downgrade(buffer), bytes.clone())).collect();
+        let bindings = wanted().map(|(buffer, bytes)| (Rc::downgrade(buffer), bytes.clone())).collect();
         let bound = Bound { pipeline: launch.pipeline.clone(), bindings, group: group.clone(), made: submit.clone() };
         match kept.get_mut(place) {
             Some(old) => *old = bound,

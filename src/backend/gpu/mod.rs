@@ -8,24 +8,25 @@ mod pipelines;
 mod pool;
 mod queue;
 mod raw;
+mod tensors;
 mod upload;
 mod watch;
 
 pub use download::Download;
-pub use pool::{Buffer, PooledBuffer, Usage};
-pub use queue::Operands;
+pub use pool::{PooledBuffer, Usage};
+pub use queue::Resources;
 
 use crate::core::error::{Result, error};
 use crate::host::Completion;
 use crate::host::property;
-use crate::plan::device::{Class, DeviceInfo};
+use crate::kernel::profile::{Class, Limits, Profile};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use wasm_bindgen::{JsCast, JsValue};
 
 pub struct Gpu {
     /// What the planner is told.
-    pub info: Cell<DeviceInfo>,
+    pub profile: Cell<Profile>,
     device: wgpu::Device,
     queue: wgpu::Queue,
     raw: raw::Device,
@@ -44,12 +45,15 @@ impl Gpu {
         let (wgpu_device, queue) = adopt::adopt(&device).await.ok_or_else(refused)?;
         let limits = property(&device, "limits");
         let limit = |name, default: u64| property(&limits, name).as_f64().map_or(default, |value| value as u64);
-        let defaults = DeviceInfo::new(class);
+        let defaults = Profile::new(class);
         let gpu = Rc::new(Self {
-            info: Cell::new(DeviceInfo {
-                max_buffer_bytes: limit("maxBufferSize", defaults.max_buffer_bytes),
-                max_binding_bytes: limit("maxStorageBufferBindingSize", defaults.max_binding_bytes),
-                max_groups_per_axis: limit("maxComputeWorkgroupsPerDimension", 65535).min(65535) as u32,
+            profile: Cell::new(Profile {
+                limits: Limits {
+                    max_buffer_bytes: limit("maxBufferSize", defaults.limits.max_buffer_bytes),
+                    max_binding_bytes: limit("maxStorageBufferBindingSize", defaults.limits.max_binding_bytes),
+                    max_groups_per_axis: limit("maxComputeWorkgroupsPerDimension", 65535).min(65535) as u32,
+                    ..defaults.limits
+                },
                 ..defaults
             }),
             device: wgpu_device,
@@ -64,7 +68,7 @@ impl Gpu {
         });
         gpu.watch_for_loss();
         if tensor_cores && gpu.compiles_tensor_cores().wait().await.is_ok() {
-            gpu.info.set(DeviceInfo { tensor_cores: true, ..gpu.info.get() });
+            gpu.profile.set(Profile { tensor_cores: true, ..gpu.profile.get() });
         }
         Ok(gpu)
     }
@@ -78,6 +82,6 @@ impl Gpu {
     /// Elements in each step of a transfer: few enough that the browser copies one while the page does the
     /// next. It is even, so that no pair of words is cut.
     pub fn chunk_elements(&self, total: usize) -> usize {
-        (total / 4).next_power_of_two().clamp(1 << 18, 1 << 20).min(self.info.get().max_tensor_bytes() / 4)
+        (total / 4).next_power_of_two().clamp(1 << 18, 1 << 20).min(self.profile.get().limits.max_tensor_bytes() / 4)
     }
 }

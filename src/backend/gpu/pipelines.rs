@@ -2,8 +2,8 @@
 
 use super::Gpu;
 use crate::host::Completion;
-use crate::plan::shader::{Access, Kernel, Shader};
-use crate::problem::Dtype;
+use crate::kernel::shader::Shader;
+use crate::ops::matmul::mma;
 use std::rc::Rc;
 
 pub struct Pipeline {
@@ -17,9 +17,9 @@ pub type Pipelines = Vec<Rc<Pipeline>>;
 
 impl Gpu {
     /// One that the driver refused is compiled afresh, since the cause may have passed.
-    pub(super) fn pipeline(&self, shader: Shader) -> Rc<Pipeline> {
+    pub(super) fn pipeline(&self, shader: &Shader) -> Rc<Pipeline> {
         let mut cache = self.pipelines.borrow_mut();
-        if let Some(known) = cache.iter().find(|known| known.shader == shader && !known.compiled.has_failed()) {
+        if let Some(known) = cache.iter().find(|known| known.shader == *shader && !known.compiled.has_failed()) {
             return known.clone();
         }
         let ((layout, inner), compiled) = self.scoped(|| {
@@ -35,16 +35,14 @@ impl Gpu {
             });
             (inner.get_bind_group_layout(0), inner)
         });
-        let pipeline = Rc::new(Pipeline { shader, inner, layout, compiled });
-        cache.retain(|known| known.shader != shader);
+        let pipeline = Rc::new(Pipeline { shader: shader.clone(), inner, layout, compiled });
+        cache.retain(|known| known.shader != *shader);
         cache.push(pipeline.clone());
         pipeline
     }
 
     /// A browser may offer subgroup matrices under a syntax that has moved on.
     pub(super) fn compiles_tensor_cores(&self) -> Completion {
-        let [bias, result] = [false, true].map(|quads| Some(Access { dtype: Dtype::F32, quads }));
-        let shader = Shader { kernel: Kernel::Mma { parts: 1 }, access: [None, None, bias, result], fused: None };
-        self.pipeline(shader).compiled.clone()
+        self.pipeline(&mma::sample_shader()).compiled.clone()
     }
 }

@@ -111,7 +111,7 @@ impl Drop for PooledBuffer {
 pub struct Pool {
     /// Oldest first.
     free: Vec<Rc<Buffer>>,
-    bytes: u64,
+    pub bytes: u64,
     closed: bool,
     recently_used: bool,
     timer_running: bool,
@@ -142,7 +142,7 @@ impl Gpu {
     }
 
     fn acquire_where(self: &Rc<Self>, usage: Usage, bytes: usize, may_be_queued: bool) -> PooledBuffer {
-        let capacity = size_class(bytes).min(self.info.get().max_tensor_bytes() as u64) as usize;
+        let capacity = size_class(bytes).min(self.profile.get().limits.max_tensor_bytes() as u64) as usize;
         let fits = |buffer: &Rc<Buffer>| {
             buffer.capacity == capacity
                 && buffer.usage == usage
@@ -192,10 +192,6 @@ impl Gpu {
         }
         self.pool.borrow_mut().timer_running = false;
         self.empty_pool();
-    }
-
-    pub fn pooled_bytes(&self) -> u64 {
-        self.pool.borrow().bytes
     }
 
     pub fn empty_pool(&self) {

@@ -1,11 +1,12 @@
 //! Gathers commands as plain data, and turns them into one command buffer when it is time to submit.
 //! All WebGPU calls of a submit then fall inside one set of error scopes, with no application code between.
 
-use super::bind::{Launch, PARAMS_BYTES};
-use super::pool::{Buffer, PooledBuffer, Usage};
+use super::bind::Launch;
+use super::pool::{Buffer, Usage};
 use super::{Gpu, raw};
 use crate::host::{Completion, HostArray, spawn};
-use crate::plan::dispatch::{self, Dispatch, Plan, Source};
+use crate::kernel::dispatch::{self, Dispatch, Plan, Resource};
+use crate::kernel::uniform::PARAMS_BYTES;
 use std::{ops::Range, rc::Rc};
 
 /// Enough to hide the cost of a submit, and few enough that the GPU starts while the page still queues.
@@ -28,7 +29,7 @@ enum Command {
 #[derive(Default)]
 pub struct Batch {
     commands: Vec<Command>,
-    params: Vec<u32>,
+    params: Vec<u8>,
     used: Vec<Rc<Buffer>>,
     /// To be mapped once the commands are submitted: buffer, mode and bytes.
     maps: Vec<(Rc<Buffer>, u32, usize)>,
@@ -53,21 +54,21 @@ impl Batch {
     }
 }
 
-/// The buffers that a plan's sources stand for.
-#[derive(Default)]
-pub struct Operands<'a> {
-    pub operands: [Option<&'a Rc<Buffer>>; 4],
+/// The buffers that a plan's resources stand for, apart from its scratch.
+pub struct Resources<'a> {
+    pub input: &'a dyn Fn(usize) -> Option<&'a Rc<Buffer>>,
+    pub output: &'a Rc<Buffer>,
     pub overflow_flag: Option<&'a Rc<Buffer>>,
 }
 
 impl Gpu {
     /// Adds a command to a batch that has room for it, and gives that batch's completion.
     fn record(self: &Rc<Self>, work: u64, command: &mut dyn FnMut(&mut Batch) -> Command) -> Completion {
-        let info = self.info.get();
+        let limits = self.profile.get().limits;
         let full = {
             let batch = self.batch.borrow();
-            batch.commands.len() >= MAX_COMMANDS.min(info.max_tensor_bytes() / PARAMS_BYTES)
-                || batch.work + work > info.class.submit_work()
+            batch.commands.len() >= MAX_COMMANDS.min(limits.max_tensor_bytes() / PARAMS_BYTES)
+                || batch.work + work > limits.submit_work
         };
         if full {
             self.flush();
@@ -83,18 +84,14 @@ impl Gpu {
         batch.completion.clone()
     }
 
-    /// Queues a plan, adds the completion of each submit that it joins to `causes`, and returns its scratch.
-    pub fn launch(
-        self: &Rc<Self>,
-        plan: &Plan,
-        buffers: &Operands,
-        causes: &mut Vec<Completion>,
-    ) -> [Option<PooledBuffer>; 3] {
-        let scratch = plan.scratch.map(|bytes| (bytes > 0).then(|| self.acquire(Usage::Storage, bytes)));
-        let resolve = |source| match source {
-            Source::Operand(operand) => buffers.operands[operand],
-            Source::Scratch(index) => scratch[index].as_deref(),
-            Source::OverflowFlag => buffers.overflow_flag,
+    /// Queues a plan, and adds the completion of each submit that it joins to `causes`.
+    pub fn launch(self: &Rc<Self>, plan: &Plan, resources: &Resources, causes: &mut Vec<Completion>) {
+        let scratch: Vec<_> = plan.scratch.iter().map(|&bytes| self.acquire(Usage::Storage, bytes)).collect();
+        let resolve = |resource| match resource {
+            Resource::Input(index) => (resources.input)(index),
+            Resource::Output => Some(resources.output),
+            Resource::Scratch(index) => Some(&*scratch[index]),
+            Resource::OverflowFlag => resources.overflow_flag,
         };
         let mut note = |completion: Completion| {
             if !causes.last().is_some_and(|last| last.is(&completion)) {
@@ -102,35 +99,31 @@ impl Gpu {
             }
         };
         for dispatch in &plan.dispatches {
-            if let Some(buffer) = dispatch.clear.and_then(|index| scratch[index].as_deref()) {
-                note(self.clear(buffer));
+            if let Some(index) = dispatch.clear {
+                note(self.clear(&scratch[index]));
             }
             note(self.record(dispatch.work, &mut |batch| Command::Launch(self.prepare(dispatch, &resolve, batch))));
         }
-        scratch
     }
 
     fn prepare<'a>(
         &self,
         dispatch: &Dispatch,
-        resolve: &dyn Fn(Source) -> Option<&'a Rc<Buffer>>,
+        resolve: &dyn Fn(Resource) -> Option<&'a Rc<Buffer>>,
         batch: &mut Batch,
     ) -> Launch {
-        let pipeline = self.pipeline(dispatch.shader);
+        let pipeline = self.pipeline(&dispatch.shader);
         batch.requires(&pipeline.compiled);
         let mut bindings = Vec::with_capacity(dispatch.bindings.len());
-        for (number, binding) in (1..).zip(&dispatch.bindings) {
-            if let Some(binding) = binding
-                && let Some(buffer) = resolve(binding.source)
-            {
+        for binding in &dispatch.bindings {
+            if let Some(buffer) = resolve(binding.resource) {
                 batch.uses(buffer);
-                bindings.push((number, buffer.clone(), binding.bytes.clone()));
+                bindings.push((buffer.clone(), binding.bytes.clone()));
             }
         }
-        let params_offset = batch.params.len() * 4;
-        dispatch.params.write_words(&mut batch.params);
-        batch.params.resize((params_offset + PARAMS_BYTES) / 4, 0);
-        let grid = dispatch::grid(dispatch.params.groups, self.info.get().max_groups_per_axis);
+        let params_offset = batch.params.len();
+        batch.params.extend_from_slice(&dispatch.params);
+        let grid = dispatch::grid(dispatch.groups, self.profile.get().limits.max_groups_per_axis);
         Launch { pipeline, bindings, params_offset, grid }
     }
 
@@ -177,11 +170,11 @@ impl Gpu {
             return;
         }
         let mut batch = self.batch.take();
-        let params = (!batch.params.is_empty()).then(|| self.acquire(Usage::Uniform, batch.params.len() * 4));
+        let params = (!batch.params.is_empty()).then(|| self.acquire(Usage::Uniform, batch.params.len()));
         let ((), submitted) = self.scoped(|| {
             let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
             if let Some(params) = &params {
-                self.raw.queue().write_words(params.as_js(), 0, &batch.params);
+                self.raw.queue().write_slice(params.as_js(), 0, &batch.params);
             }
             self.encode(&mut encoder, &batch.commands, params.as_deref(), &batch.completion);
             self.queue.submit([encoder.finish()]);

@@ -33,7 +33,7 @@ extern "C" {
     #[wasm_bindgen(method, js_name = writeBuffer)]
     pub fn write_array(this: &Queue, buffer: &JsValue, offset: usize, data: &JsValue);
     #[wasm_bindgen(method, js_name = writeBuffer)]
-    pub fn write_words(this: &Queue, buffer: &JsValue, offset: usize, data: &[u32]);
+    pub fn write_slice(this: &Queue, buffer: &JsValue, offset: usize, data: &[u8]);
     #[wasm_bindgen(method, catch, js_name = onSubmittedWorkDone)]
     pub fn on_submitted_work_done(this: &Queue) -> Result<Promise, JsValue>;
 

@@ -3,8 +3,8 @@
 use super::pool::{Buffer, PooledBuffer, Usage};
 use super::{Gpu, raw};
 use crate::core::error::Result;
+use crate::core::ranges::CopyRanges;
 use crate::host::{Completion, HostArray, ReadbackTarget, TimeSlice};
-use crate::plan::ranges::CopyRanges;
 use std::{collections::VecDeque, rc::Rc};
 use wasm_bindgen::JsValue;
 

@@ -1,13 +1,13 @@
 //! Times a few small calls on both backends, for the router.
 
-use super::{Call, Destination};
+use super::{ArrayCall, Destination};
 use crate::backend::gpu::Gpu;
 use crate::core::error::Result;
 use crate::host::{HostArray, now};
-use crate::plan::choice::{Choice, Method, SMALL_SQUARE_TILE};
-use crate::plan::device::DeviceInfo;
-use crate::plan::route::{CPU_PROBES, Costs, GPU_PROBES, Router};
-use crate::problem::{ArrayMatmul, Gemm};
+use crate::kernel::method::{Choice, Method};
+use crate::kernel::profile::Profile;
+use crate::ops::matmul::{Gemm, arrays::ArrayMatmul, choice::SMALL_SQUARE_TILE};
+use crate::runtime::routing::{CPU_PROBES, Costs, GPU_PROBES, Router};
 use std::rc::Rc;
 
 /// The first round compiles, on both backends, and does not count.
@@ -16,13 +16,16 @@ const BUDGET_MILLISECONDS: f64 = 100.0;
 
 pub async fn calibrate(gpu: &Rc<Gpu>) -> Result<Router> {
     // One tile for every probe, so that one shader is compiled.
-    let device =
-        DeviceInfo { forced: Some(Choice { method: Method::Tiled(SMALL_SQUARE_TILE), splits: 1 }), ..gpu.info.get() };
+    let profile =
+        Profile { forced: Some(Choice { method: Method::Tiled(SMALL_SQUARE_TILE), splits: 1 }), ..gpu.profile.get() };
     let mut probes = Vec::new();
     for [m, k, n] in CPU_PROBES.into_iter().chain(GPU_PROBES) {
-        let problem = ArrayMatmul { batch: 1, m, k, n, gemm: Gemm::default() }.problem(None, None, None)?;
+        let product = ArrayMatmul { batch: 1, m, k, n, gemm: Gemm::default() }.product(None, None, None)?;
         let [a, b] = [m * k, k * n].map(|length| HostArray::allocate(length as usize));
-        probes.push(Call { problem, inputs: [Some(a?.filled(1.0)), Some(b?.filled(1.0)), None] });
+        probes.push(ArrayCall {
+            operation: Box::new(product),
+            inputs: [Some(a?.filled(1.0)), Some(b?.filled(1.0)), None],
+        });
     }
 
     // Sorted, for each probe.
@@ -32,11 +35,12 @@ pub async fn calibrate(gpu: &Rc<Gpu>) -> Result<Router> {
         for (probe, (call, times)) in probes.iter().zip(&mut times).enumerate() {
             // A new result, as most calls have: the GPU hides the cost of its memory and the CPU does not.
             let start = now();
-            let to = Destination { out: &HostArray::allocate(call.problem.outputs())?, checkpoint: &|_| Ok(()) };
+            let to =
+                Destination { out: &HostArray::allocate(call.operation.layout().outputs())?, checkpoint: &|_| Ok(()) };
             if probe < CPU_PROBES.len() {
                 call.run_on_cpu(&to).await
             } else {
-                call.run_on_gpu(gpu, &device, &to).await
+                call.run_on_gpu(gpu, &profile, &to).await
             }?;
             let time = now() - start;
             if round > 0 {

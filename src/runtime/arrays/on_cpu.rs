@@ -1,29 +1,24 @@
 use super::semaphore::{CPU, Permit};
-use super::{Call, Destination};
+use super::{ArrayCall, Destination};
 use crate::core::error::Result;
-use crate::cpu::{
-    self,
-    memory::{Source, Target, zeroed},
-};
+use crate::core::layout::OUTPUT;
+use crate::core::memory::{Reader, Writer, zeroed};
+use crate::core::ranges::CopyRanges;
 use crate::host::TimeSlice;
-use crate::plan::blocks::{Blocks, Budget};
-use crate::plan::ranges::{CopyRanges, packed};
-use crate::problem::{A, B, BIAS, C};
 
-impl Call {
+impl ArrayCall {
     pub async fn run_on_cpu(&self, to: &Destination<'_>) -> Result {
-        let blocks = Blocks::new(&self.problem, &Budget::cpu(&self.problem));
+        let blocks = self.blocks(None);
         if blocks.count() == 0 {
             return Ok(());
         }
         let largest = blocks.largest();
         let permit = Permit::acquire(&CPU, largest.total_elements() * 4, &|| (to.checkpoint)(0.0)).await?;
         let mut memory: Vec<f32> = zeroed(largest.total_elements() as usize)?;
-        let (a, rest) = memory.split_at_mut(largest.elements(A));
-        let (b, rest) = rest.split_at_mut(largest.elements(B));
-        let (bias, c) = rest.split_at_mut(largest.elements(BIAS));
-        let inputs = [a, b, bias];
-        let mut loaded: [Option<CopyRanges>; 3] = Default::default();
+        let mut c = memory.as_mut_slice();
+        let inputs: [&mut [f32]; OUTPUT] =
+            std::array::from_fn(|input| c.split_off_mut(..largest.elements(input)).unwrap_or_default());
+        let mut loaded: [Option<CopyRanges>; OUTPUT] = Default::default();
 
         for (index, block) in blocks.iter().enumerate() {
             let _slice = TimeSlice::start().await;
@@ -31,20 +26,18 @@ impl Call {
                 (to.checkpoint)(index as f64 / blocks.count() as f64)?;
                 permit.wake_waiting();
             }
-            for (operand, array) in self.inputs_of(&block.problem) {
-                let ranges = CopyRanges::of(&block.problem, operand);
+            for (operand, array) in self.inputs_of(&block.layout) {
+                let ranges = CopyRanges::of(&block.layout, operand);
                 if loaded[operand].as_ref() != Some(&ranges) {
                     array.gather(&ranges, &mut inputs[operand][..ranges.elements()])?;
                     loaded[operand] = Some(ranges);
                 }
             }
-            cpu::run(
-                &packed(&block.problem),
-                [A, B, BIAS].map(|operand| Source::F32(inputs[operand])),
-                Target::F32(c),
-            )?;
+            let readers: [_; OUTPUT] =
+                std::array::from_fn(|input| block.layout.offsets[input].map(|_| Reader::of_floats(inputs[input])));
+            self.packed(&block).compute(&readers, &mut Writer::of_floats(c))?;
             if block.last {
-                let ranges = CopyRanges::of(&block.problem, C);
+                let ranges = CopyRanges::of(&block.layout, OUTPUT);
                 to.out.scatter(&ranges, &c[..ranges.elements()])?;
             }
         }

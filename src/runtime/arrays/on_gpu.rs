@@ -1,28 +1,29 @@
 use super::semaphore::{GPU, Permit};
-use super::{Call, Destination};
-use crate::backend::gpu::{Download, Gpu, Operands, PooledBuffer, Usage};
+use super::{ArrayCall, Destination};
+use crate::backend::gpu::{Download, Gpu, PooledBuffer, Resources, Usage};
+use crate::core::dtype::{Dtype, Operand};
 use crate::core::error::Result;
+use crate::core::layout::OUTPUT;
+use crate::core::ranges::CopyRanges;
 use crate::host::{Completion, ReadbackTarget};
-use crate::plan::blocks::Blocks;
-use crate::plan::ranges::{CopyRanges, packed};
-use crate::plan::{self, device::DeviceInfo};
-use crate::problem::{A, B, BIAS, C};
+use crate::kernel::profile::Profile;
+use crate::ops::operation::Operands;
 use std::rc::Rc;
 
-impl Call {
-    /// `device` is what the planner is told: normally the GPU's own info.
-    pub async fn run_on_gpu(&self, gpu: &Rc<Gpu>, device: &DeviceInfo, to: &Destination<'_>) -> Result {
-        let blocks = Blocks::new(&self.problem, &device.streamed_budget(&self.problem));
+impl ArrayCall {
+    /// `profile` is what the planner is told: normally the GPU's own.
+    pub async fn run_on_gpu(&self, gpu: &Rc<Gpu>, profile: &Profile, to: &Destination<'_>) -> Result {
+        let blocks = self.blocks(Some(profile));
         if blocks.count() == 0 {
             return Ok(());
         }
-        let result_bytes = blocks.largest().elements(C) * 4;
+        let result_bytes = blocks.largest().elements(OUTPUT) * 4;
         let bytes = blocks.largest().total_elements() * 4 + result_bytes as u64;
         let permit = Permit::acquire(&GPU, bytes, &|| (to.checkpoint)(0.0)).await?;
         // Queued tensor work goes first and by itself, so that neither's failure is the other's.
         gpu.flush();
         let result = gpu.acquire(Usage::Storage, result_bytes);
-        let mut loaded: [Option<(CopyRanges, PooledBuffer)>; 3] = Default::default();
+        let mut loaded: [Option<(CopyRanges, PooledBuffer)>; OUTPUT] = Default::default();
         let mut unfinished: Option<ReadbackTarget> = None;
         let mut earlier: Option<Completion> = None;
 
@@ -34,19 +35,21 @@ impl Call {
             }
             let target = unfinished
                 .take()
-                .unwrap_or_else(|| ReadbackTarget::new(to.out, CopyRanges::of(&block.problem, C), true));
+                .unwrap_or_else(|| ReadbackTarget::new(to.out, CopyRanges::of(&block.layout, OUTPUT), true));
             let mut causes = Vec::new();
-            for (operand, array) in self.inputs_of(&block.problem) {
-                let ranges = CopyRanges::of(&block.problem, operand);
+            for (operand, array) in self.inputs_of(&block.layout) {
+                let ranges = CopyRanges::of(&block.layout, operand);
                 loaded[operand].take_if(|(held, _)| *held != ranges);
                 if loaded[operand].is_none() {
                     let buffer = gpu.upload(array, &ranges, &target, &mut causes).await?;
                     loaded[operand] = Some((ranges, buffer));
                 }
             }
-            let [a, b, bias] = [A, B, BIAS].map(|operand| loaded[operand].as_ref().map(|(_, buffer)| &**buffer));
-            let buffers = Operands { operands: [a, b, bias, Some(&result)], overflow_flag: None };
-            gpu.launch(&plan::plan(&packed(&block.problem), device), &buffers, &mut causes);
+            let floats = |operand| Operand::whole(Dtype::F32, block.layout.elements(operand));
+            let inputs = (0..OUTPUT).map(|input| block.layout.offsets[input].map(|_| floats(input))).collect();
+            let plan = self.packed(&block).plan(&Operands { inputs, output: floats(OUTPUT) }, profile);
+            let input = &|index: usize| loaded[index].as_ref().map(|(_, buffer)| &**buffer);
+            gpu.launch(&plan, &Resources { input, output: &result, overflow_flag: None }, &mut causes);
 
             if block.last {
                 let mut download = Download::new(gpu);

@@ -1,69 +1,91 @@
 //! Tensors: views of storage that stays on one backend between operations.
 
+mod apply;
 mod history;
-mod ops;
 mod storage;
 mod topk;
 mod transfer;
 
-pub use storage::Home;
+pub use storage::Heap;
 
+use crate::backend::{Backend, Buffer, Fill};
+use crate::core::dtype::{Dtype, Operand};
 use crate::core::error::{Result, error};
 use crate::core::shape::{Shape, count};
 use crate::host::Completion;
-use crate::problem::{Dtype, Operand};
-use std::{ops::Range, rc::Rc};
+use std::{cell::Ref, ops::Range, rc::Rc};
 use storage::Storage;
 
 pub struct Tensor {
     storage: Rc<Storage>,
-    offset: usize,
+    operand: Operand,
     pub shape: Shape,
-    pub dtype: Dtype,
 }
 
 impl Tensor {
-    /// The contents are arbitrary. `name` is what an error calls it.
-    fn allocate(home: &Rc<Home>, name: &str, shape: Shape, dtype: Dtype, for_upload: bool) -> Result<Self> {
-        let (bytes, limit) = (shape.count() * dtype.bytes(), home.max_tensor_bytes());
+    /// `name` is what an error calls it.
+    fn allocate(heap: &Rc<Heap>, name: &str, shape: Shape, dtype: Dtype, fill: Fill) -> Result<Self> {
+        let (bytes, limit) = (dtype.format().storage_bytes(shape.count()), heap.backend.limits().max_tensor_bytes());
         if bytes > limit {
             return Err(error!(TooLarge, "{name} of shape {shape} needs {bytes} bytes, over maxTensorBytes ({limit})"));
         }
-        Ok(Self::view(&Storage::new(home, bytes, for_upload)?, 0, shape, dtype))
+        let mut causes = Vec::new();
+        let storage = Storage::new(heap, bytes, heap.backend.alloc(bytes, fill, &mut causes)?);
+        let tensor = Self::of(&storage, Operand::whole(dtype, shape.count()), shape);
+        tensor.written(causes);
+        Ok(tensor)
     }
 
-    fn view(storage: &Rc<Storage>, offset: usize, shape: Shape, dtype: Dtype) -> Self {
-        storage.home.tensors.set(storage.home.tensors.get() + 1);
-        Self { storage: storage.clone(), offset, shape, dtype }
+    fn of(storage: &Rc<Storage>, operand: Operand, shape: Shape) -> Self {
+        storage.heap.tensors.set(storage.heap.tensors.get() + 1);
+        Self { storage: storage.clone(), operand, shape }
+    }
+
+    /// Of the elements from `start` on.
+    fn view(&self, start: usize, shape: Shape) -> Self {
+        Self::of(&self.storage, Operand { offset: self.operand.offset + start, ..self.operand }, shape)
     }
 
     /// A flat view of some of this tensor's elements.
     fn part(&self, elements: Range<usize>) -> Result<Self> {
-        let shape = Shape::from_sizes("the tensor", &[elements.len()])?;
-        Ok(Self::view(&self.storage, self.offset + elements.start, shape, self.dtype))
+        Ok(self.view(elements.start, Shape::from_sizes("the tensor", &[elements.len()])?))
     }
 
-    fn home(&self) -> &Rc<Home> {
-        &self.storage.home
+    pub fn dtype(&self) -> Dtype {
+        self.operand.dtype
+    }
+
+    fn heap(&self) -> &Rc<Heap> {
+        &self.storage.heap
+    }
+
+    fn backend(&self) -> &dyn Backend {
+        &*self.heap().backend
     }
 
     fn elements(&self) -> Range<usize> {
-        self.offset..self.offset + self.shape.count()
+        self.operand.offset..self.operand.offset + self.shape.count()
     }
 
-    fn bytes(&self) -> usize {
-        self.shape.count() * self.dtype.bytes()
+    /// In the storage's first plane.
+    fn bytes(&self) -> Range<usize> {
+        self.dtype().format().bytes_in(0, self.operand.capacity, self.elements())
     }
 
-    fn operand(&self) -> Operand {
-        Operand { dtype: self.dtype, offset: self.offset }
+    fn buffer_to_overwrite(&self) -> Result<Ref<'_, dyn Buffer>> {
+        if self.shape.count() == self.operand.capacity {
+            self.storage.renew_if_void()?;
+        }
+        self.storage.buffer()
     }
 
-    /// The completions that this tensor's values rest on, less those known to be good.
-    fn causes(&self) -> Vec<Completion> {
-        let mut causes = Vec::new();
-        self.storage.history.borrow().collect(&self.elements(), &mut causes);
-        causes
+    /// Adds the completions that this tensor's values rest on, less those known to be good.
+    fn collect_causes(&self, causes: &mut Vec<Completion>) {
+        self.storage.history.borrow().collect(&self.elements(), causes);
+    }
+
+    fn written(&self, causes: Vec<Completion>) {
+        self.storage.history.borrow_mut().overwrite(self.elements(), causes);
     }
 
     pub fn reshape(&self, shape: Shape) -> Result<Self> {
@@ -75,7 +97,7 @@ impl Tensor {
                 "reshape: shape must hold the {own} values of {from}, but {shape} holds {wanted}"
             ));
         }
-        Ok(Self::view(&self.storage, self.offset, shape, self.dtype))
+        Ok(self.view(0, shape))
     }
 
     pub fn slice(&self, start: u64, end: Option<u64>) -> Result<Self> {
@@ -90,12 +112,12 @@ impl Tensor {
             ));
         }
         let shape = Shape::from_sizes("the slice", &[&[(end - start) as usize], row].concat())?;
-        Ok(Self::view(&self.storage, self.offset + start as usize * count(row), shape, self.dtype))
+        Ok(self.view(start as usize * count(row), shape))
     }
 }
 
 impl Drop for Tensor {
     fn drop(&mut self) {
-        self.home().tensors.set(self.home().tensors.get() - 1);
+        self.heap().tensors.set(self.heap().tensors.get() - 1);
     }
 }

@@ -1,28 +1,26 @@
 //! Values into and out of tensors.
 
-use super::{Home, Tensor};
-use crate::backend::gpu::{Buffer, Download};
+use super::{Heap, Tensor};
+use crate::backend::{Fill, Pending, Read};
+use crate::core::dtype::Dtype;
 use crate::core::error::{Result, error};
 use crate::core::shape::{List, Shape, count};
-use crate::cpu::memory::{LINE, Source};
-use crate::host::{Completion, HostArray, ReadbackTarget};
-use crate::plan::ranges::CopyRanges;
-use crate::problem::Dtype;
-use std::{ops::Range, pin::Pin, rc::Rc};
+use crate::host::{Completion, HostArray};
+use crate::ops::elementwise::Elementwise;
+use std::{ops::Range, rc::Rc};
 use wasm_bindgen::JsValue;
 
+/// Other dtypes are read in chunks, since the whole may not fit a buffer as f32.
+const CONVERTED_ELEMENTS: usize = 1 << 20;
+
 impl Tensor {
-    pub fn zeros(home: &Rc<Home>, shape: Shape, dtype: Dtype) -> Result<Self> {
-        let tensor = Self::allocate(home, "the tensor", shape, dtype, false)?;
-        if let Some(gpu) = &home.gpu {
-            tensor.written(vec![gpu.clear(&tensor.storage.buffer()?)]);
-        }
-        Ok(tensor)
+    pub fn zeros(heap: &Rc<Heap>, shape: Shape, dtype: Dtype) -> Result<Self> {
+        Self::allocate(heap, "the tensor", shape, dtype, Fill::Zeros)
     }
 
     /// `bytes` holds `length` values of `dtype`, padded to a whole word.
-    pub fn upload(home: &Rc<Home>, shape: Shape, dtype: Dtype, bytes: &HostArray, length: u64) -> Result<Self> {
-        let tensor = Self::allocate(home, "the tensor", shape, dtype, true)?;
+    pub fn upload(heap: &Rc<Heap>, shape: Shape, dtype: Dtype, bytes: &HostArray, length: u64) -> Result<Self> {
+        let tensor = Self::allocate(heap, "the tensor", shape, dtype, Fill::Write)?;
         let (shape, wanted) = (&tensor.shape, tensor.shape.count());
         if length != wanted as u64 {
             return Err(error!(
@@ -34,26 +32,17 @@ impl Tensor {
         Ok(tensor)
     }
 
-    pub fn from_buffer(home: &Rc<Home>, buffer: &JsValue, size: u64, offset: u64, shape: Shape) -> Result<Self> {
-        let gpu = home
-            .gpu
-            .as_ref()
-            .ok_or_else(|| error!(Unavailable, "fromBuffer: this context's tensors are on the CPU"))?;
-        let tensor = Self::allocate(home, "the tensor", shape, Dtype::F32, true)?;
-        let (shape, bytes) = (&tensor.shape, tensor.bytes());
+    pub fn from_buffer(heap: &Rc<Heap>, buffer: &JsValue, size: u64, offset: u64, shape: Shape) -> Result<Self> {
+        let tensor = Self::allocate(heap, "the tensor", shape, Dtype::F32, Fill::Write)?;
+        let (shape, bytes) = (&tensor.shape, tensor.bytes().len());
         if offset + bytes as u64 > size {
             let needs = format!("{bytes} bytes from offset {offset} for shape {shape}");
             return Err(error!(ShapeMismatch, "fromBuffer: buffer must hold {needs}, but its size is {size}"));
         }
-        // What is queued may write the source, if that is another tensor's storage.
-        gpu.flush();
-        let own = tensor.storage.buffer()?;
-        tensor.written(vec![own.allocated.clone(), gpu.copy_foreign(buffer, offset as f64, &own, bytes)]);
+        let mut causes = Vec::new();
+        heap.backend.import(buffer, offset, &*tensor.storage.buffer()?, bytes, &mut causes)?;
+        tensor.written(causes);
         Ok(tensor)
-    }
-
-    fn written(&self, causes: Vec<Completion>) {
-        self.storage.history.borrow_mut().overwrite(self.elements(), causes);
     }
 
     /// The elements that `length` values cover from `row` on.
@@ -75,12 +64,10 @@ impl Tensor {
     /// `bytes` is as for [`Self::upload`].
     pub fn write_values(&self, row: u64, bytes: &HostArray, length: u64) -> Result {
         let target = self.part(self.rows_to_write(row, length)?)?;
-        let whole_words = (target.offset * self.dtype.bytes()).is_multiple_of(4) && target.bytes().is_multiple_of(4);
-        if self.home().gpu.is_none() || (whole_words && !self.storage.buffer()?.queued.get()) {
+        if self.storage.buffer()?.accepts_write(target.bytes()) {
             return target.write_bytes(bytes);
         }
-        // The values take their turn in the queue.
-        target.copy_from(&Self::upload(self.home(), target.shape.clone(), self.dtype, bytes, length)?)
+        target.copy_from(&Self::upload(self.heap(), target.shape.clone(), self.dtype(), bytes, length)?)
     }
 
     pub fn write_tensor(&self, row: u64, source: &Self) -> Result {
@@ -93,29 +80,29 @@ impl Tensor {
     }
 
     fn write_bytes(&self, bytes: &HostArray) -> Result {
-        let start = self.offset * self.dtype.bytes();
         let mut causes = Vec::new();
-        if let Some(gpu) = &self.home().gpu {
-            let buffer = self.storage.buffer_to_write(gpu, self.bytes())?;
-            causes = vec![buffer.allocated.clone(), gpu.write_bytes(&buffer, start, bytes)?];
-        } else {
-            let mut data = self.storage.data.borrow_mut();
-            bytes.copy_bytes(&mut bytemuck::cast_slice_mut(data.floats())[start..start + self.bytes()])?;
-        }
+        self.backend().write(&*self.buffer_to_overwrite()?, self.bytes(), bytes, &mut causes)?;
         self.written(causes);
         Ok(())
     }
 
     /// The error that a read is already known to end in, or else what it must still wait for.
     pub(super) fn pending_causes(&self) -> Result<Vec<Completion>> {
-        self.home().gpu.as_ref().map_or(Ok(()), |gpu| gpu.alive())?;
-        let causes = self.causes();
+        self.backend().alive()?;
+        let mut causes = Vec::new();
+        self.collect_causes(&mut causes);
         causes.iter().try_for_each(Completion::so_far)?;
         Ok(causes)
     }
 
+    /// For an f32 tensor.
+    pub(super) fn append_to(&self, read: &mut dyn Read, causes: &mut Vec<Completion>) -> Result {
+        self.collect_causes(causes);
+        read.append(&*self.storage.buffer()?, self.elements())
+    }
+
     /// Takes the values as they are now. The future puts them in `out`, or in a new array.
-    pub fn read(&self, out: Option<HostArray>) -> Result<Pin<Box<dyn Future<Output = Result<HostArray>>>>> {
+    pub fn read(&self, out: Option<HostArray>) -> Result<Pending<HostArray>> {
         let length = self.shape.count();
         if let Some(given) = out.as_ref().map(HostArray::length).filter(|&given| given != length as u64) {
             return Err(error!(
@@ -123,56 +110,26 @@ impl Tensor {
                 "read: out must have {length} values for shape {}, but has {given}", self.shape
             ));
         }
-        let mut causes = self.pending_causes()?;
-        let is_new = out.is_none();
-        let out = out.map_or_else(|| HostArray::allocate(length), Ok)?;
-        let Some(gpu) = self.home().gpu.clone() else {
-            self.read_on_cpu(&out)?;
-            return Ok(Box::pin(std::future::ready(Ok(out))));
-        };
-
-        let mut download = Download::new(&gpu);
-        if self.dtype == Dtype::F32 {
-            download.append(&self.storage.buffer()?, self.elements());
+        let (mut causes, is_new) = (self.pending_causes()?, out.is_none());
+        let mut read = self.backend().read(out.map_or_else(|| HostArray::allocate(length), Ok)?, is_new);
+        if self.dtype() == Dtype::F32 {
+            self.append_to(&mut *read, &mut causes)?;
         } else {
-            // In chunks, since the whole may not fit a buffer as f32.
-            let chunk = gpu.chunk_elements(length);
+            let chunk = CONVERTED_ELEMENTS.min(self.backend().limits().max_tensor_bytes() / 4);
             for start in (0..length).step_by(chunk) {
-                let halves = self.part(start..length.min(start + chunk))?;
-                let floats = self.allocate_result(halves.shape.clone(), Dtype::F32)?;
-                floats.copy_from(&halves)?;
-                download.append(&floats.storage.buffer()?, floats.elements());
-                causes.extend(floats.causes());
+                let part = self.part(start..length.min(start + chunk))?;
+                let floats =
+                    self.apply(&Elementwise::copy(part.shape.count()), &[Some(&part)], part.shape.clone(), Dtype::F32)?;
+                floats.append_to(&mut *read, &mut causes)?;
             }
         }
-        gpu.flush();
-        Ok(Box::pin(async move {
-            download
-                .receive_into(&ReadbackTarget::new(&out, CopyRanges::contiguous(0, length), is_new), causes)
-                .await?;
-            Ok(out)
-        }))
+        Ok(read.finish(causes))
     }
 
-    fn read_on_cpu(&self, out: &HostArray) -> Result {
-        let (data, length) = (self.storage.data.borrow(), self.shape.count());
-        let source = data.source(self.dtype);
-        if let Source::F32(values) = source {
-            return out.scatter(&CopyRanges::contiguous(0, length), &values[self.elements()]);
-        }
-        let mut spare = [0.0; LINE];
-        (0..length).step_by(LINE).try_for_each(|start| {
-            let line = source.line(self.offset + start, 1, &mut spare[..LINE.min(length - start)]);
-            out.scatter(&CopyRanges::contiguous(start, line.len()), line)
-        })
-    }
-
-    /// Submits what is queued, and gives the storage with this tensor's bytes in it.
-    pub fn lend(&self) -> Result<(Rc<Buffer>, Range<usize>)> {
-        let buffer = self.storage.buffer()?;
+    /// The `GPUBuffer`, and this tensor's bytes in it.
+    pub fn lend(&self) -> Result<(JsValue, Range<usize>)> {
+        let buffer = self.backend().export(&*self.storage.buffer()?)?;
         self.pending_causes()?;
-        self.home().gpu.iter().for_each(|gpu| gpu.flush());
-        let start = self.offset * self.dtype.bytes();
-        Ok((buffer, start..start + self.bytes()))
+        Ok((buffer, self.bytes()))
     }
 }

@@ -1,0 +1,43 @@
+// A few rows of a times a large b that is contiguous along n: each row of the result is a weighted
+// sum of the rows of b. A team shares four columns and divides k.
+// import matmul/product
+// import common/team
+
+const ROWS = 1u;
+const TEAM = 16u;
+
+const LANES = 128u;
+const TEAMS = LANES / TEAM;
+const MEMBER_STRIDE = TEAMS;
+
+@compute @workgroup_size(LANES)
+fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
+    let group = unfold(grid);
+    if group >= params.groups { return; }
+    let tiles = ceil_div(params.extent.n, TEAMS * 4u);
+    let col = (group % tiles * TEAMS + lane % TEAMS) * 4u;
+    let part = part_of(group / tiles);
+    let member = lane / TEAMS;
+
+    let b_start = locate(params.b, part.layer.batch, 0u, select(0u, col, col < params.extent.n));
+    var sums: array<vec4f, ROWS>;
+    let turns = ceil_div(part.end - part.start, TEAM * 4u);
+    for (var turn = 0u; turn < turns; turn++) {
+        let depth = part.start + (turn * TEAM + member) * 4u;
+        if depth >= part.end { break; }
+        let valid = depth + QUAD < vec4u(part.end);
+        var rows: mat4x4f;
+        /* unroll */ for (var j = 0u; j < 4u; j++) {
+            rows[j] = select(vec4f(), b_quad(b_start + min(depth + j, part.end - 1u) * params.b.row, 1u), valid[j]);
+        }
+        /* unroll */ for (var i = 0u; i < ROWS; i++) {
+            let at = locate(params.a, part.layer.batch, min(i, params.extent.m - 1u), depth);
+            sums[i] += rows * select(vec4f(), a_quad(at, params.a.col), valid);
+        }
+    }
+
+    /* unroll */ for (var i = 0u; i < ROWS; i++) {
+        let total = team_sum(sums[i], lane);
+        if member == 0u { finish(part.layer, i, col, 1u, total); }
+    }
+}

@@ -1,0 +1,41 @@
+// A few rows of a times a large b that is contiguous along k: each result is a dot product.
+// A team walks along k together, over four columns of b.
+// import matmul/product
+// import common/team
+
+const ROWS = 1u;
+const TEAM = 16u;
+
+const LANES = 128u;
+const TEAMS = LANES / TEAM;
+const MEMBER_STRIDE = 1u;
+
+@compute @workgroup_size(LANES)
+fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
+    let group = unfold(grid);
+    if group >= params.groups { return; }
+    let tiles = ceil_div(params.extent.n, TEAMS * 4u);
+    let col = (group % tiles * TEAMS + lane / TEAM) * 4u;
+    let part = part_of(group / tiles);
+    let member = lane % TEAM;
+
+    let b_starts = locate(params.b, part.layer.batch, 0u, 0u) + min(col + QUAD, vec4u(params.extent.n - 1u)) * params.b.col;
+    var sums: array<vec4f, ROWS>;
+    let turns = ceil_div(part.end - part.start, TEAM * 4u);
+    for (var turn = 0u; turn < turns; turn++) {
+        let depth = part.start + (turn * TEAM + member) * 4u;
+        if depth >= part.end { break; }
+        let valid = depth + QUAD < vec4u(part.end);
+        var cols: mat4x4f;
+        /* unroll */ for (var j = 0u; j < 4u; j++) { cols[j] = select(vec4f(), b_quad(b_starts[j] + depth, 1u), valid); }
+        /* unroll */ for (var i = 0u; i < ROWS; i++) {
+            let at = locate(params.a, part.layer.batch, min(i, params.extent.m - 1u), depth);
+            sums[i] += select(vec4f(), a_quad(at, params.a.col), valid) * cols;
+        }
+    }
+
+    /* unroll */ for (var i = 0u; i < ROWS; i++) {
+        let total = team_sum(sums[i], lane);
+        if member == 0u { finish(part.layer, i, col, 1u, total); }
+    }
+}

@@ -1,0 +1,19 @@
+// One invocation for each quad of c, with no tiles to leave empty: for tiny and many tiny products.
+// import matmul/product
+
+const LANES = 128u;
+
+@compute @workgroup_size(LANES)
+fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
+    let at = quad_of(unfold(grid) * LANES + lane, SPREAD);
+    if at.batch >= params.extent.batches { return; }
+    let part = part_of(at.batch);
+    let a_start = locate(params.a, part.layer.batch, at.row, 0u);
+    let b_start = locate(params.b, part.layer.batch, 0u, at.col);
+    var sums = vec4f();
+    for (var depth = 0u; depth < params.k; depth++) {
+        let factor = a_element(a_start + depth * params.a.col);
+        sums = fma(vec4f(factor), b_quad(b_start + depth * params.b.row, at.spacing * params.b.col), sums);
+    }
+    finish(part.layer, at.row, at.col, at.spacing, sums);
+}

@@ -1,0 +1,36 @@
+// A summary's x is the largest value, and its y the sum of exp(value − x), which cannot overflow.
+// import common/rows
+
+struct Params { rows: Rows }
+
+const LOWEST = -0x1.fffffep+127f;
+const MINUS_INFINITY_BITS = 0xff800000u;
+
+// Drivers may assume that floats are finite, so a mask is told by its bits.
+fn masked(x: f32) -> bool {
+    return bitcast<u32>(x) == MINUS_INFINITY_BITS;
+}
+
+fn relative(x: f32, peak: f32) -> f32 {
+    return select(exp(x - peak), 0.0, masked(x) || x - peak < -87.0);
+}
+
+fn summarise(share: Share) -> vec4f {
+    var peak = LOWEST;
+    for (var i = share.start; i < share.end; i += TEAM) {
+        let x = x_element(i);
+        peak = max(peak, select(x, LOWEST, masked(x)));
+    }
+    var sum = 0.0;
+    for (var i = share.start; i < share.end; i += TEAM) { sum += relative(x_element(i), peak); }
+    return vec4f(peak, sum, 0.0, 0.0);
+}
+
+fn merge(one: vec4f, other: vec4f) -> vec4f {
+    let peak = max(one.x, other.x);
+    return vec4f(peak, one.y * relative(one.x, peak) + other.y * relative(other.x, peak), 0.0, 0.0);
+}
+
+fn result(x: f32, col: u32, summary: vec4f) -> f32 {
+    return relative(x, summary.x) / select(summary.y, 1.0, bitcast<u32>(summary.y) == 0u);
+}

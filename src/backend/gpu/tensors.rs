@@ -1,0 +1,151 @@
+//! The GPU as a [`Backend`].
+
+use super::Gpu;
+use super::download::Download;
+use super::pool::{PooledBuffer, Usage};
+use super::queue::Resources;
+use crate::backend::interface::{Backend, Buffer, Fill, Pending, Read, View, operands, overflow, own};
+use crate::core::dtype::Dtype;
+use crate::core::error::Result;
+use crate::core::ranges::CopyRanges;
+use crate::host::{Completion, HostArray, ReadbackTarget};
+use crate::kernel::profile::Limits;
+use crate::ops::operation::Operation;
+use std::{ops::Range, rc::Rc};
+use wasm_bindgen::JsValue;
+
+impl Buffer for PooledBuffer {
+    fn is_void(&self) -> bool {
+        self.allocated.has_failed()
+    }
+
+    fn accepts_write(&self, bytes: Range<usize>) -> bool {
+        bytes.start.is_multiple_of(4) && bytes.end.is_multiple_of(4) && !self.queued.get()
+    }
+}
+
+fn pooled(buffer: &dyn Buffer) -> &PooledBuffer {
+    own(buffer)
+}
+
+impl Backend for Rc<Gpu> {
+    fn limits(&self) -> Limits {
+        self.profile.get().limits
+    }
+
+    fn alloc(&self, bytes: usize, fill: Fill, causes: &mut Vec<Completion>) -> Result<Box<dyn Buffer>> {
+        let buffer =
+            if fill == Fill::Write { self.acquire_unqueued(bytes) } else { self.acquire(Usage::Storage, bytes) };
+        if fill == Fill::Zeros {
+            causes.push(self.clear(&buffer));
+        }
+        Ok(Box::new(buffer))
+    }
+
+    fn write(&self, to: &dyn Buffer, bytes: Range<usize>, values: &HostArray, causes: &mut Vec<Completion>) -> Result {
+        causes.extend([pooled(to).allocated.clone(), self.write_bytes(pooled(to), bytes.start, values)?]);
+        Ok(())
+    }
+
+    fn read(&self, out: HostArray, spoilable: bool) -> Box<dyn Read> {
+        Box::new(Reading { gpu: self.clone(), download: Download::new(self), out, spoilable })
+    }
+
+    fn run(
+        &self,
+        operation: &dyn Operation,
+        inputs: &[Option<View>],
+        output: View,
+        causes: &mut Vec<Completion>,
+    ) -> Result {
+        // An invalid buffer would take the whole submit with it.
+        let void = inputs.iter().flatten().chain([&output]).find(|view| view.buffer.is_void());
+        causes.extend(void.map(|view| pooled(view.buffer).allocated.clone()));
+        if causes.iter().any(Completion::has_failed) || Gpu::alive(self).is_err() {
+            return Ok(());
+        }
+        let dtype = output.operand.dtype;
+        let flag = dtype.format().range.map(|_| self.acquire(Usage::Storage, 4));
+        let narrowing = flag.as_deref().filter(|_| inputs.iter().flatten().any(|input| input.operand.dtype != dtype));
+        causes.extend(narrowing.map(|flag| self.clear(flag)));
+        let resources = Resources {
+            input: &|index| inputs[index].map(|view| &**pooled(view.buffer)),
+            output: pooled(output.buffer),
+            overflow_flag: flag.as_deref(),
+        };
+        self.launch(&operation.plan(&operands(inputs, output), &self.profile.get()), &resources, causes);
+        if let Some(flag) = narrowing {
+            let mut download = Download::new(self);
+            download.append(flag, 0..1);
+            causes.push(Completion::of(Box::pin(check_flag(download, dtype))));
+        }
+        Ok(())
+    }
+
+    fn import(
+        &self,
+        from: &JsValue,
+        offset: u64,
+        to: &dyn Buffer,
+        bytes: usize,
+        causes: &mut Vec<Completion>,
+    ) -> Result {
+        // What is queued may write the source, if that is another tensor's storage.
+        self.flush();
+        causes.extend([pooled(to).allocated.clone(), self.copy_foreign(from, offset as f64, pooled(to), bytes)]);
+        Ok(())
+    }
+
+    fn export(&self, buffer: &dyn Buffer) -> Result<JsValue> {
+        self.flush();
+        Ok(pooled(buffer).as_js().clone())
+    }
+
+    fn alive(&self) -> Result {
+        Gpu::alive(self)
+    }
+
+    fn sync(&self) -> Pending {
+        let (gpu, finished) = (self.clone(), self.finished());
+        Box::pin(async move { gpu.hasten(&finished).await })
+    }
+
+    fn pooled_bytes(&self) -> u64 {
+        self.pool.borrow().bytes
+    }
+
+    fn close(&self) {
+        self.flush();
+        self.close_pool();
+    }
+}
+
+async fn check_flag(download: Download, dtype: Dtype) -> Result {
+    let mut flag = [0.0f32];
+    download.receive(&mut |_, memory| memory.gather(&CopyRanges::contiguous(0, 1), &mut flag)).await?;
+    if flag[0].to_bits() == 0 { Ok(()) } else { Err(overflow(dtype)) }
+}
+
+struct Reading {
+    gpu: Rc<Gpu>,
+    download: Download,
+    out: HostArray,
+    spoilable: bool,
+}
+
+impl Read for Reading {
+    fn append(&mut self, from: &dyn Buffer, words: Range<usize>) -> Result {
+        self.download.append(pooled(from), words);
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, causes: Vec<Completion>) -> Pending<HostArray> {
+        let Self { gpu, download, out, spoilable } = *self;
+        gpu.flush();
+        Box::pin(async move {
+            let whole = CopyRanges::contiguous(0, out.length() as usize);
+            download.receive_into(&ReadbackTarget::new(&out, whole, spoilable), causes).await?;
+            Ok(out)
+        })
+    }
+}

@@ -1,0 +1,37 @@
+//! Errors, promises and sizes as they cross the boundary.
+
+use crate::backend::Pending;
+use crate::core::error::{Error, Result};
+use crate::core::shape::Shape;
+use js_sys::{Function, Promise};
+use std::cell::OnceCell;
+use wasm_bindgen::prelude::*;
+
+thread_local! {
+    static MAKE_ERROR: OnceCell<Function> = const { OnceCell::new() };
+}
+
+/// Takes `(code, message) => TilemulError`.
+#[wasm_bindgen(js_name = setErrorFactory)]
+pub fn set_error_factory(factory: Function) {
+    let _ = MAKE_ERROR.with(|cell| cell.set(factory));
+}
+
+impl From<Error> for JsValue {
+    fn from(error: Error) -> Self {
+        let (code, message) = (error.code.name().into(), Self::from(error.message));
+        MAKE_ERROR.with(|cell| cell.get()?.call2(&Self::UNDEFINED, &code, &message).ok()).unwrap_or(message)
+    }
+}
+
+pub fn promise(work: Pending<JsValue>) -> Promise {
+    wasm_bindgen_futures::future_to_promise(async move { work.await.map_err(JsValue::from) })
+}
+
+pub fn integers(sizes: &[f64]) -> Vec<u64> {
+    sizes.iter().map(|&size| size as u64).collect()
+}
+
+pub fn shape(sizes: &[f64]) -> Result<Shape> {
+    Shape::new("the tensor", &integers(sizes))
+}

@@ -1,0 +1,78 @@
+//! One export for each operation on tensors.
+//!
+//! wasm-bindgen cannot pass an optional reference, so an optional tensor comes as any tensor and a `has_` flag.
+#![expect(clippy::too_many_arguments, reason = "an object of options would cost an allocation on each call")]
+
+use super::convert::integers;
+use super::tensor::Handle;
+use crate::core::dtype::Dtype;
+use crate::core::error::Result;
+use crate::ops::activation::Activation;
+use crate::ops::elementwise::{Arithmetic, Elementwise};
+use crate::ops::matmul::{Gemm, Matmul, Precision};
+use crate::ops::operation::Operation;
+use crate::ops::{normalize::Normalize, softmax::Softmax, transpose::transpose};
+use crate::runtime::tensor::Tensor;
+use wasm_bindgen::prelude::*;
+
+impl Handle {
+    fn given(&self, given: bool) -> Option<&Tensor> {
+        given.then_some(&self.0)
+    }
+
+    /// For an operation whose result has this tensor's shape.
+    fn map(&self, operation: &dyn Operation, inputs: &[Option<&Tensor>]) -> Result<Self> {
+        self.0.apply(operation, inputs, self.0.shape.clone(), Dtype::F32).map(Self)
+    }
+}
+
+#[wasm_bindgen]
+impl Handle {
+    pub fn matmul(
+        &self,
+        other: &Self,
+        bias: &Self,
+        has_bias: bool,
+        out: &Self,
+        has_out: bool,
+        transpose_a: bool,
+        transpose_b: bool,
+        alpha: f32,
+        beta: f32,
+        activation: Activation,
+        precision: Precision,
+    ) -> Result<Option<Self>> {
+        let (a, b, bias) = (&self.0, &other.0, bias.given(has_bias));
+        let gemm = Gemm { transpose_a, transpose_b, alpha, beta, activation, precision };
+        let (shape, product) = Matmul::new(&a.shape, &b.shape, bias.map(|bias| &bias.shape), gemm)?;
+        Ok(a.apply_into(&product, &[Some(a), Some(b), bias], shape, out.given(has_out))?.map(Self))
+    }
+
+    /// Without `other`, the second operand is `scalar`.
+    pub fn elementwise(
+        &self,
+        arithmetic: Arithmetic,
+        scalar: f32,
+        other: &Self,
+        has_other: bool,
+        out: &Self,
+        has_out: bool,
+    ) -> Result<Option<Self>> {
+        let (a, b) = (&self.0, other.given(has_other));
+        let (shape, operation) = Elementwise::new(arithmetic, &a.shape, b.map(|b| &b.shape), scalar)?;
+        Ok(a.apply_into(&operation, &[Some(a), b], shape, out.given(has_out))?.map(Self))
+    }
+
+    pub fn transpose(&self, axes: Option<Vec<f64>>) -> Result<Self> {
+        let (shape, operation) = transpose(&self.0.shape, axes.as_deref().map(integers).as_deref())?;
+        self.0.apply(&operation, &[Some(&self.0)], shape, self.0.dtype()).map(Self)
+    }
+
+    pub fn softmax(&self) -> Result<Self> {
+        self.map(&Softmax::new(&self.0.shape)?, &[Some(&self.0)])
+    }
+
+    pub fn normalize(&self) -> Result<Self> {
+        self.map(&Normalize::new(&self.0.shape)?, &[Some(&self.0)])
+    }
+}

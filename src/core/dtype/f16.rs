@@ -1,0 +1,58 @@
+use super::{Format, MAX_PLANES};
+use crate::shaders;
+use half::f16;
+
+pub static FORMAT: Format = Format {
+    name: "f16",
+    block: 1,
+    planes: &[2],
+    reader: &shaders::ACCESS_READ_F16,
+    quad_reader: &shaders::ACCESS_READ_F16_QUADS,
+    writer: &shaders::ACCESS_WRITE_F16,
+    quad_writer: None,
+    range: Some("at most 65504 in size"),
+    decode,
+    encode,
+};
+
+fn decode(planes: &[&[u8]; MAX_PLANES], start: usize, stride: usize, line: &mut [f32]) {
+    let halves = &planes[0].as_chunks().0[start..];
+    let done = if stride == 1 { widen(halves, line) } else { 0 };
+    for (index, value) in line.iter_mut().enumerate().skip(done) {
+        *value = f16::from_le_bytes(halves[index * stride]).to_f32();
+    }
+}
+
+/// Converts whole quads, and returns how many values that was.
+#[cfg(target_arch = "wasm32")]
+fn widen(halves: &[[u8; 2]], line: &mut [f32]) -> usize {
+    use core::arch::wasm32::*;
+    const REBIAS: u32 = (127 - 15) << 23;
+    const SMALLEST_NORMAL: u32 = REBIAS + (1 << 23);
+    for (out, four) in line.as_chunks_mut::<4>().0.iter_mut().zip(halves.as_flattened().as_chunks().0) {
+        let bits = u32x4_extend_low_u16x8(u64x2(u64::from_le_bytes(*four), 0));
+        let size = v128_and(bits, u32x4_splat(0x7fff));
+        let shifted = u32x4_shl(size, 13);
+        let special = v128_and(i32x4_ge(size, i32x4_splat(0x7c00)), u32x4_splat(0xff << 23));
+        let normal = v128_or(u32x4_add(shifted, u32x4_splat(REBIAS)), special);
+        let subnormal = f32x4_sub(v128_or(shifted, u32x4_splat(SMALLEST_NORMAL)), u32x4_splat(SMALLEST_NORMAL));
+        let magnitude = v128_bitselect(subnormal, normal, i32x4_lt(size, i32x4_splat(0x400)));
+        crate::core::simd::store(out, v128_or(magnitude, u32x4_shl(v128_xor(bits, size), 16)));
+    }
+    line.len() / 4 * 4
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+fn widen(_: &[[u8; 2]], _: &mut [f32]) -> usize {
+    0
+}
+
+fn encode(planes: &mut [&mut [u8]; MAX_PLANES], start: usize, line: &[f32]) -> bool {
+    let mut fits = true;
+    for (half, &value) in planes[0].as_chunks_mut().0[start..].iter_mut().zip(line) {
+        let narrow = f16::from_f32(value);
+        fits &= !narrow.is_infinite() || value.is_infinite();
+        *half = narrow.to_le_bytes();
+    }
+    fits
+}

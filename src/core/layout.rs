@@ -1,0 +1,119 @@
+//! Strided work without its data. Batches, transposes, broadcasts and bias are all strides.
+
+/// Every per-operand array holds up to three inputs, then the output.
+pub const OPERANDS: usize = 4;
+pub const OUTPUT: usize = OPERANDS - 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Axis {
+    pub size: usize,
+    /// In elements; 0 for an operand that does not vary along this axis.
+    pub strides: [usize; OPERANDS],
+}
+
+impl Axis {
+    pub const UNIT: Self = Self { size: 1, strides: [0; OPERANDS] };
+
+    /// This axis and the one inside it as one, if every operand steps evenly through both.
+    pub fn merge(self, inner: Self) -> Option<Self> {
+        let merged = Self { size: self.size.saturating_mul(inner.size), ..inner };
+        let mut pairs = self.strides.iter().zip(inner.strides);
+        pairs.all(|(&outer, stride)| outer == stride.saturating_mul(inner.size)).then_some(merged)
+    }
+}
+
+/// Drops axes of size 1 and merges neighbours, so that kernels see few, long axes.
+pub fn coalesce(axes: &mut dyn Iterator<Item = Axis>) -> Vec<Axis> {
+    let mut merged: Vec<Axis> = Vec::new();
+    for axis in axes.filter(|axis| axis.size != 1) {
+        let joined = merged.last().and_then(|outer| outer.merge(axis));
+        if joined.is_some() {
+            merged.pop();
+        }
+        merged.push(joined.unwrap_or(axis));
+    }
+    merged
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// Any batch axes, the result's m rows and n columns, and the axis k that is summed over. Where nothing is
+    /// summed, k is 1. The output has stride 1 along n.
+    pub axes: Vec<Axis>,
+    /// Where each operand that takes part starts, in elements from its first.
+    pub offsets: [Option<usize>; OPERANDS],
+}
+
+impl Layout {
+    pub fn batch(&self) -> &[Axis] {
+        &self.axes[..self.axes.len() - 3]
+    }
+
+    pub fn mnk(&self) -> [Axis; 3] {
+        let k = self.axes.len() - 1;
+        [self.axes[k - 2], self.axes[k - 1], self.axes[k]]
+    }
+
+    /// Of m, n and k.
+    pub fn sizes(&self) -> [usize; 3] {
+        let [m, n, k] = self.mnk();
+        [m.size, n.size, k.size]
+    }
+
+    pub fn batches(&self) -> usize {
+        self.batch().iter().fold(1, |count, axis| count.saturating_mul(axis.size))
+    }
+
+    pub fn outputs(&self) -> usize {
+        let [m, n, _] = self.sizes();
+        self.batches().saturating_mul(m).saturating_mul(n)
+    }
+
+    pub fn multiply_adds(&self) -> u64 {
+        self.outputs() as u64 * self.sizes()[2] as u64
+    }
+
+    pub fn offset(&self, operand: usize) -> usize {
+        self.offsets[operand].unwrap_or(0)
+    }
+
+    /// How many distinct elements of an operand the work touches.
+    pub fn elements(&self, operand: usize) -> usize {
+        let varying = self.axes.iter().filter(|axis| axis.strides[operand] != 0);
+        varying.fold(self.offsets[operand].is_some().into(), |count, axis| count.saturating_mul(axis.size))
+    }
+
+    pub fn total_elements(&self) -> u64 {
+        (0..OPERANDS).map(|operand| self.elements(operand) as u64).sum()
+    }
+
+    /// So little arithmetic for each element that moving it costs more than the work.
+    pub fn is_memory_bound(&self) -> bool {
+        self.multiply_adds() <= 4 * self.total_elements()
+    }
+
+    /// The distance from an operand's first element to just past its last.
+    pub fn span(&self, operand: usize) -> usize {
+        if self.elements(operand) == 0 {
+            return 0;
+        }
+        1 + self.axes.iter().map(|axis| axis.size.saturating_sub(1) * axis.strides[operand]).sum::<usize>()
+    }
+
+    /// Where each operand's matrix number `index` of the batch starts.
+    pub fn origins(&self, mut index: usize) -> [usize; OPERANDS] {
+        let mut origins = self.offsets.map(|offset| offset.unwrap_or(0));
+        for axis in self.batch().iter().rev() {
+            for (origin, stride) in origins.iter_mut().zip(axis.strides) {
+                *origin += index % axis.size * stride;
+            }
+            index /= axis.size;
+        }
+        origins
+    }
+
+    pub fn remove(&mut self, operand: usize) {
+        self.offsets[operand] = None;
+        self.axes.iter_mut().for_each(|axis| axis.strides[operand] = 0);
+    }
+}

@@ -1,0 +1,85 @@
+//! Operands in wasm memory. CPU kernels see them as lines of f32, whatever their dtype and stride.
+
+use super::dtype::{Dtype, MAX_PLANES, Operand};
+use super::error::{Result, error};
+
+/// Elements in a line: a few such fit the L1 cache, and the stack.
+pub const LINE: usize = 1024;
+
+/// An error where `vec!` would abort.
+pub fn zeroed<T: bytemuck::Zeroable>(length: usize) -> Result<Vec<T>> {
+    let bytes = length as u64 * size_of::<T>() as u64;
+    bytemuck::try_zeroed_vec(length).map_err(|()| error!(OutOfMemory, "wasm memory has no room for {bytes} more bytes"))
+}
+
+/// Indices count from the operand's first element.
+pub struct Reader<'a> {
+    operand: Operand,
+    words: &'a [f32],
+    planes: [&'a [u8]; MAX_PLANES],
+}
+
+impl<'a> Reader<'a> {
+    /// `words` is the whole storage.
+    pub fn new(operand: Operand, words: &'a [f32]) -> Self {
+        let (format, mut planes) = (operand.dtype.format(), [&[][..]; MAX_PLANES]);
+        for (index, plane) in planes.iter_mut().enumerate().take(format.planes.len()) {
+            *plane = &bytemuck::cast_slice(words)[format.bytes_in(index, operand.capacity, 0..operand.capacity)];
+        }
+        Self { operand, words, planes }
+    }
+
+    pub fn of_floats(values: &'a [f32]) -> Self {
+        Self::new(Operand::whole(Dtype::F32, values.len()), values)
+    }
+
+    /// As many elements as `spare` holds, which is used only where they do not lie side by side as f32.
+    #[inline]
+    pub fn line<'b>(&self, start: usize, stride: usize, spare: &'b mut [f32]) -> &'b [f32]
+    where
+        'a: 'b,
+    {
+        if self.operand.dtype == Dtype::F32 && stride == 1 {
+            return &self.words[self.operand.offset + start..][..spare.len()];
+        }
+        self.copy(start, stride, spare);
+        spare
+    }
+
+    pub fn copy(&self, start: usize, stride: usize, line: &mut [f32]) {
+        (self.operand.dtype.format().decode)(&self.planes, self.operand.offset + start, stride, line);
+    }
+}
+
+pub struct Writer<'a> {
+    operand: Operand,
+    words: &'a mut [f32],
+    /// A value did not fit the dtype.
+    pub overflowed: bool,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(operand: Operand, words: &'a mut [f32]) -> Self {
+        Self { operand, words, overflowed: false }
+    }
+
+    pub fn of_floats(values: &'a mut [f32]) -> Self {
+        Self::new(Operand::whole(Dtype::F32, values.len()), values)
+    }
+
+    /// From the operand's first element on. Only a copy has a result that is not f32.
+    pub fn floats(&mut self) -> &mut [f32] {
+        debug_assert_eq!(self.operand.dtype, Dtype::F32);
+        &mut self.words[self.operand.offset..]
+    }
+
+    pub fn write(&mut self, start: usize, line: &[f32]) {
+        let Operand { dtype, offset, capacity } = self.operand;
+        let (format, mut rest) = (dtype.format(), bytemuck::cast_slice_mut(self.words));
+        let mut planes: [&mut [u8]; MAX_PLANES] = Default::default();
+        for index in (0..format.planes.len()).rev() {
+            (rest, planes[index]) = rest.split_at_mut(format.bytes_in(index, capacity, 0..0).start);
+        }
+        self.overflowed |= !(format.encode)(&mut planes, offset + start, line);
+    }
+}

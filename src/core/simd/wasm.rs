@@ -1,0 +1,44 @@
+use core::arch::wasm32::*;
+pub use core::arch::wasm32::{f32x4_splat as splat, v128 as F32x4};
+
+#[inline(always)]
+pub fn load(quad: &[f32; 4]) -> F32x4 {
+    // SAFETY: the reference covers 16 bytes, and wasm loads need no alignment.
+    unsafe { v128_load(quad.as_ptr().cast()) }
+}
+
+#[inline(always)]
+pub fn store(quad: &mut [f32; 4], value: F32x4) {
+    // SAFETY: as in `load`.
+    unsafe { v128_store(quad.as_mut_ptr().cast(), value) }
+}
+
+#[inline(always)]
+pub fn add(a: F32x4, b: F32x4) -> F32x4 {
+    f32x4_add(a, b)
+}
+
+#[inline(always)]
+pub fn mul(a: F32x4, b: F32x4) -> F32x4 {
+    f32x4_mul(a, b)
+}
+
+#[inline(always)]
+pub fn multiply_add(a: F32x4, b: F32x4, sum: F32x4) -> F32x4 {
+    #[cfg(target_feature = "relaxed-simd")]
+    return f32x4_relaxed_madd(a, b, sum);
+    #[cfg(not(target_feature = "relaxed-simd"))]
+    add(mul(a, b), sum)
+}
+
+#[inline(always)]
+pub fn transpose([a, b, c, d]: [F32x4; 4]) -> [F32x4; 4] {
+    let (ab_low, ab_high) = (i32x4_shuffle::<0, 4, 1, 5>(a, b), i32x4_shuffle::<2, 6, 3, 7>(a, b));
+    let (cd_low, cd_high) = (i32x4_shuffle::<0, 4, 1, 5>(c, d), i32x4_shuffle::<2, 6, 3, 7>(c, d));
+    [
+        i64x2_shuffle::<0, 2>(ab_low, cd_low),
+        i64x2_shuffle::<1, 3>(ab_low, cd_low),
+        i64x2_shuffle::<0, 2>(ab_high, cd_high),
+        i64x2_shuffle::<1, 3>(ab_high, cd_high),
+    ]
+}

@@ -1,0 +1,81 @@
+//! A shader variant: files linked together, with their constants and bindings set.
+
+use super::wgsl;
+use crate::shaders::Module;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Part {
+    Constant(u32, &'static str),
+    /// The name replaces `OPERAND` in the file and in those that it imports.
+    Module(&'static Module, &'static str),
+    Binding(u32, &'static str),
+}
+
+/// Everything that a pipeline depends on. Sizes are not in it, so a new shape compiles nothing.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shader {
+    /// Tells nearly all unequal variants apart at once.
+    digest: usize,
+    parts: Vec<Part>,
+}
+
+impl Shader {
+    pub fn new(kernel: &'static Module) -> Self {
+        let mut shader = Self { digest: 0, parts: Vec::with_capacity(24) };
+        shader.link(kernel, "");
+        shader
+    }
+
+    fn push(&mut self, part: Part, digest: usize) {
+        self.digest = self.digest.wrapping_mul(257).wrapping_add(digest);
+        self.parts.push(part);
+    }
+
+    /// Adds a file whose functions the kernel calls without naming it, such as an operand's reader.
+    pub fn link(&mut self, module: &'static Module, operand: &'static str) {
+        self.push(Part::Module(module, operand), std::ptr::from_ref(module).addr());
+    }
+
+    /// Gives a `const` line of the files another value.
+    pub fn set(&mut self, name: &'static str, value: usize) {
+        self.push(Part::Constant(value as u32, name), value);
+    }
+
+    /// Defines `NAME_binding`.
+    pub(super) fn number_binding(&mut self, name: &'static str, number: usize) {
+        self.push(Part::Binding(number as u32, name), number);
+    }
+
+    /// Each file once for each operand that it serves, after those that it imports.
+    pub fn modules(&self) -> Vec<(&'static Module, &'static str)> {
+        fn visit(module: &'static Module, operand: &'static str, seen: &mut Vec<(&'static Module, &'static str)>) {
+            if !seen.contains(&(module, operand)) {
+                module.imports.iter().for_each(|import| visit(import, operand, seen));
+                seen.push((module, operand));
+            }
+        }
+        let mut modules = Vec::new();
+        for part in &self.parts {
+            if let Part::Module(module, operand) = *part {
+                visit(module, operand, &mut modules);
+            }
+        }
+        modules
+    }
+
+    /// `None` if a constant is not declared exactly once, or a marked loop cannot be unrolled.
+    pub fn source(&self) -> Option<String> {
+        let (mut source, mut constants) = (String::new(), Vec::new());
+        for (module, operand) in self.modules() {
+            source += &wgsl::rename(module.text, "OPERAND", operand);
+        }
+        for part in &self.parts {
+            match *part {
+                Part::Constant(value, name) => constants.push((name, value as usize)),
+                Part::Binding(number, name) => source += &format!("const {name}_binding = {number};\n"),
+                Part::Module(..) => {}
+            }
+        }
+        wgsl::specialise(&source, &constants)
+    }
+}

@@ -1,0 +1,129 @@
+//! Products on tensor cores: both operands are measured, scaled and packed as f16, then multiplied.
+
+use super::epilogue::{self, EpilogueParams};
+use super::product::{A, B, Epilogue, Matmul, Precision, transposed};
+use crate::core::blocks::work;
+use crate::core::dtype::Dtype;
+use crate::core::dtype::Operand;
+use crate::core::layout::Layout;
+use crate::kernel::dispatch::{Access, Argument, Dispatch, Plan, Resource};
+use crate::kernel::profile::Profile;
+use crate::kernel::shader::Shader;
+use crate::kernel::strided::{Extent, K, M, Strided, Strides};
+use crate::kernel::uniform::uniform;
+use crate::shaders;
+
+pub const TILE: usize = 128;
+/// The lines, and the steps of 16 along k, that a workgroup of `mma_pack.wgsl` takes.
+const PACK_LINES: usize = 64;
+const PACK_STEPS: usize = 8;
+/// The scratch buffer after those of the two packed operands.
+const MAGNITUDES: usize = 2;
+
+uniform! {
+    struct PackParams { extent: Extent, a: Strides, k: u32, groups: u32, padded_lines: u32, steps: u32, first_magnitude: u32 }
+}
+
+uniform! {
+    struct MmaParams { extent: Extent, epilogue: EpilogueParams, k: u32, groups: u32 }
+}
+
+/// How many f16 stand for one value: none at full precision.
+fn parts(precision: Precision) -> usize {
+    match precision {
+        Precision::Highest => 0,
+        Precision::High => 2,
+        Precision::Medium => 1,
+    }
+}
+
+/// Tensor cores truncate as they add, so their error grows with k itself and not with its root. Longer
+/// sums are finished in f32.
+pub fn max_depth(product: &Matmul, gpu: &Profile) -> usize {
+    match parts(product.precision) {
+        parts @ 1.. if gpu.tensor_cores && (pays(product) || gpu.forced.is_some()) => 16384 / (parts * parts),
+        _ => usize::MAX,
+    }
+}
+
+fn padded_lines(layout: &Layout, operand: usize) -> u64 {
+    layout.batches() as u64 * layout.sizes()[operand].next_multiple_of(TILE) as u64
+}
+
+fn steps(layout: &Layout) -> usize {
+    layout.sizes()[2].div_ceil(32) * 2
+}
+
+fn packed_bytes(layout: &Layout, operand: usize, precision: Precision) -> u64 {
+    padded_lines(layout, operand).saturating_mul(steps(layout) as u64 * 32 * parts(precision) as u64)
+}
+
+pub fn can_run(product: &Matmul, gpu: &Profile) -> bool {
+    let fits = |operand| {
+        let bytes = packed_bytes(&product.layout, operand, product.precision);
+        bytes > 0 && bytes <= gpu.limits.scratch_bytes() as u64 && bytes / 4096 <= gpu.limits.max_groups() as u64
+    };
+    gpu.tensor_cores && fits(A) && fits(B) && product.layout.sizes()[2] <= max_depth(product, gpu)
+}
+
+/// Whether the product is large enough to earn back the packing, and to fill the cores without split-k.
+pub fn pays(product: &Matmul) -> bool {
+    let [m, n, k] = product.layout.sizes();
+    let least = 256 * parts(product.precision);
+    m.min(n).min(k) >= least && product.layout.outputs() >= least * 4096
+}
+
+pub fn plan(product: &Strided, epilogue: Epilogue, precision: Precision, groups: usize, plan: &mut Plan) {
+    let layout = &product.layout;
+    let (k, steps) = (layout.sizes()[2] as u32, steps(layout));
+    let a_lines = padded_lines(layout, A) as usize;
+    let magnitude_bytes = (a_lines + padded_lines(layout, B) as usize) * 4;
+    let mut multiply = Dispatch::new(&shaders::MATMUL_MMA, groups, work(layout));
+
+    for (operand, name, lines) in [(A, "fragments_a", layout.clone()), (B, "fragments_b", transposed(layout))] {
+        let lines = Strided { layout: lines, arguments: [product.arguments[operand], None, None, None] };
+        let bytes = packed_bytes(layout, operand, precision) as usize;
+        for parts in [0, parts(precision)] {
+            let groups = padded_lines(layout, operand) as usize / PACK_LINES * steps.div_ceil(PACK_STEPS);
+            let mut pack = Dispatch::new(&shaders::MATMUL_MMA_PACK, groups, 0);
+            pack.shader.set("PARTS", parts);
+            let a = lines.bind(&mut pack, "a", A, [M, K], lines.access_along(A, K));
+            pack.bind("fragments", Resource::Scratch(operand), bytes);
+            pack.bind("magnitudes", Resource::Scratch(MAGNITUDES), magnitude_bytes);
+            pack.set_params(&PackParams {
+                extent: lines.extent(),
+                a,
+                k,
+                groups: groups as u32,
+                padded_lines: layout.sizes()[operand].next_multiple_of(TILE) as u32,
+                steps: steps as u32,
+                first_magnitude: (operand * a_lines) as u32,
+            });
+            pack.clear = (operand == A && parts == 0).then_some(MAGNITUDES);
+            plan.push(pack);
+        }
+        multiply.bind(name, Resource::Scratch(operand), bytes);
+    }
+    multiply.shader.set("PARTS", parts(precision));
+    multiply.bind("magnitudes", Resource::Scratch(MAGNITUDES), magnitude_bytes);
+    let epilogue = epilogue::bind(epilogue, product, &mut multiply);
+    multiply.set_params(&MmaParams { extent: product.extent(), epilogue, k, groups: groups as u32 });
+    plan.push(multiply);
+}
+
+/// To learn whether the browser knows the syntax.
+pub fn sample_shader() -> Shader {
+    let mut sample = Dispatch::new(&shaders::MATMUL_MMA, 0, 0);
+    for name in ["fragments_a", "fragments_b", "magnitudes"] {
+        sample.bind(name, Resource::Output, 0);
+    }
+    sample.shader.link(Epilogue::NONE.activation.module(), "");
+    sample.read("bias", None, 0..0, Access::Quads);
+    sample.write(
+        "c",
+        Argument { resource: Resource::Output, operand: Operand::whole(Dtype::F32, 0) },
+        0..0,
+        Access::Quads,
+    );
+    sample.shader
+}

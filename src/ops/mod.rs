@@ -1,0 +1,11 @@
+//! One folder or file for each operation: its shape rule, its GPU plan and its CPU twin.
+
+pub mod activation;
+pub mod elementwise;
+pub mod matmul;
+pub mod normalize;
+pub mod operation;
+pub mod rows;
+pub mod softmax;
+pub mod topk;
+pub mod transpose;

@@ -1,0 +1,64 @@
+//! What a backend needs of an operation.
+
+use crate::core::blocks::{Block, Budget};
+use crate::core::dtype::Operand;
+use crate::core::error::Result;
+use crate::core::layout::{Layout, OUTPUT};
+use crate::core::memory::{Reader, Writer};
+use crate::kernel::dispatch::{Argument, Plan, Resource};
+use crate::kernel::profile::Profile;
+use crate::kernel::strided::Strided;
+
+/// Validated work without its data. Inputs come in the order of the shape rule's arguments, with `None` for one
+/// that was not given. Neither method is called when the result is empty.
+pub trait Operation {
+    fn plan(&self, operands: &Operands, gpu: &Profile) -> Plan;
+
+    fn compute(&self, inputs: &[Option<Reader>], output: &mut Writer) -> Result;
+
+    /// An input that is not read passes on neither its values nor its failures.
+    fn reads(&self, _input: usize) -> bool {
+        true
+    }
+}
+
+/// An operation that calls on arrays can run block by block.
+pub trait Streamable: Operation {
+    fn layout(&self) -> &Layout;
+
+    fn streamed_budget(&self, gpu: &Profile) -> Budget {
+        gpu.limits.streamed_budget()
+    }
+
+    /// The same work on one block of the layout.
+    fn for_block(&self, block: Block) -> Box<dyn Streamable>;
+
+    /// What `explain` says, for a GPU or else the CPU.
+    fn kernel_name(&self, gpu: Option<&Profile>) -> String;
+}
+
+#[derive(Clone, Debug)]
+pub struct Operands {
+    pub inputs: Vec<Option<Operand>>,
+    pub output: Operand,
+}
+
+impl Operands {
+    pub fn input(&self, index: usize) -> Option<Argument> {
+        Some(Argument { resource: Resource::Input(index), operand: (*self.inputs.get(index)?)? })
+    }
+
+    pub fn output(&self) -> Argument {
+        Argument { resource: Resource::Output, operand: self.output }
+    }
+
+    pub fn strided(&self, layout: Layout) -> Strided {
+        let argument = |index| if index == OUTPUT { Some(self.output()) } else { self.input(index) };
+        Strided { layout, arguments: std::array::from_fn(argument) }
+    }
+}
+
+/// An input that the shape rule requires.
+pub fn required<'a, 'b>(inputs: &'a [Option<Reader<'b>>], index: usize) -> &'a Reader<'b> {
+    inputs[index].as_ref().expect("the input is required")
+}

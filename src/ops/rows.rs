@@ -1,0 +1,145 @@
+//! What the operations along the last axis of a dense tensor share.
+
+use super::operation::Operands;
+use crate::core::blocks::WORK_PER_ELEMENT;
+use crate::core::error::{Result, error};
+use crate::core::memory::{Reader, Writer};
+use crate::core::shape::{Shape, count};
+use crate::kernel::dispatch::{Access, Dispatch, LANES, Plan, Resource};
+use crate::kernel::profile::Limits;
+use crate::kernel::uniform::uniform;
+use crate::shaders::Module;
+use std::ops::Range;
+
+/// One workgroup is too slow for a longer row.
+const SEGMENT: usize = 8192;
+const SUMMARY_BYTES: usize = 16;
+/// How often `shaders/common/rows.wgsl` moves each element.
+const PASSES: u64 = 4;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Rows {
+    pub count: usize,
+    pub length: usize,
+}
+
+/// Some whole rows, or a stretch of one.
+#[derive(Clone, Debug)]
+pub struct Piece {
+    pub rows: Range<usize>,
+    pub cols: Range<usize>,
+}
+
+impl Piece {
+    pub fn work(&self, passes: u64) -> u64 {
+        (self.rows.len() * self.cols.len()) as u64 * passes * WORK_PER_ELEMENT
+    }
+}
+
+uniform! {
+    /// `Rows` in `shaders/common/rows.wgsl`.
+    pub struct RowParams {
+        x_offset: u32,
+        y_offset: u32,
+        count: u32,
+        cols: u32,
+        length: u32,
+        segment_length: u32,
+        first_segment: u32,
+        segments_in_row: u32,
+    }
+}
+
+impl Rows {
+    pub fn of(operation: &str, shape: &Shape) -> Result<Self> {
+        let no_axis = || error!(ShapeMismatch, "{operation}: the tensor must have at least 1 axis, but has shape []");
+        let (&length, leading) = shape.split_last().ok_or_else(no_axis)?;
+        Ok(Self { count: if length == 0 { 0 } else { count(leading) }, length })
+    }
+
+    /// The most elements in a piece, when a kernel does as much work on each as moving it `passes` times.
+    pub fn piece_limit(limits: &Limits, passes: u64) -> usize {
+        let by_work = limits.submit_work / (WORK_PER_ELEMENT * passes);
+        by_work.min((limits.window_bytes() / 4).min(limits.max_groups()) as u64) as usize
+    }
+
+    pub fn pieces(&self, limit: usize) -> Vec<Piece> {
+        let mut pieces = Vec::new();
+        let height = (limit / self.length.max(1)).max(1);
+        for row in (0..self.count).step_by(height) {
+            for col in (0..self.length).step_by(limit) {
+                pieces.push(Piece { rows: row..self.count.min(row + height), cols: col..self.length.min(col + limit) });
+            }
+        }
+        pieces
+    }
+
+    /// From a piece's first element to just past its last.
+    pub fn elements(&self, piece: &Piece) -> Range<usize> {
+        piece.rows.start * self.length + piece.cols.start..(piece.rows.end - 1) * self.length + piece.cols.end
+    }
+
+    /// For a kernel that imports `shaders/common/rows.wgsl`. `finish` binds any further inputs over the columns
+    /// that it is given, and sets the parameters.
+    pub fn plan(
+        &self,
+        kernel: &'static Module,
+        operands: &Operands,
+        limits: &Limits,
+        finish: &dyn Fn(&mut Dispatch, RowParams, Range<usize>),
+    ) -> Plan {
+        let limit = Self::piece_limit(limits, PASSES);
+        let segment = SEGMENT.max(self.length / 1024).min(limit);
+        let segments = self.length.div_ceil(segment);
+        let team = [4, 32, 128][usize::from(self.length > 32) + usize::from(self.length > 1024)];
+        let phases = if segments > 1 { 1..3 } else { 0..1 };
+
+        let mut plan = Plan::default();
+        let pieces = self.pieces(limit / segment * segment);
+        // Pieces of one row share its summaries, so all of them are summarised before any is written.
+        for same_rows in pieces.chunk_by(|one, other| one.rows == other.rows) {
+            for phase in phases.clone() {
+                for piece in same_rows {
+                    let teams = piece.rows.len() * piece.cols.len().div_ceil(segment);
+                    let mut dispatch = Dispatch::new(kernel, teams.div_ceil(LANES / team), piece.work(PASSES));
+                    dispatch.shader.set("PHASE", phase);
+                    dispatch.shader.set("TEAM", team);
+                    let summaries = if segments > 1 { piece.rows.len() * segments } else { 1 };
+                    dispatch.bind("summaries", Resource::Scratch(0), summaries * SUMMARY_BYTES);
+                    let params = RowParams {
+                        x_offset: dispatch.read("x", operands.input(0), self.elements(piece), Access::Elements),
+                        y_offset: dispatch.write("y", operands.output(), self.elements(piece), Access::Elements),
+                        count: piece.rows.len() as u32,
+                        cols: piece.cols.len() as u32,
+                        length: self.length as u32,
+                        segment_length: segment as u32,
+                        first_segment: (piece.cols.start / segment) as u32,
+                        segments_in_row: segments as u32,
+                    };
+                    finish(&mut dispatch, params, piece.cols.clone());
+                    plan.push(dispatch);
+                }
+            }
+        }
+        plan
+    }
+
+    /// Copies each row to the result, for `transform` to work on in place.
+    pub fn compute(&self, input: &Reader, output: &mut Writer, transform: &dyn Fn(&mut [f32])) {
+        for (index, row) in output.floats().chunks_mut(self.length).take(self.count).enumerate() {
+            input.copy(index * self.length, 1, row);
+            transform(row);
+        }
+    }
+}
+
+/// In f64, where no square of an f32 leaves the range.
+pub fn sum_of_squares(row: &[f32]) -> f64 {
+    row.iter().map(|&x| f64::from(x) * f64::from(x)).sum()
+}
+
+/// Gives zeros where the divisor is 0.
+pub fn divide(row: &mut [f32], divisor: f64) {
+    let scale = if divisor == 0.0 { 0.0 } else { 1.0 / divisor };
+    row.iter_mut().for_each(|x| *x = (f64::from(*x) * scale) as f32);
+}

@@ -1,0 +1,111 @@
+//! Workgroups turn stretches of a row into sorted lists, which are merged in pairs until one is left.
+
+use super::{ENTRY_WORDS, TopK};
+use crate::core::blocks::WORK_PER_ELEMENT;
+use crate::kernel::dispatch::{Access, Dispatch, LANES, Plan, Resource};
+use crate::kernel::uniform::uniform;
+use crate::ops::operation::Operands;
+use crate::shaders;
+
+/// Elements for each workgroup of `select.wgsl`, and at most for each of `sort.wgsl`.
+const SELECT_STRETCH: usize = 2048;
+const SORT_STRETCH: usize = 1024;
+const MOST_SELECTED: usize = 32;
+
+uniform! {
+    struct StretchParams {
+        x_offset: u32,
+        row_length: u32,
+        cols: u32,
+        stretch_length: u32,
+        lists_in_row: u32,
+        list_length: u32,
+        groups: u32,
+    }
+}
+
+uniform! {
+    struct MergeParams { rows: u32, lists_in_row: u32, list_length: u32, merged_length: u32 }
+}
+
+fn selects(length: usize, k: usize) -> bool {
+    k <= MOST_SELECTED && length > LANES
+}
+
+/// How many times a kernel handles each element, as a measure of its work.
+pub fn passes(length: usize, k: usize) -> u64 {
+    if selects(length, k) { 8 } else { 32 }
+}
+
+/// The lists of each row at one stage.
+#[derive(Clone, Copy)]
+struct Lists {
+    count: usize,
+    length: usize,
+}
+
+impl Lists {
+    /// The first stage, and the elements that each of its lists stands for.
+    fn first(topk: &TopK) -> (Self, usize) {
+        let cols = topk.piece.cols.len();
+        let stretch = if selects(cols, topk.k) { SELECT_STRETCH } else { SORT_STRETCH.min(cols.next_power_of_two()) };
+        (Self { count: cols.div_ceil(stretch), length: topk.k.min(stretch) }, stretch)
+    }
+
+    fn merged(self, topk: &TopK) -> Option<Self> {
+        (self.count > 1).then(|| Self { count: self.count.div_ceil(2), length: topk.k.min(2 * self.length) })
+    }
+
+    fn bytes(self, topk: &TopK) -> u64 {
+        (topk.piece.rows.len() * self.count) as u64 * (self.length * ENTRY_WORDS) as u64 * 4
+    }
+
+    fn bind(self, topk: &TopK, dispatch: &mut Dispatch, name: &'static str, scratch: usize) {
+        let resource = if self.count == 1 { Resource::Output } else { Resource::Scratch(scratch) };
+        dispatch.bind(name, resource, self.bytes(topk) as usize);
+    }
+}
+
+/// Of any one stage.
+pub fn most_bytes(topk: &TopK) -> u64 {
+    let stages = std::iter::successors(Some(Lists::first(topk).0), |lists| lists.merged(topk));
+    stages.map(|lists| lists.bytes(topk)).max().unwrap_or(0)
+}
+
+pub fn plan(topk: &TopK, operands: &Operands) -> Plan {
+    let (height, cols) = (topk.piece.rows.len(), topk.piece.cols.len());
+    let ((mut lists, stretch), mut scratch) = (Lists::first(topk), 0);
+    let kernel = if selects(cols, topk.k) { &shaders::TOPK_SELECT } else { &shaders::TOPK_SORT };
+
+    let mut plan = Plan::default();
+    let mut first = Dispatch::new(kernel, height * lists.count, topk.piece.work(passes(cols, topk.k)));
+    let params = StretchParams {
+        x_offset: first.read("x", operands.input(0), topk.rows.elements(&topk.piece), Access::Elements),
+        row_length: topk.rows.length as u32,
+        cols: cols as u32,
+        stretch_length: stretch as u32,
+        lists_in_row: lists.count as u32,
+        list_length: lists.length as u32,
+        groups: first.groups as u32,
+    };
+    first.set_params(&params);
+    lists.bind(topk, &mut first, "lists", scratch);
+    plan.push(first);
+
+    while let Some(merged) = lists.merged(topk) {
+        let entries = height * merged.count * 2 * lists.length;
+        let mut merge =
+            Dispatch::new(&shaders::TOPK_MERGE, entries.div_ceil(LANES), entries as u64 * 2 * WORK_PER_ELEMENT);
+        merge.set_params(&MergeParams {
+            rows: height as u32,
+            lists_in_row: lists.count as u32,
+            list_length: lists.length as u32,
+            merged_length: merged.length as u32,
+        });
+        lists.bind(topk, &mut merge, "earlier", scratch);
+        (lists, scratch) = (merged, 1 - scratch);
+        lists.bind(topk, &mut merge, "lists", scratch);
+        plan.push(merge);
+    }
+    plan
+}

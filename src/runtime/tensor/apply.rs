@@ -1,0 +1,76 @@
+//! Runs an operation on tensors.
+
+use super::Tensor;
+use crate::backend::{Fill, View};
+use crate::core::dtype::Dtype;
+use crate::core::error::{Result, error};
+use crate::core::shape::Shape;
+use crate::ops::elementwise::Elementwise;
+use crate::ops::operation::Operation;
+use std::rc::Rc;
+
+impl Tensor {
+    /// A new tensor on this one's backend.
+    pub fn apply(
+        &self,
+        operation: &dyn Operation,
+        inputs: &[Option<&Self>],
+        shape: Shape,
+        dtype: Dtype,
+    ) -> Result<Self> {
+        let result = Self::allocate(self.heap(), "the result", shape, dtype, Fill::Operation)?;
+        result.overwrite(operation, inputs)?;
+        Ok(result)
+    }
+
+    /// Gives a new f32 tensor, unless there is an `out`.
+    pub fn apply_into(
+        &self,
+        operation: &dyn Operation,
+        inputs: &[Option<&Self>],
+        shape: Shape,
+        out: Option<&Self>,
+    ) -> Result<Option<Self>> {
+        let Some(out) = out else { return self.apply(operation, inputs, shape, Dtype::F32).map(Some) };
+        if out.dtype() != Dtype::F32 {
+            return Err(error!(InvalidArgument, "out must be an f32 tensor, but is {}", out.dtype().format().name));
+        }
+        if out.shape != shape {
+            return Err(error!(ShapeMismatch, "out must have the result's shape {shape}, but has {}", out.shape));
+        }
+        out.overwrite(operation, inputs).map(|()| None)
+    }
+
+    /// Overwrites this tensor with another of as many elements, converting the dtype.
+    pub(super) fn copy_from(&self, source: &Self) -> Result {
+        self.overwrite(&Elementwise::copy(self.shape.count()), &[Some(source)])
+    }
+
+    fn overwrite(&self, operation: &dyn Operation, inputs: &[Option<&Self>]) -> Result {
+        if inputs.iter().flatten().any(|input| !Rc::ptr_eq(input.heap(), self.heap())) {
+            return Err(error!(DeviceLost, "a tensor belongs to a GPU device that was lost and has been replaced"));
+        }
+        if self.shape.count() == 0 {
+            return Ok(());
+        }
+        let read = || inputs.iter().enumerate().map(|(index, input)| input.filter(|_| operation.reads(index)));
+        // No buffer can be bound both to read and to write.
+        if read().flatten().any(|input| Rc::ptr_eq(&input.storage, &self.storage)) {
+            return self.copy_from(&self.apply(operation, inputs, self.shape.clone(), self.dtype())?);
+        }
+
+        let (mut causes, mut held) = (Vec::new(), Vec::with_capacity(inputs.len()));
+        for input in read() {
+            input.iter().for_each(|input| input.collect_causes(&mut causes));
+            held.push(input.map(|input| input.storage.buffer().map(|buffer| (buffer, input.operand))).transpose()?);
+        }
+        let views: Vec<_> = held
+            .iter()
+            .map(|input| input.as_ref().map(|(buffer, operand)| View { buffer: &**buffer, operand: *operand }))
+            .collect();
+        let output = View { buffer: &*self.buffer_to_overwrite()?, operand: self.operand };
+        self.backend().run(operation, &views, output, &mut causes)?;
+        self.written(causes);
+        Ok(())
+    }
+}

@@ -1,0 +1,60 @@
+//! Checks a dispatch against its shader with naga, a second WGSL compiler.
+
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+use naga::{AddressSpace, Handle, Module, Type, TypeInner};
+use tilemul::kernel::dispatch::Dispatch;
+use tilemul::shaders;
+
+fn fields(module: &Module, of: Handle<Type>, path: &str, offset: usize) -> Vec<(String, String, usize)> {
+    let name = |scalar: naga::Scalar| if scalar == naga::Scalar::F32 { "f32" } else { "u32" };
+    match &module.types[of].inner {
+        TypeInner::Struct { members, .. } => {
+            let path = |member: &naga::StructMember| format!("{path}.{}", member.name.as_ref().unwrap());
+            members
+                .iter()
+                .flat_map(|member| fields(module, member.ty, &path(member), offset + member.offset as usize))
+                .collect()
+        }
+        TypeInner::Scalar(scalar) => vec![(path.into(), name(*scalar).into(), offset)],
+        TypeInner::Vector { size, scalar } => {
+            vec![(path.into(), format!("vec{}<{}>", *size as u8, name(*scalar)), offset)]
+        }
+        other => panic!("{other:?} in a uniform"),
+    }
+}
+
+pub fn check(dispatch: &Dispatch) {
+    let shader = &dispatch.shader;
+    let mut source = shader.source().unwrap_or_else(|| panic!("{shader:?} does not match its files"));
+    // naga lacks the draft syntax of subgroup matrices, so only the parameters of that kernel are checked.
+    let is_draft = shader.modules().contains(&(&shaders::MATMUL_MMA, ""));
+    if is_draft {
+        let structs: String = source.lines().filter(|line| line.starts_with("struct ")).collect();
+        source = structs + "@group(0) @binding(0) var<uniform> params: Params;";
+    }
+    let module =
+        naga::front::wgsl::parse_str(&source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)));
+    let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module);
+    let info = info.unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)));
+    let in_space = |space| {
+        module.global_variables.iter().map(|(_, variable)| variable).filter(move |variable| variable.space == space)
+    };
+
+    let params = in_space(AddressSpace::Uniform).next().unwrap();
+    let written: Vec<_> =
+        dispatch.fields.iter().map(|(path, kind, offset)| (path.clone(), kind.to_string(), *offset)).collect();
+    assert_eq!(fields(&module, params.ty, "params", 0), written);
+    if is_draft {
+        return;
+    }
+
+    let shared =
+        in_space(AddressSpace::WorkGroup).map(|variable| module.types[variable.ty].inner.size(module.to_ctx()));
+    assert!(shared.sum::<u32>() <= 16384 && module.entry_points[0].workgroup_size[0] <= 128, "{shader:?}");
+
+    // A pipeline's automatic layout has exactly the bindings that its shader uses.
+    let used = module.global_variables.iter().filter(|(handle, _)| !info.get_entry_point(0)[*handle].is_empty());
+    let mut numbers: Vec<_> = used.filter_map(|(_, variable)| Some(variable.binding?.binding as usize)).collect();
+    numbers.sort();
+    assert_eq!(numbers, (0..=dispatch.bindings.len()).collect::<Vec<_>>(), "{shader:?}");
+}
