@@ -7,7 +7,7 @@ import { buildSync } from "esbuild";
 import { cargoHome, ensureRust, TARGET } from "../setup/rust.js";
 import { run, runScript, say } from "../shell.js";
 
-const RUST_INPUTS = ["Cargo.toml", "Cargo.lock", "build.rs", ".cargo", "shaders", "src", "scripts/build/lower.ts"];
+const RUST_INPUTS = ["Cargo.toml", "Cargo.lock", "build.rs", ".cargo", "shaders", "src", "scripts/build"];
 const SCRIPT_INPUTS = ["src/js", "build/wasm", "package-lock.json", "scripts/build/library.ts"];
 const PUBLIC_TYPES = ["index", "types", "error"];
 
@@ -34,7 +34,9 @@ async function buildWasm(): Promise<void> {
   const remap = JSON.stringify([`--remap-path-prefix=${cargoHome()}=cargo`]);
   run("wasm-pack", ["--quiet", "build", ...flags, "--", "--config", `target.${TARGET}.rustflags=${remap}`]);
   const { lower } = await import("./lower.js");
-  const { relaxed, plain } = lower(readFileSync("build/wasm/tilemul_bg.wasm"));
+  const gluePath = "build/wasm/tilemul.js";
+  const { relaxed, plain, glue } = lower(readFileSync("build/wasm/tilemul_bg.wasm"), readFileSync(gluePath, "utf8"));
+  writeFileSync(gluePath, glue);
   writeFileSync("build/wasm/tilemul-relaxed.wasm", relaxed);
   writeFileSync("build/wasm/tilemul.wasm", plain);
 }

@@ -2,6 +2,7 @@
 // the compiler could each need their own JavaScript glue; these two are sure to share one.
 
 import binaryen from "binaryen";
+import { importRenamer, trapAtPanics } from "./shrink.js";
 
 const { Features } = binaryen;
 /** What Chrome 113, Firefox 114, Safari 16.4 and Node 20 all have. */
@@ -24,7 +25,6 @@ function optimise(module: binaryen.Module, features: binaryen.Features): Uint8Ar
   // Rust's stack grows down towards the first kilobyte, so nothing lives there and offsets can fold into loads.
   binaryen.setLowMemoryUnused(true);
   module.optimize();
-  module.optimize();
   module.runPasses(["strip-producers", "strip-target-features"]);
   return module.emitBinary();
 }
@@ -43,8 +43,14 @@ function unfuse(text: string): string {
   return unfuse(`${text.slice(0, start)}(f32x4.add (f32x4.mul${factors})${text.slice(end)}`);
 }
 
-export function lower(compiled: Uint8Array): { relaxed: Uint8Array; plain: Uint8Array } {
-  const module = binaryen.readBinary(compiled);
-  const relaxed = optimise(module, COMMON | Features.RelaxedSIMD);
-  return { relaxed, plain: optimise(binaryen.parseText(unfuse(module.emitText())), COMMON) };
+export function lower(compiled: Uint8Array, glue: string): { relaxed: Uint8Array; plain: Uint8Array; glue: string } {
+  const [module, rename] = [binaryen.readBinary(compiled), importRenamer(glue)];
+  trapAtPanics(module);
+  optimise(module, COMMON | Features.RelaxedSIMD);
+  const text = rename(module.emitText());
+  return {
+    relaxed: optimise(binaryen.parseText(text), COMMON | Features.RelaxedSIMD),
+    plain: optimise(binaryen.parseText(unfuse(text)), COMMON),
+    glue: rename(glue),
+  };
 }
