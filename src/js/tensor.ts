@@ -58,8 +58,16 @@ export class WasmTensor implements Tensor {
     return this.#elementwise(Arithmetic.Add, other, given);
   }
 
+  sub(other: unknown, given?: unknown): Tensor {
+    return this.#elementwise(Arithmetic.Sub, other, given);
+  }
+
   mul(other: unknown, given?: unknown): Tensor {
     return this.#elementwise(Arithmetic.Mul, other, given);
+  }
+
+  div(other: unknown, given?: unknown): Tensor {
+    return this.#elementwise(Arithmetic.Div, other, given);
   }
 
   softmax(): Tensor {

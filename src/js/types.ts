@@ -170,8 +170,12 @@ export interface Tensor extends Disposable {
   matmul(other: Tensor, options?: GemmOptions<Tensor> & { out?: Tensor }): Tensor;
   /** Broadcasts as NumPy does. */
   add(other: Tensor | number, options?: { out?: Tensor }): Tensor;
+  /** Broadcasts as NumPy does. */
+  sub(other: Tensor | number, options?: { out?: Tensor }): Tensor;
   /** Element by element. Broadcasts as NumPy does. */
   mul(other: Tensor | number, options?: { out?: Tensor }): Tensor;
+  /** Element by element. Broadcasts as NumPy does. */
+  div(other: Tensor | number, options?: { out?: Tensor }): Tensor;
 
   /** Along the last axis. −Infinity gives 0, and a row that is all −Infinity gives zeros. */
   softmax(): Tensor;

@@ -20,28 +20,36 @@ const B: usize = 1;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arithmetic {
     Add,
+    Sub,
     Mul,
+    Div,
 }
 
 impl Arithmetic {
     fn name(self) -> &'static str {
         match self {
             Self::Add => "add",
+            Self::Sub => "sub",
             Self::Mul => "mul",
+            Self::Div => "div",
         }
     }
 
     fn kernel(self) -> &'static Module {
         match self {
             Self::Add => &shaders::ELEMENTWISE_ADD,
+            Self::Sub => &shaders::ELEMENTWISE_SUB,
             Self::Mul => &shaders::ELEMENTWISE_MUL,
+            Self::Div => &shaders::ELEMENTWISE_DIV,
         }
     }
 
     fn apply(self, out: &mut [f32], a: &[f32], b: &[f32]) {
         match self {
             Self::Add => simd::combine(out, a, b, simd::add),
+            Self::Sub => simd::combine(out, a, b, simd::sub),
             Self::Mul => simd::combine(out, a, b, simd::mul),
+            Self::Div => simd::combine(out, a, b, simd::div),
         }
     }
 }

@@ -116,6 +116,9 @@ export async function checkRandomElementwise(context, random, most) {
     return [
       [a.add(b).read(), left.map((x, index) => x + right[index])],
       [a.mul(b).read(), left.map((x, index) => x * right[index])],
+      [a.sub(b).read(), left.map((x, index) => x - right[index])],
+      [a.div(b).read(), left.map((x, index) => x / right[index])],
+      [a.sub(2).div(-4).read(), Float64Array.from(aValues, (x) => (x - 2) / -4)],
       [a.mul(-3).add(0.5).read(), Float64Array.from(aValues, (x) => x * -3 + 0.5)],
       [a.transpose(axes).read(), permute(aValues, one, axes)],
     ];

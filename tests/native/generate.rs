@@ -16,7 +16,7 @@ use tilemul::ops::operation::{Operands, Operation, Streamable};
 use tilemul::ops::{normalize::Normalize, softmax::Softmax, topk::TopK, transpose::transpose};
 
 pub const ACTIVATIONS: [Activation; 6] = [Activation::None, Relu, Gelu, Silu, Sigmoid, Tanh];
-const ARITHMETIC: [Arithmetic; 2] = [Arithmetic::Add, Arithmetic::Mul];
+const ARITHMETIC: [Arithmetic; 4] = [Arithmetic::Add, Arithmetic::Sub, Arithmetic::Mul, Arithmetic::Div];
 
 pub fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }

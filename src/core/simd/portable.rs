@@ -24,6 +24,14 @@ pub fn mul(a: F32x4, b: F32x4) -> F32x4 {
     from_fn(|lane| a[lane] * b[lane])
 }
 
+pub fn sub(a: F32x4, b: F32x4) -> F32x4 {
+    from_fn(|lane| a[lane] - b[lane])
+}
+
+pub fn div(a: F32x4, b: F32x4) -> F32x4 {
+    from_fn(|lane| a[lane] / b[lane])
+}
+
 pub fn multiply_add(a: F32x4, b: F32x4, sum: F32x4) -> F32x4 {
     add(mul(a, b), sum)
 }

@@ -24,6 +24,16 @@ pub fn mul(a: F32x4, b: F32x4) -> F32x4 {
 }
 
 #[inline(always)]
+pub fn sub(a: F32x4, b: F32x4) -> F32x4 {
+    f32x4_sub(a, b)
+}
+
+#[inline(always)]
+pub fn div(a: F32x4, b: F32x4) -> F32x4 {
+    f32x4_div(a, b)
+}
+
+#[inline(always)]
 pub fn multiply_add(a: F32x4, b: F32x4, sum: F32x4) -> F32x4 {
     #[cfg(target_feature = "relaxed-simd")]
     return f32x4_relaxed_madd(a, b, sum);

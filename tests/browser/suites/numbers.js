@@ -1,6 +1,6 @@
 import { operands } from "../cases.js";
 import { assert, equal, onEachBackend } from "../harness.js";
-import { ACTIVATIONS, generator } from "../reference.js";
+import { ACTIVATIONS, close, generator } from "../reference.js";
 
 onEachBackend("activations are finite and right from tiny to huge inputs", async (context) => {
   const sizes = [0, 1e-20, 1e-4, 0.1, 0.24, 0.26, 0.5, 1, 2, 3, 5, 10, 20, 44, 86, 89, 100, 200, 1e4, 1e20, 3e38];
@@ -58,4 +58,17 @@ onEachBackend("the same call gives the same bits", async (context) => {
     const [first, ...others] = await Promise.all([0, 1, 2].map(() => context.matmul(a, b, sizes)));
     for (const other of others) equal(other, first);
   }
+});
+
+onEachBackend("div follows IEEE 754 at zero, and takes the largest divisors", async (context) => {
+  const divide = (a, b) =>
+    context.scope(() =>
+      context
+        .tensor(a, [a.length])
+        .div(context.tensor(b, [b.length]))
+        .read(),
+    );
+  const { POSITIVE_INFINITY: INFINITY, NaN: NAN } = Number;
+  equal(await divide([1, -1, 0, 1, INFINITY], [0, 0, 0, INFINITY, 2]), [INFINITY, -INFINITY, NAN, 0, INFINITY]);
+  close(await divide([3e38, -1.5e38, 1e-30], [3e38, 3e38, 2e-30]), [1, -0.5, 0.5], "div", 3e-7);
 });

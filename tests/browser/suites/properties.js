@@ -5,7 +5,7 @@ import { generator } from "../reference.js";
 const PROPERTIES = {
   "products of arrays": checkRandomArrays,
   "products of tensors": checkRandomTensors,
-  "add, mul and transpose": checkRandomElementwise,
+  "arithmetic and transposes": checkRandomElementwise,
 };
 
 for (const [name, check] of Object.entries(PROPERTIES)) {

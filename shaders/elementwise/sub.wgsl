@@ -1,0 +1,5 @@
+// import elementwise/map
+
+fn combine(a: vec4f, b: vec4f) -> vec4f {
+    return a - b;
+}
