@@ -18,7 +18,7 @@ interface Outcome {
   failure?: string;
 }
 
-const NUMERIC = ["arrays", "tensors", "properties", "rows", "halves", "numbers"];
+const NUMERIC = ["arrays", "tensors", "properties", "rows", "norms", "halves", "numbers"];
 const PORTABLE = [...NUMERIC, "inputs", "control"];
 const ON_GPU = [...PORTABLE, "queue", "limits", "faults", "loss", "loading", "precision"];
 const EVERY = [...ON_GPU, "kernels", "large"];

@@ -9,6 +9,7 @@ use crate::core::dtype::Dtype;
 use crate::core::error::Result;
 use crate::ops::activation::Activation;
 use crate::ops::elementwise::{Arithmetic, Elementwise};
+use crate::ops::layer_norm::LayerNorm;
 use crate::ops::matmul::{Gemm, Matmul, Precision};
 use crate::ops::operation::Operation;
 use crate::ops::{normalize::Normalize, softmax::Softmax, transpose::transpose};
@@ -74,5 +75,20 @@ impl Handle {
 
     pub fn normalize(&self) -> Result<Self> {
         self.map(&Normalize::new(&self.0.shape)?, &[Some(&self.0)])
+    }
+
+    #[wasm_bindgen(js_name = layerNorm)]
+    pub fn layer_norm(
+        &self,
+        weight: &Self,
+        has_weight: bool,
+        bias: &Self,
+        has_bias: bool,
+        epsilon: f32,
+    ) -> Result<Self> {
+        let (weight, bias) = (weight.given(has_weight), bias.given(has_bias));
+        let norm =
+            LayerNorm::new(&self.0.shape, weight.map(|weight| &weight.shape), bias.map(|bias| &bias.shape), epsilon)?;
+        self.map(&norm, &[Some(&self.0), weight, bias])
     }
 }

@@ -1,6 +1,6 @@
 // The public face of a tensor: argument types and disposal. Shapes and arithmetic are the wasm module's.
 
-import { invalid, options, size, sizes } from "./arguments.js";
+import { finite, invalid, options, size, sizes } from "./arguments.js";
 import { DISPOSE } from "./dispose.js";
 import { toBytes } from "./dtypes.js";
 import { TilemulError } from "./error.js";
@@ -21,6 +21,12 @@ export interface Owner {
 }
 
 const MATMUL_OPTIONS = /* @__PURE__ */ GEMM_OPTIONS.concat("out");
+
+function checkEpsilon(value: unknown): number {
+  const epsilon = finite("epsilon", value, 1e-5);
+  if (epsilon < 0) throw invalid("epsilon", "0 or more", value);
+  return epsilon;
+}
 
 export class WasmTensor implements Tensor {
   readonly shape: Shape;
@@ -76,6 +82,19 @@ export class WasmTensor implements Tensor {
 
   normalize(): Tensor {
     return new WasmTensor(this.#owner, this.#live().normalize());
+  }
+
+  layerNorm(given?: unknown): Tensor {
+    const { weight, bias, epsilon } = options(given, ["weight", "bias", "epsilon"]);
+    const [scale, shift] = [this.#optional("weight", weight), this.#optional("bias", bias)];
+    const result = this.#live().layerNorm(
+      scale,
+      weight !== undefined,
+      shift,
+      bias !== undefined,
+      checkEpsilon(epsilon),
+    );
+    return new WasmTensor(this.#owner, result);
   }
 
   topk(k: number): ReturnType<Tensor["topk"]> {

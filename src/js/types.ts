@@ -182,6 +182,11 @@ export interface Tensor extends Disposable {
   /** Scales each row of the last axis to unit length. A zero row gives zeros. */
   normalize(): Tensor;
   /**
+   * (x − mean) / √(variance + epsilon) · weight + bias, along the last axis, whose size `weight` and `bias` have.
+   * `epsilon` is 1e-5 by default. The variance stays accurate when the mean is large.
+   */
+  layerNorm(options?: { weight?: Tensor; bias?: Tensor; epsilon?: number }): Tensor;
+  /**
    * Along the last axis, largest first and NaN last; of equal values the lower index first.
    *
    * @example

@@ -2,6 +2,7 @@
 
 pub mod activation;
 pub mod elementwise;
+pub mod layer_norm;
 pub mod matmul;
 pub mod normalize;
 pub mod operation;

@@ -3,7 +3,7 @@
 use super::operation::Operands;
 use crate::core::blocks::WORK_PER_ELEMENT;
 use crate::core::error::{Result, error};
-use crate::core::memory::{Reader, Writer};
+use crate::core::memory::{LINE, Reader, Writer};
 use crate::core::shape::{Shape, count};
 use crate::kernel::dispatch::{Access, Dispatch, LANES, Plan, Resource};
 use crate::kernel::profile::Limits;
@@ -55,6 +55,17 @@ impl Rows {
         let no_axis = || error!(ShapeMismatch, "{operation}: the tensor must have at least 1 axis, but has shape []");
         let (&length, leading) = shape.split_last().ok_or_else(no_axis)?;
         Ok(Self { count: if length == 0 { 0 } else { count(leading) }, length })
+    }
+
+    /// For an optional input with one value for each column.
+    pub fn check_one_row(&self, name: &str, shape: Option<&Shape>) -> Result {
+        let length = self.length;
+        match shape {
+            Some(shape) if shape.last() != Some(&length) || shape.count() != length => {
+                Err(error!(ShapeMismatch, "{name} must have shape [{length}], as the last axis, but has {shape}"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The most elements in a piece, when a kernel does as much work on each as moving it `passes` times.
@@ -142,4 +153,14 @@ pub fn sum_of_squares(row: &[f32]) -> f64 {
 pub fn divide(row: &mut [f32], divisor: f64) {
     let scale = if divisor == 0.0 { 0.0 } else { 1.0 / divisor };
     row.iter_mut().for_each(|x| *x = (f64::from(*x) * scale) as f32);
+}
+
+/// Combines a row with an optional input that has one value for each column.
+pub fn combine_columns(row: &mut [f32], columns: &Option<Reader>, combine: impl Fn(f32, f32) -> f32) {
+    let Some(columns) = columns else { return };
+    let mut spare = [0.0; LINE];
+    for (index, part) in row.chunks_mut(LINE).enumerate() {
+        let line = columns.line(index * LINE, 1, &mut spare[..part.len()]);
+        part.iter_mut().zip(line).for_each(|(x, &other)| *x = combine(*x, other));
+    }
 }

@@ -101,6 +101,12 @@ export function normalize(row) {
   return row.map((x) => (length === 0 ? 0 : x / length));
 }
 
+export function layerNorm(row, { weight, bias, epsilon = 1e-5 } = {}) {
+  const mean = row.reduce((sum, x) => sum + x, 0) / row.length;
+  const divisor = Math.sqrt(row.reduce((sum, x) => sum + (x - mean) ** 2, 0) / row.length + epsilon) || 1;
+  return row.map((x, col) => ((x - mean) / divisor) * (weight?.[col] ?? 1) + (bias?.[col] ?? 0));
+}
+
 /** Indices from best to worst. */
 export function ranked(row) {
   const isNan = (index) => Number(Number.isNaN(row[index]));

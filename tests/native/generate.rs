@@ -13,7 +13,7 @@ use tilemul::ops::activation::Activation::{self, Gelu, Relu, Sigmoid, Silu, Tanh
 use tilemul::ops::elementwise::{Arithmetic, Elementwise};
 use tilemul::ops::matmul::{A, B, Gemm, Matmul, Precision, arrays::ArrayMatmul, choice::methods};
 use tilemul::ops::operation::{Operands, Operation, Streamable};
-use tilemul::ops::{normalize::Normalize, softmax::Softmax, topk::TopK, transpose::transpose};
+use tilemul::ops::{layer_norm::LayerNorm, normalize::Normalize, softmax::Softmax, topk::TopK, transpose::transpose};
 
 pub const ACTIVATIONS: [Activation; 6] = [Activation::None, Relu, Gelu, Silu, Sigmoid, Tanh];
 const ARITHMETIC: [Arithmetic; 4] = [Arithmetic::Add, Arithmetic::Sub, Arithmetic::Mul, Arithmetic::Div];
@@ -109,8 +109,11 @@ pub fn along_rows(count_bits: u32, length_bits: u32) -> impl Strategy<Value = (O
         "too large",
         |(count, length, placements, given)| {
             let x = Shape::from_sizes("", &[count, length]).ok()?;
-            let operations: Vec<Rc<dyn Operation>> =
-                vec![Rc::new(Softmax::new(&x).unwrap()), Rc::new(Normalize::new(&x).unwrap())];
+            let operations: Vec<Rc<dyn Operation>> = vec![
+                Rc::new(Softmax::new(&x).unwrap()),
+                Rc::new(Normalize::new(&x).unwrap()),
+                Rc::new(LayerNorm::new(&x, None, None, 1e-5).unwrap()),
+            ];
             let optional = |index: usize| given[index - 1].then(|| place(placements[index], length));
             let inputs = vec![Some(place(placements[0], x.count())), optional(1), optional(2)];
             Some((
