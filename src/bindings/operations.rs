@@ -12,7 +12,7 @@ use crate::ops::elementwise::{Arithmetic, Elementwise};
 use crate::ops::layer_norm::LayerNorm;
 use crate::ops::matmul::{Gemm, Matmul, Precision};
 use crate::ops::operation::Operation;
-use crate::ops::{normalize::Normalize, softmax::Softmax, transpose::transpose};
+use crate::ops::{normalize::Normalize, rms_norm::RmsNorm, softmax::Softmax, transpose::transpose};
 use crate::runtime::tensor::Tensor;
 use wasm_bindgen::prelude::*;
 
@@ -90,5 +90,11 @@ impl Handle {
         let norm =
             LayerNorm::new(&self.0.shape, weight.map(|weight| &weight.shape), bias.map(|bias| &bias.shape), epsilon)?;
         self.map(&norm, &[Some(&self.0), weight, bias])
+    }
+
+    #[wasm_bindgen(js_name = rmsNorm)]
+    pub fn rms_norm(&self, weight: &Self, has_weight: bool, epsilon: f32) -> Result<Self> {
+        let weight = weight.given(has_weight);
+        self.map(&RmsNorm::new(&self.0.shape, weight.map(|weight| &weight.shape), epsilon)?, &[Some(&self.0), weight])
     }
 }

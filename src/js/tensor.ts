@@ -97,6 +97,12 @@ export class WasmTensor implements Tensor {
     return new WasmTensor(this.#owner, result);
   }
 
+  rmsNorm(given?: unknown): Tensor {
+    const { weight, epsilon } = options(given, ["weight", "epsilon"]);
+    const result = this.#live().rmsNorm(this.#optional("weight", weight), weight !== undefined, checkEpsilon(epsilon));
+    return new WasmTensor(this.#owner, result);
+  }
+
   topk(k: number): ReturnType<Tensor["topk"]> {
     return this.#read(async () => {
       const [values, indexBits] = await this.#live().topk(size("k", k));

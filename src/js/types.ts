@@ -186,6 +186,8 @@ export interface Tensor extends Disposable {
    * `epsilon` is 1e-5 by default. The variance stays accurate when the mean is large.
    */
   layerNorm(options?: { weight?: Tensor; bias?: Tensor; epsilon?: number }): Tensor;
+  /** x / √(mean of x² + epsilon) · weight, along the last axis. `epsilon` is 1e-5 by default. */
+  rmsNorm(options?: { weight?: Tensor; epsilon?: number }): Tensor;
   /**
    * Along the last axis, largest first and NaN last; of equal values the lower index first.
    *

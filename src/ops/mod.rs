@@ -6,6 +6,7 @@ pub mod layer_norm;
 pub mod matmul;
 pub mod normalize;
 pub mod operation;
+pub mod rms_norm;
 pub mod rows;
 pub mod softmax;
 pub mod topk;

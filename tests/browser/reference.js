@@ -107,6 +107,11 @@ export function layerNorm(row, { weight, bias, epsilon = 1e-5 } = {}) {
   return row.map((x, col) => ((x - mean) / divisor) * (weight?.[col] ?? 1) + (bias?.[col] ?? 0));
 }
 
+export function rmsNorm(row, { weight, epsilon = 1e-5 } = {}) {
+  const divisor = Math.sqrt(row.reduce((sum, x) => sum + x * x, 0) / row.length + epsilon) || 1;
+  return row.map((x, col) => (x / divisor) * (weight?.[col] ?? 1));
+}
+
 /** Indices from best to worst. */
 export function ranked(row) {
   const isNan = (index) => Number(Number.isNaN(row[index]));

@@ -13,7 +13,9 @@ use tilemul::ops::activation::Activation::{self, Gelu, Relu, Sigmoid, Silu, Tanh
 use tilemul::ops::elementwise::{Arithmetic, Elementwise};
 use tilemul::ops::matmul::{A, B, Gemm, Matmul, Precision, arrays::ArrayMatmul, choice::methods};
 use tilemul::ops::operation::{Operands, Operation, Streamable};
-use tilemul::ops::{layer_norm::LayerNorm, normalize::Normalize, softmax::Softmax, topk::TopK, transpose::transpose};
+use tilemul::ops::{
+    layer_norm::LayerNorm, normalize::Normalize, rms_norm::RmsNorm, softmax::Softmax, topk::TopK, transpose::transpose,
+};
 
 pub const ACTIVATIONS: [Activation; 6] = [Activation::None, Relu, Gelu, Silu, Sigmoid, Tanh];
 const ARITHMETIC: [Arithmetic; 4] = [Arithmetic::Add, Arithmetic::Sub, Arithmetic::Mul, Arithmetic::Div];
@@ -112,6 +114,7 @@ pub fn along_rows(count_bits: u32, length_bits: u32) -> impl Strategy<Value = (O
             let operations: Vec<Rc<dyn Operation>> = vec![
                 Rc::new(Softmax::new(&x).unwrap()),
                 Rc::new(Normalize::new(&x).unwrap()),
+                Rc::new(RmsNorm::new(&x, None, 1e-5).unwrap()),
                 Rc::new(LayerNorm::new(&x, None, None, 1e-5).unwrap()),
             ];
             let optional = |index: usize| given[index - 1].then(|| place(placements[index], length));

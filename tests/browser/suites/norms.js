@@ -1,9 +1,12 @@
 import { randomTensor } from "../cases.js";
 import { limitedContext } from "../devices.js";
 import { BACKENDS, equal, onEachBackend, test, throws } from "../harness.js";
-import { close, generator, layerNorm, mapRows } from "../reference.js";
+import { close, generator, layerNorm, mapRows, rmsNorm } from "../reference.js";
 
-const NORMS = { layerNorm: { reference: layerNorm, inputs: ["weight", "bias"] } };
+const NORMS = {
+  layerNorm: { reference: layerNorm, inputs: ["weight", "bias"] },
+  rmsNorm: { reference: rmsNorm, inputs: ["weight"] },
+};
 const SHAPES = [[70, 1], [33, 5], [5, 33], [2, 3, 384], [3, 1025], [2, 8193], [50_000]];
 
 for (const [name, { reference, inputs }] of Object.entries(NORMS)) {
