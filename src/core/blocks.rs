@@ -2,6 +2,7 @@
 
 use super::layout::{Layout, OPERANDS, OUTPUT};
 use super::ranges::CopyRanges;
+use std::borrow::Cow;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
@@ -43,20 +44,29 @@ pub struct Block {
 pub struct Blocks<'a> {
     whole: &'a Layout,
     /// The first block, which none is larger than.
-    largest: Layout,
+    largest: Cow<'a, Layout>,
+    count: usize,
 }
 
 impl<'a> Blocks<'a> {
     pub fn new(whole: &'a Layout, budget: &Budget) -> Self {
-        let mut blocks = Self { whole, largest: whole.clone() };
-        let walked = whole.batch().len().saturating_sub(budget.batch_axes);
-        blocks.largest.axes[..walked].iter_mut().for_each(|axis| axis.size = 1);
-        while whole.outputs() > 0
+        let mut blocks = Self { whole, largest: Cow::Borrowed(whole), count: whole.outputs().min(1) };
+        for walked in 0..whole.batch().len().saturating_sub(budget.batch_axes) {
+            blocks.resize(walked, 1);
+        }
+        while blocks.count > 0
             && let Some(axis) = blocks.axis_to_halve(budget)
         {
-            blocks.largest.axes[axis].size = halve(blocks.largest.axes[axis].size);
+            blocks.resize(axis, halve(blocks.largest.axes[axis].size));
+        }
+        if let Cow::Owned(_) = blocks.largest {
+            blocks.count = (0..whole.axes.len()).fold(blocks.count, |count, axis| count * blocks.along(axis));
         }
         blocks
+    }
+
+    fn resize(&mut self, axis: usize, size: usize) {
+        self.largest.to_mut().axes[axis].size = size;
     }
 
     pub fn largest(&self) -> &Layout {
@@ -64,7 +74,7 @@ impl<'a> Blocks<'a> {
     }
 
     pub fn count(&self) -> usize {
-        if self.whole.outputs() == 0 { 0 } else { (0..self.whole.axes.len()).map(|axis| self.along(axis)).product() }
+        self.count
     }
 
     /// k varies fastest, so each part of the result is finished before the next begins.
@@ -77,9 +87,12 @@ impl<'a> Blocks<'a> {
     }
 
     fn block(&self, mut index: usize) -> Block {
+        let mut layout = Layout::clone(&self.largest);
+        if self.count == 1 {
+            return Block { layout, first: true, last: true };
+        }
         let depth_blocks = self.along(self.whole.axes.len() - 1);
         let (first, last) = (index.is_multiple_of(depth_blocks), (index + 1).is_multiple_of(depth_blocks));
-        let mut layout = self.largest.clone();
         for (number, axis) in layout.axes.iter_mut().enumerate().rev() {
             let start = index % self.along(number) * axis.size;
             index /= self.along(number);
@@ -116,9 +129,9 @@ impl<'a> Blocks<'a> {
         for number in 0..=k {
             let axis = self.largest.axes[number];
             if axis.size > 1 && oversized.is_none_or(|operand| axis.strides[operand] != 0) {
-                self.largest.axes[number].size = halve(axis.size);
+                self.resize(number, halve(axis.size));
                 let traffic = self.traffic(budget.packed);
-                self.largest.axes[number].size = axis.size;
+                self.resize(number, axis.size);
                 if best.is_none_or(|(least, _)| traffic < least) {
                     best = Some((traffic, number));
                 }

@@ -56,8 +56,8 @@ impl Layout {
 
     /// Of m, n and k.
     pub fn sizes(&self) -> [usize; 3] {
-        let [m, n, k] = self.mnk();
-        [m.size, n.size, k.size]
+        let k = self.axes.len() - 1;
+        [self.axes[k - 2].size, self.axes[k - 1].size, self.axes[k].size]
     }
 
     pub fn batches(&self) -> usize {
@@ -94,10 +94,15 @@ impl Layout {
 
     /// The distance from an operand's first element to just past its last.
     pub fn span(&self, operand: usize) -> usize {
-        if self.elements(operand) == 0 {
-            return 0;
+        let mut span = usize::from(self.offsets[operand].is_some());
+        for axis in &self.axes {
+            match (axis.size, axis.strides[operand]) {
+                (0, 1..) => return 0,
+                // Another axis may yet turn out to be empty.
+                (size, stride) => span = span.saturating_add(size.saturating_sub(1).saturating_mul(stride)),
+            }
         }
-        1 + self.axes.iter().map(|axis| axis.size.saturating_sub(1) * axis.strides[operand]).sum::<usize>()
+        span
     }
 
     /// Where each operand's matrix number `index` of the batch starts.

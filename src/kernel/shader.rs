@@ -5,10 +5,20 @@ use crate::shaders::Module;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Part {
-    Constant(u32, &'static str),
+    Constant(u32, Name),
     /// The name replaces `OPERAND` in the file and in those that it imports.
-    Module(&'static Module, &'static str),
-    Binding(u32, &'static str),
+    Module(&'static Module, Name),
+    Binding(u32, Name),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Name(&'static str);
+
+impl PartialEq for Name {
+    /// Variants are compared for each operation that is queued, and equal names nearly always share an address.
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0) || self.0 == other.0
+    }
 }
 
 /// Everything that a pipeline depends on. Sizes are not in it, so a new shape compiles nothing.
@@ -33,17 +43,17 @@ impl Shader {
 
     /// Adds a file whose functions the kernel calls without naming it, such as an operand's reader.
     pub fn link(&mut self, module: &'static Module, operand: &'static str) {
-        self.push(Part::Module(module, operand), std::ptr::from_ref(module).addr());
+        self.push(Part::Module(module, Name(operand)), std::ptr::from_ref(module).addr());
     }
 
     /// Gives a `const` line of the files another value.
     pub fn set(&mut self, name: &'static str, value: usize) {
-        self.push(Part::Constant(value as u32, name), value);
+        self.push(Part::Constant(value as u32, Name(name)), value);
     }
 
     /// Defines `NAME_binding`.
     pub(super) fn number_binding(&mut self, name: &'static str, number: usize) {
-        self.push(Part::Binding(number as u32, name), number);
+        self.push(Part::Binding(number as u32, Name(name)), number);
     }
 
     /// Each file once for each operand that it serves, after those that it imports.
@@ -56,7 +66,7 @@ impl Shader {
         }
         let mut modules = Vec::new();
         for part in &self.parts {
-            if let Part::Module(module, operand) = *part {
+            if let Part::Module(module, Name(operand)) = *part {
                 visit(module, operand, &mut modules);
             }
         }
@@ -71,8 +81,8 @@ impl Shader {
         }
         for part in &self.parts {
             match *part {
-                Part::Constant(value, name) => constants.push((name, value as usize)),
-                Part::Binding(number, name) => source += &format!("const {name}_binding = {number};\n"),
+                Part::Constant(value, Name(name)) => constants.push((name, value as usize)),
+                Part::Binding(number, Name(name)) => source += &format!("const {name}_binding = {number};\n"),
                 Part::Module(..) => {}
             }
         }

@@ -22,6 +22,9 @@ impl History {
     }
 
     pub fn overwrite(&mut self, elements: Range<usize>, mut causes: Vec<Completion>) {
+        if self.0.is_empty() && causes.is_empty() {
+            return;
+        }
         for (range, completion) in std::mem::take(&mut self.0) {
             for rest in [range.start..range.end.min(elements.start), range.start.max(elements.end)..range.end] {
                 if !rest.is_empty() && !completion.has_succeeded() {
