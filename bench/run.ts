@@ -15,12 +15,14 @@ import { tables } from "./tables.js";
 /** Each of these is one visit. Only the tensor cores get browser flags that users lack. */
 const VISITS: [Browser, string[]][] = [
   ["gpu", ["kernels", "roundTrips", "queuing", "options", "routing"]],
-  ["gpu", ["sweep", "tiles"]],
+  ["gpu", ["sweep"]],
+  ["gpu", ["nameless"]],
+  ["gpu", ["tuned"]],
   ["gpu", ["search"]],
   ["gpu", ["scaling"]],
-  ["emulated", ["cpu"]],
+  ["emulated", ["cpu", "tiles"]],
   ["tensor-cores", ["precision"]],
-  ["firefox", ["latency"]],
+  ["firefox", ["latency", "tiles"]],
 ];
 const SECTIONS = [...VISITS.flatMap(([, sections]) => sections), "firstResult"];
 const ON_REQUEST = ["tiles", "latency"];
@@ -36,9 +38,10 @@ const rows: Row[] = [];
 
 function record(row: Row): void {
   if (row.table === "Machine") row.cells.CPU = cpus()[0]?.model ?? "";
-  if (rows.some(({ table, label }) => table === row.table && label === row.label)) return;
-  console.error(`${row.table}: ${row.label}`);
-  rows.push(row);
+  console.error(`${row.table}: ${row.label} ${JSON.stringify(row.cells)}`);
+  const known = rows.find(({ table, label }) => table === row.table && label === row.label);
+  if (known) known.cells = { ...row.cells, ...known.cells };
+  else rows.push(row);
 }
 
 async function firstResults(): Promise<void> {
@@ -49,7 +52,7 @@ async function firstResults(): Promise<void> {
     }
   }
   const cells: Cells = Object.fromEntries(NAMES.map((name, index) => [name, median(times[index] ?? [])]));
-  record({ table: "First result on WebGPU, ms", label: "256³", cells: { ...withSpeedUp(cells), Target: 1 } });
+  record({ table: "First result on WebGPU, ms", label: "256³", cells: withSpeedUp(cells) });
 }
 
 try {

@@ -1,6 +1,7 @@
 // The two measures: kernel time and round trip.
 
-import type { Tensor } from "tilemul";
+import type { Context, Tensor } from "tilemul";
+import { now } from "./clock.js";
 import type { Library, Name, Resident } from "./libraries/library.js";
 import { open } from "./libraries/open.js";
 import { meter } from "./meter.js";
@@ -13,7 +14,11 @@ let load: Promise<() => Promise<void>> | undefined;
 
 async function makeLoad(): Promise<() => Promise<void>> {
   const context = await (await import("tilemul")).createContext({ backend: "webgpu" });
+  const { force, tunerIdle } = await import("./libraries/tilemul.js");
   const [a, out] = [0, 1].map(() => context.zeros([2048, 2048])) as Pair<Tensor>;
+  a.matmul(a, { out });
+  await tunerIdle(context);
+  force(context, { paused: true });
   return () => {
     for (let count = 0; count < 16; count++) a.matmul(a, { out });
     return context.sync();
@@ -24,7 +29,7 @@ async function makeLoad(): Promise<() => Promise<void>> {
 export async function wake(milliseconds = 500): Promise<void> {
   load ??= makeLoad();
   const work = await load;
-  for (const start = performance.now(); performance.now() - start < milliseconds; ) await work();
+  for (const start = now(); now() - start < milliseconds; ) await work();
 }
 
 /** The median of 3 runs of 20, in milliseconds each. Checks the result and disposes of the operands. */
@@ -34,6 +39,8 @@ export async function timeKernel(
   wakeFor = 500,
 ): Promise<number> {
   try {
+    await resident.run();
+    await resident.settle?.();
     await resident.run();
     verify(await resident.read());
     await wake(wakeFor);
@@ -64,17 +71,37 @@ export async function kernelTime(name: Name, work: Work, inputs: Pair<Floats>, w
 }
 
 /** Wall milliseconds once warm: the median of at least 5 runs, and of up to 51 where they are short. */
-export async function timeCall<T>(call: () => Promise<T>, verify: (result: T) => unknown): Promise<number> {
+export async function timeCall<T>(
+  call: () => Promise<T>,
+  verify: (result: T) => unknown,
+  settle?: () => Promise<unknown>,
+): Promise<number> {
   verify(await call());
+  // Twice: the first call's blocks are sized for an unknown GPU, and so are shapes of their own.
+  if (settle) await settle().then(call).then(settle);
   // Long enough for the engine to optimise a short call.
-  for (const start = performance.now(); performance.now() - start < 150; ) await call();
+  for (const start = now(); now() - start < 150; ) await call();
   const times: number[] = [];
   for (let spent = 0; times.length < 5 || (spent < 200 && times.length < 51); spent += times.at(-1) as number) {
-    const start = performance.now();
+    const start = now();
     await call();
-    times.push(performance.now() - start);
+    times.push(now() - start);
   }
   return median(times);
+}
+
+let automatic: Promise<Context> | undefined;
+
+/** With "auto", on a context of its own. */
+export async function automaticRoundTripTime(work: Work, inputs: Pair<Floats>, tuned = false): Promise<number> {
+  const [{ createContext }, { settle }] = await Promise.all([import("tilemul"), import("./libraries/tilemul.js")]);
+  automatic ??= createContext().then(async (context) => (tuned ? context.tune().then(() => context) : context));
+  const context = await automatic;
+  const call = () =>
+    work.kind === "add"
+      ? context.add(...inputs)
+      : context.matmul(...inputs, { m: work.m, k: work.k, n: work.n, batch: work.batch });
+  return timeCall(call, verifier(work, inputs), () => settle(context));
 }
 
 export async function roundTripTime(library: Library, work: Work, inputs: Pair<Floats>): Promise<number> {

@@ -21,13 +21,13 @@ interface Outcome {
 const NUMERIC = ["arrays", "tensors", "properties", "rows", "norms", "halves", "numbers"];
 const PORTABLE = [...NUMERIC, "inputs", "control"];
 const ON_GPU = [...PORTABLE, "queue", "limits", "faults", "loss", "loading", "precision"];
-const EVERY = [...ON_GPU, "kernels", "large"];
+const EVERY = [...ON_GPU, "kernels", "tuning", "large"];
 
 const ENVIRONMENTS: Record<string, Environment> = {
   chromium: { browser: "emulated", suites: EVERY },
   worker: { browser: "emulated", suites: ["arrays", "tensors", "inputs", "control", "loss"], traits: ["worker"] },
   "no-webgpu": { browser: "emulated", suites: [...PORTABLE, "fallback"], traits: ["no-webgpu", "plain-simd"] },
-  firefox: { browser: "firefox", suites: [...ON_GPU, "kernels"] },
+  firefox: { browser: "firefox", suites: [...ON_GPU, "kernels", "tuning"] },
   conformance: { browser: "emulated", suites: ["conformance"] },
   gpu: { browser: "gpu", suites: [...EVERY, "routing", "huge"], traits: ["real-gpu"] },
   "tensor-cores": { browser: "tensor-cores", suites: ["precision"], traits: ["real-gpu", "tensor-cores"] },

@@ -2,6 +2,7 @@ import type { Floats, Pair, Search, Work } from "../work.js";
 
 /** Work whose operands are already on the device. */
 export interface Resident {
+  settle?(): Promise<unknown>;
   /** Queues the work once, and drops the result of the time before. */
   run(): unknown;
   /** Reads the latest result. */
@@ -16,6 +17,8 @@ export interface Index {
 }
 
 export interface Library {
+  /** Waits for whatever a first call has started in the background. */
+  settle?(): Promise<unknown>;
   /** Gives a function from arrays to a new array. */
   roundTrip(work: Work): Promise<(inputs: Pair<Floats>) => Promise<Floats>>;
   resident(work: Work, inputs: Pair<Floats>): Promise<Resident>;

@@ -9,6 +9,28 @@ export function context(): Promise<Context> {
   return shared;
 }
 
+/** The most that the tuner is given, from a shape's first call. */
+const TUNING_MILLISECONDS = 2000;
+
+export const tunerIdle = (gpu: Context): Promise<unknown> =>
+  Reflect.get(gpu, Symbol.for("tilemul.tunerIdle")).call(gpu);
+
+/** Forces a kernel, and gives the names of all. */
+export const force = (gpu: Context, settings: object): string[] =>
+  Reflect.get(gpu, Symbol.for("tilemul.tune")).call(gpu, settings);
+
+export function settle(gpu: Context): Promise<unknown> {
+  return Promise.race([tunerIdle(gpu), new Promise((resolve) => setTimeout(resolve, TUNING_MILLISECONDS))]);
+}
+
+/** Likewise, but a tuner that is still at work is stopped, since its passes would be metered too. */
+async function settleKernel(gpu: Context): Promise<void> {
+  await settle(gpu);
+  force(gpu, { paused: true });
+  await tunerIdle(gpu);
+  force(gpu, {});
+}
+
 export function call(work: Work, [a, b]: Pair<Floats>, backend: Backend): Promise<Floats> {
   if (work.kind === "add") return add(a, b, { backend });
   return matmul(a, b, { m: work.m, k: work.k, n: work.n, batch: work.batch, backend });
@@ -17,6 +39,7 @@ export function call(work: Work, [a, b]: Pair<Floats>, backend: Backend): Promis
 export function resident(operands: Tensor[], compute: () => Tensor): Resident {
   let result: Tensor | undefined;
   return {
+    settle: () => context().then(settleKernel),
     run() {
       result?.dispose();
       result = compute();
@@ -48,5 +71,6 @@ export async function open(backend: Backend): Promise<Library> {
       return resident([a, b], () => (work.kind === "add" ? a.add(b) : a.matmul(b)));
     },
     index,
+    settle: () => context().then(settle),
   };
 }

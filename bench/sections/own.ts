@@ -1,7 +1,7 @@
 // tilemul against itself.
 
 import { createContext, type GemmOptions, type Tensor } from "tilemul";
-import { call, context, resident, upload } from "../libraries/tilemul.js";
+import { call, context, resident, settle, upload } from "../libraries/tilemul.js";
 import { type Cells, post } from "../report.js";
 import { kernelTime, timeCall, timeKernel, verifier } from "../timing.js";
 import { check, cube, expectedAt, inputsFor, nameOf, type Pair, product, randomValues, type Work } from "../work.js";
@@ -29,6 +29,31 @@ export async function options(): Promise<void> {
       cells[variant] = (await timeKernel(running, (result) => check(result, expected))) / plain;
     }
     await post({ table: "Options: kernel time over the plain product's", label: nameOf(work), cells });
+  }
+  for (const [rows, cols] of [
+    [4096, 4096],
+    [4095, 4097],
+  ] as const) {
+    const values = randomValues(rows * cols, 1);
+    const time = async (operation: (a: Tensor) => Tensor, source: (index: number) => number) => {
+      const a = (await context()).tensor(values, [rows, cols]);
+      return timeKernel(
+        resident([a], () => operation(a)),
+        (result) => check(result, (index) => values[source(index)] as number),
+      );
+    };
+    const transpose = await time(
+      (a) => a.transpose(),
+      (index) => (index % rows) * cols + Math.floor(index / rows),
+    );
+    const cells = {
+      transpose,
+      "A plain copy": await time(
+        (a) => a.mul(1),
+        (index) => index,
+      ),
+    };
+    await post({ table: "Moving a matrix: kernel, ms", label: `${rows} × ${cols}`, cells });
   }
 }
 
@@ -63,10 +88,10 @@ export async function routing(): Promise<void> {
 export async function precision(): Promise<void> {
   const work = cube(4096);
   const inputs = inputsFor(work);
-  for (const [label, bound, Target] of [
-    ["highest", 1e-5, ""],
-    ["high", 1e-4, 90],
-    ["medium", 1e-3, 170],
+  for (const [label, bound] of [
+    ["highest", 1e-5],
+    ["high", 1e-4],
+    ["medium", 1e-3],
   ] as const) {
     const [a, b] = await upload(work, inputs);
     let error = 0;
@@ -80,7 +105,6 @@ export async function precision(): Promise<void> {
       "Kernel, ms": time,
       "Relative error": error.toExponential(1),
       "TFLOP/s": (2 * 4096 ** 3) / time / 1e9,
-      Target,
     };
     await post({ table: "Precision at 4096³, with browser flags", label, cells });
   }
@@ -95,7 +119,7 @@ export async function scaling(): Promise<void> {
     const inputs = [0, 1].map((start) => values.subarray(start, start + length)) as Pair<typeof values>;
     const run = () =>
       work.kind === "add" ? gpu.add(...inputs) : gpu.matmul(...inputs, { m: work.m, k: work.k, n: work.n });
-    return timeCall(run, verifier(work, inputs));
+    return timeCall(run, verifier(work, inputs), () => settle(gpu));
   };
   const pairs: Pair<Work>[] = [
     [cube(7605), cube(16_384)],

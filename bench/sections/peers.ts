@@ -2,44 +2,37 @@
 
 import { NAMES } from "../libraries/library.js";
 import { open } from "../libraries/open.js";
-import { call } from "../libraries/tilemul.js";
 import { compare, post } from "../report.js";
 import { median } from "../statistics.js";
-import { kernelTime, roundTripTime, timeCall, verifier } from "../timing.js";
+import { automaticRoundTripTime, kernelTime, roundTripTime, verifier } from "../timing.js";
 import { cube, generator, inputsFor, nameOf, type Product, product, type Work } from "../work.js";
 
-/** Work, with its target speed-ups for the kernel and for the round trip. */
-const TABLE: [Work, number | "", number][] = [
-  [cube(64), "", 10],
-  [cube(256), 1, 2],
-  [cube(1024), 1.6, 2],
-  [cube(2048), 1.7, 2.5],
-  [cube(4096), 1.7, 2.5],
-  [product(2047, 2049, 2051), 2.3, 2],
-  [product(128, 768, 3072), 1.15, 2],
-  [product(1, 4096, 4096), 3, 2],
-  [product(100_000, 384, 1), 2.5, 2],
-  [product(64, 65_536, 64), 10, 2],
-  [product(128, 64, 128, 96), 1, 1.5],
-  [{ kind: "add", length: 4096 ** 2 }, 0.95, 3],
+export const TABLE: Work[] = [
+  ...[64, 256, 1024, 2048, 4096].map(cube),
+  product(2047, 2049, 2051),
+  product(128, 768, 3072),
+  product(1, 4096, 4096),
+  product(100_000, 384, 1),
+  product(64, 65_536, 64),
+  product(128, 64, 128, 96),
+  { kind: "add", length: 4096 ** 2 },
 ];
 
 export async function kernels(): Promise<void> {
-  for (const [work, Target] of TABLE) {
+  for (const work of TABLE) {
     const inputs = inputsFor(work);
     const cells = await compare((name) => kernelTime(name, work, inputs));
-    await post({ table: "Kernel, ms", label: nameOf(work), cells: { ...cells, Target } });
+    await post({ table: "Kernel, ms", label: nameOf(work), cells });
   }
 }
 
 export async function roundTrips(): Promise<void> {
-  for (const [work, , Target] of TABLE) {
+  for (const work of TABLE) {
     const inputs = inputsFor(work);
-    const auto = () => timeCall(() => call(work, inputs, "auto"), verifier(work, inputs));
     const cells = await compare(async (name) =>
-      name === "tilemul" ? auto() : roundTripTime(await open(name), work, inputs),
+      name === "tilemul" ? automaticRoundTripTime(work, inputs) : roundTripTime(await open(name), work, inputs),
     );
-    await post({ table: "Round trip, ms", label: nameOf(work), cells: { ...cells, Target } });
+    await post({ table: "Round trip, ms", label: nameOf(work), cells });
   }
 }
 
@@ -72,6 +65,8 @@ export async function queuing(): Promise<void> {
   const inputs = inputsFor(work);
   const time = async (name: "tilemul" | "TF.js") => {
     const resident = await (await open(name)).resident(work, inputs);
+    resident.run();
+    await resident.settle?.();
     const times: number[] = [];
     for (let run = 0; run < 7; run++) {
       const start = performance.now();
@@ -87,7 +82,7 @@ export async function queuing(): Promise<void> {
   await post({
     table: "Queuing and submitting one operation, ms",
     label: nameOf(work),
-    cells: { ...cells, Target: 2 },
+    cells,
   });
 }
 
@@ -102,6 +97,6 @@ export async function cpu(): Promise<void> {
       for (const [name, own] of times) own.push(await roundTripTime(await open(name, "cpu"), work, inputs));
     }
     const cells = await compare(async (name) => median(times.get(name) ?? []));
-    await post({ table: "One CPU thread, ms", label: nameOf(work), cells: { ...cells, Target: 1.25 } });
+    await post({ table: "One CPU thread, ms", label: nameOf(work), cells });
   }
 }

@@ -21,17 +21,19 @@ export async function search(): Promise<void> {
 
   for (const queries of [1, 64]) {
     const cells = await compare(async (name) => {
-      const index = await (await open(name)).index({ rows, width, queries, k }, table);
+      const library = await open(name);
+      const index = await library.index({ rows, width, queries, k }, table);
       const given = allQueries.slice(-queries * width);
       try {
         await index.search(given);
+        await library.settle?.();
         await wake();
         return await timeCall(() => index.search(given), verify);
       } finally {
         await index.dispose();
       }
     });
-    await post({ table: "Top 10 of 1,000,000 × 384, ms", label: `${queries} at once`, cells: { ...cells, Target: 3 } });
+    await post({ table: "Top 10 of 1,000,000 × 384, ms", label: `${queries} at once`, cells });
   }
 
   const gpu = await context();
@@ -47,6 +49,6 @@ export async function search(): Promise<void> {
   await post({
     table: "Scoring one query: kernel, ms",
     label: "1,000,000 × 384",
-    cells: { f32, f16, "Speed-up": f32 / f16, Target: 1.6 },
+    cells: { f32, f16, "Speed-up": f32 / f16 },
   });
 }

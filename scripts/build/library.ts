@@ -43,7 +43,16 @@ async function buildWasm(): Promise<void> {
 
 function buildScript(): void {
   rmSync("dist", { recursive: true, force: true });
-  buildSync({ entryPoints: ["src/js/index.ts"], outdir: "dist", bundle: true, format: "esm", target: "es2022" });
+  const release = createHash("sha256").update(readFileSync("build/wasm/tilemul.wasm")).digest("hex").slice(0, 12);
+  const define = { RELEASE: JSON.stringify(release) };
+  buildSync({
+    entryPoints: ["src/js/index.ts"],
+    outdir: "dist",
+    define,
+    bundle: true,
+    format: "esm",
+    target: "es2022",
+  });
   runScript("typescript/bin/tsc", ["-p", "src/js"]);
   for (const name of PUBLIC_TYPES) cpSync(`build/types/${name}.d.ts`, `dist/${name}.d.ts`);
   for (const name of ["tilemul", "tilemul-relaxed"]) cpSync(`build/wasm/${name}.wasm`, `dist/${name}.wasm`);

@@ -6,6 +6,6 @@ fn OPERAND_element(index: u32) -> f32 {
     return 0.0;
 }
 
-fn OPERAND_quad(index: u32, stride: u32) -> vec4f {
+fn OPERAND_quad(at: vec4u) -> vec4f {
     return vec4f();
 }

@@ -1,10 +1,10 @@
-// Reads four adjacent f16 in one load. Rows must start and end on a multiple of 4.
+// Reads four adjacent f16 in one load. It is the aligned quad that holds `at.x`.
 
 const OPERAND_given = true;
 
 @group(0) @binding(OPERAND_binding) var<storage, read> OPERAND_data: array<vec2u>;
 
-fn OPERAND_quad(index: u32, stride: u32) -> vec4f {
-    let pairs = OPERAND_data[index / 4u];
+fn OPERAND_quad(at: vec4u) -> vec4f {
+    let pairs = OPERAND_data[at.x / 4u];
     return vec4f(unpack2x16float(pairs.x), unpack2x16float(pairs.y));
 }

@@ -1,10 +1,3 @@
-// Builds a quad from single elements. Past the end of a row it reads junk, which kernels mask.
-
-fn OPERAND_quad(index: u32, stride: u32) -> vec4f {
-    return vec4f(
-        OPERAND_element(index),
-        OPERAND_element(index + stride),
-        OPERAND_element(index + 2u * stride),
-        OPERAND_element(index + 3u * stride),
-    );
+fn OPERAND_quad(at: vec4u) -> vec4f {
+    return vec4f(OPERAND_element(at.x), OPERAND_element(at.y), OPERAND_element(at.z), OPERAND_element(at.w));
 }

@@ -4,8 +4,8 @@ const SPREAD = true;
 
 @group(0) @binding(OPERAND_binding) var<storage, read_write> OPERAND_data: array<f32>;
 
-fn OPERAND_quad(index: u32, stride: u32) -> vec4f {
-    return vec4f(OPERAND_data[index], OPERAND_data[index + stride], OPERAND_data[index + 2u * stride], OPERAND_data[index + 3u * stride]);
+fn OPERAND_quad(at: vec4u) -> vec4f {
+    return vec4f(OPERAND_data[at.x], OPERAND_data[at.y], OPERAND_data[at.z], OPERAND_data[at.w]);
 }
 
 fn OPERAND_store(index: u32, stride: u32, count: u32, quad: vec4f) {

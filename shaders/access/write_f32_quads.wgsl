@@ -4,8 +4,8 @@ const SPREAD = false;
 
 @group(0) @binding(OPERAND_binding) var<storage, read_write> OPERAND_data: array<vec4f>;
 
-fn OPERAND_quad(index: u32, stride: u32) -> vec4f {
-    return OPERAND_data[index / 4u];
+fn OPERAND_quad(at: vec4u) -> vec4f {
+    return OPERAND_data[at.x / 4u];
 }
 
 fn OPERAND_store(index: u32, stride: u32, count: u32, quad: vec4f) {

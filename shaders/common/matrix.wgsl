@@ -29,6 +29,16 @@ fn quad_of(index: u32, spread: bool) -> Quad {
     return Quad(row / params.extent.m, row % params.extent.m, col, select(1u, per_row, spread));
 }
 
+// A quad's columns. Those past the edge repeat the last, since a read out of bounds may hang a later barrier.
+fn columns(col: u32, spacing: u32) -> vec4u {
+    return min(col + QUAD * spacing, vec4u(params.extent.n - 1u));
+}
+
+// The indices of some columns of one row.
+fn locate_quad(strides: Strides, batch: vec4u, row: u32, cols: vec4u) -> vec4u {
+    return locate(strides, batch, row, 0u) + cols * strides.col;
+}
+
 // How many of a quad's columns lie inside the result.
 fn columns_inside(col: u32, spacing: u32) -> u32 {
     return dot(vec4u(col + QUAD * spacing < vec4u(params.extent.n)), vec4u(1u));

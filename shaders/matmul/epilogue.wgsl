@@ -14,11 +14,12 @@ fn finish(layer: Layer, row: u32, col: u32, spacing: u32, sums: vec4f) {
     if row >= params.extent.m || col >= params.extent.n { return; }
     let at = locate(params.epilogue.c, layer.batch, row, col) + layer.shift;
     let stride = spacing * params.epilogue.c.col;
+    let cols = columns(col, spacing);
     var value = sums;
-    if ACCUMULATE == 1u { value += c_quad(at, stride); }
+    if ACCUMULATE == 1u { value += c_quad(locate_quad(params.epilogue.c, layer.batch, row, cols)); }
     value *= params.epilogue.alpha;
     if bias_given {
-        let bias = bias_quad(locate(params.epilogue.bias, layer.batch, row, col), spacing * params.epilogue.bias.col);
+        let bias = bias_quad(locate_quad(params.epilogue.bias, layer.batch, row, cols));
         value = fma(vec4f(params.epilogue.beta), bias, value);
     }
     c_store(at, stride, columns_inside(col, spacing), activate(value));

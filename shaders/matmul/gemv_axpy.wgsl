@@ -19,20 +19,21 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     let part = part_of(group / tiles);
     let member = lane / TEAMS;
 
-    let b_start = locate(params.b, part.layer.batch, 0u, select(0u, col, col < params.extent.n));
+    let b_starts = locate_quad(params.b, part.layer.batch, 0u, columns(col, 1u));
     var sums: array<vec4f, ROWS>;
     let turns = ceil_div(part.end - part.start, TEAM * 4u);
     for (var turn = 0u; turn < turns; turn++) {
         let depth = part.start + (turn * TEAM + member) * 4u;
         if depth >= part.end { break; }
+        let steps = min(depth + QUAD, vec4u(part.end - 1u));
         let valid = depth + QUAD < vec4u(part.end);
         var rows: mat4x4f;
         /* unroll */ for (var j = 0u; j < 4u; j++) {
-            rows[j] = select(vec4f(), b_quad(b_start + min(depth + j, part.end - 1u) * params.b.row, 1u), valid[j]);
+            rows[j] = select(vec4f(), b_quad(b_starts + steps[j] * params.b.row), valid[j]);
         }
         /* unroll */ for (var i = 0u; i < ROWS; i++) {
-            let at = locate(params.a, part.layer.batch, min(i, params.extent.m - 1u), depth);
-            sums[i] += rows * select(vec4f(), a_quad(at, params.a.col), valid);
+            let at = locate_quad(params.a, part.layer.batch, min(i, params.extent.m - 1u), steps);
+            sums[i] += rows * select(vec4f(), a_quad(at), valid);
         }
     }
 

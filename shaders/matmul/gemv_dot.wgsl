@@ -19,18 +19,19 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     let part = part_of(group / tiles);
     let member = lane % TEAM;
 
-    let b_starts = locate(params.b, part.layer.batch, 0u, 0u) + min(col + QUAD, vec4u(params.extent.n - 1u)) * params.b.col;
+    let b_starts = locate_quad(params.b, part.layer.batch, 0u, columns(col, 1u));
     var sums: array<vec4f, ROWS>;
     let turns = ceil_div(part.end - part.start, TEAM * 4u);
     for (var turn = 0u; turn < turns; turn++) {
         let depth = part.start + (turn * TEAM + member) * 4u;
         if depth >= part.end { break; }
+        let steps = min(depth + QUAD, vec4u(part.end - 1u));
         let valid = depth + QUAD < vec4u(part.end);
         var cols: mat4x4f;
-        /* unroll */ for (var j = 0u; j < 4u; j++) { cols[j] = select(vec4f(), b_quad(b_starts[j] + depth, 1u), valid); }
+        /* unroll */ for (var j = 0u; j < 4u; j++) { cols[j] = select(vec4f(), b_quad(b_starts[j] + steps), valid); }
         /* unroll */ for (var i = 0u; i < ROWS; i++) {
-            let at = locate(params.a, part.layer.batch, min(i, params.extent.m - 1u), depth);
-            sums[i] += select(vec4f(), a_quad(at, params.a.col), valid) * cols;
+            let at = locate_quad(params.a, part.layer.batch, min(i, params.extent.m - 1u), steps);
+            sums[i] += select(vec4f(), a_quad(at), valid) * cols;
         }
     }
 

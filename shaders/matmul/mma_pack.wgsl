@@ -27,7 +27,7 @@ const STEPS = 8u;
 fn load(batch: vec4u, line: u32, depth: u32) -> vec4f {
     // With no branch around it, the compiler can start every load before the first is used.
     let live = line < params.extent.m && depth < params.k;
-    let quad = a_quad(select(0u, locate(params.a, batch, line, depth), live), params.a.col);
+    let quad = a_quad(locate_quad(params.a, batch, min(line, params.extent.m - 1u), min(depth + QUAD, vec4u(params.k - 1u))));
     return select(vec4f(), quad, depth + QUAD < vec4u(select(0u, params.k, live)));
 }
 

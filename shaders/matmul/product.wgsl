@@ -18,8 +18,11 @@ struct Params {
 struct Part { layer: Layer, start: u32, end: u32 }
 
 fn part_of(index: u32) -> Part {
-    let split = index % params.splits;
+    // A division is a good part of a small product's time.
+    var matrix = index;
+    if params.splits > 1u { matrix /= params.splits; }
+    let split = index - matrix * params.splits;
     let start = split * params.split_length;
-    let layer = Layer(batch_index(index / params.splits), split * params.split_stride);
+    let layer = Layer(batch_index(matrix), split * params.split_stride);
     return Part(layer, start, min(start + params.split_length, params.k));
 }

@@ -9,11 +9,11 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     if at.batch >= params.extent.batches { return; }
     let part = part_of(at.batch);
     let a_start = locate(params.a, part.layer.batch, at.row, 0u);
-    let b_start = locate(params.b, part.layer.batch, 0u, at.col);
+    let b_starts = locate_quad(params.b, part.layer.batch, 0u, columns(at.col, at.spacing));
     var sums = vec4f();
     for (var depth = 0u; depth < params.k; depth++) {
         let factor = a_element(a_start + depth * params.a.col);
-        sums = fma(vec4f(factor), b_quad(b_start + depth * params.b.row, at.spacing * params.b.col), sums);
+        sums = fma(vec4f(factor), b_quad(b_starts + depth * params.b.row), sums);
     }
     finish(part.layer, at.row, at.col, at.spacing, sums);
 }

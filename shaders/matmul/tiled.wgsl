@@ -1,84 +1,54 @@
-// A workgroup computes one TILE_M × TILE_N block of c, and each invocation keeps
-// THREAD_M × THREAD_N of it in registers.
-//
-// Both tiles hold quads that run along the outer axis (m or n), whichever way the operand lies in
-// memory. Gathering those from four rows costs less than an inner loop over quads along k.
-// import matmul/product
+// Shares slices of both operands in workgroup memory. The plan links matmul/panel for a and for b.
+// import matmul/tile
 
-const TILE_M = 64u;
-const TILE_N = 128u;
-const TILE_K = 16u;
-const THREAD_M = 8u;
-const THREAD_N = 8u;
-// 1 when the operand is contiguous along k, 0 when along its outer axis.
-const A_ALONG_K = 1u;
-const B_ALONG_K = 0u;
-// Written out in full, the 32 steps of a small tile take longer to compile than a first result may.
+// Steps of k that are written out. Fewer compile sooner, and suit GPUs with small instruction caches.
 const UNROLLED_K = 16u;
+// 1 when k is shorter than one slice.
+const SHALLOW = 0u;
 
-const LANES_X = TILE_N / THREAD_N;
-const LANES_Y = TILE_M / THREAD_M;
-const LANES = LANES_X * LANES_Y;
-const QUADS_M = TILE_M / 4u;
-const QUADS_N = TILE_N / 4u;
-const THREAD_QUADS_M = THREAD_M / 4u;
-const THREAD_QUADS_N = THREAD_N / 4u;
-const LOADS_A = QUADS_M * TILE_K / LANES;
-const LOADS_B = QUADS_N * TILE_K / LANES;
-// Neighbours that store down a column of the tile would hit one bank without the padding.
-const PITCH_A = QUADS_M + A_ALONG_K;
-const PITCH_B = QUADS_N + B_ALONG_K;
-// Columns between the quads of b, and within one.
-const QUAD_STEP = select(4u, 1u, SPREAD);
-const SPACING = select(1u, QUADS_N, SPREAD);
+const THREAD_SUMS = THREAD_M * THREAD_N;
+// Small tiles serve short sums, and so skip the staging after the last slice. Large ones run faster with it.
+const STAGES_FIRST = THREAD_SUMS <= 32u;
+// Where in a slice the next one's loads start.
+const FETCH_STEP = min(select(0u, 3u, THREAD_SUMS == 64u), UNROLLED_K - 1u);
+// An invocation has whole quads of rows, or else one row.
+const ROWS_IN_QUAD = 4u;
+const THREAD_QUADS_M = THREAD_M / ROWS_IN_QUAD;
 
-// `Tile::new` in src/kernel/tile.rs makes no other.
-const_assert THREAD_M % 4u == 0u && THREAD_N % 4u == 0u && TILE_M % THREAD_M == 0u && TILE_N % THREAD_N == 0u;
-const_assert LOADS_A * LANES == QUADS_M * TILE_K && LOADS_B * LANES == QUADS_N * TILE_K && TILE_K % UNROLLED_K == 0u;
+const_assert ROWS_IN_QUAD == select(4u, 1u, THREAD_M == 1u);
+const_assert THREAD_M % ROWS_IN_QUAD == 0u && TILE_K % UNROLLED_K == 0u;
 
-var<workgroup> tile_a: array<vec4f, TILE_K * PITCH_A>;
-var<workgroup> tile_b: array<vec4f, TILE_K * PITCH_B>;
+struct Step { rows: array<vec4f, THREAD_QUADS_M>, cols: array<vec4f, THREAD_QUADS_N> }
 
-var<private> index_a: array<u32, LOADS_A>;
-var<private> index_b: array<u32, LOADS_B>;
-var<private> next_a: array<vec4f, LOADS_A>;
-var<private> next_b: array<vec4f, LOADS_B>;
-
-// The (quad, k) that a slot loads. Neighbouring slots are neighbours in memory.
-fn place(slot: u32, along_k: u32, quads: u32) -> vec2u {
-    if along_k == 1u { return vec2u(slot / TILE_K, slot % TILE_K); }
-    return vec2u(slot % quads, slot / quads);
+// Neighbouring invocations own neighbouring quads, which keeps these reads free of bank conflicts.
+fn read_step(any_k: u32, lane: u32) -> Step {
+    let k = any_k % TILE_K;
+    let a = k * a_QUADS + k / a_BLOCK * a_PADDING + lane / LANES_X % LANES_Y * ROWS_IN_QUAD / 4u;
+    let b = k * b_QUADS + k / b_BLOCK * b_PADDING + lane % LANES_X;
+    var step: Step;
+    /* unroll */ for (var i = 0u; i < THREAD_QUADS_M; i++) {
+        if THREAD_M == 1u { step.rows[i].x = a_panel[a][lane / LANES_X % 4u]; } else { step.rows[i] = a_panel[a + i * LANES_Y]; }
+    }
+    /* unroll */ for (var j = 0u; j < THREAD_QUADS_N; j++) { step.cols[j] = b_panel[b + j * LANES_X]; }
+    return step;
 }
 
-// Reads the next slice into registers, so that its latency hides behind the arithmetic.
-fn prefetch() {
-    /* unroll */ for (var i = 0u; i < LOADS_A; i++) {
-        next_a[i] = a_quad(index_a[i], select(1u, params.a.row, A_ALONG_K == 1u));
-        index_a[i] += TILE_K * select(params.a.col, 1u, A_ALONG_K == 1u);
-    }
-    /* unroll */ for (var i = 0u; i < LOADS_B; i++) {
-        next_b[i] = b_quad(index_b[i], SPACING * select(1u, params.b.col, B_ALONG_K == 1u));
-        index_b[i] += TILE_K * select(params.b.row, 1u, B_ALONG_K == 1u);
-    }
+// Gives the first step of the slice.
+fn stage(lane: u32) -> Step {
+    a_stage(lane);
+    b_stage(lane);
+    workgroupBarrier();
+    return read_step(0u, lane);
 }
 
-// Only the end of k needs zeros. Junk past the end of m or n lands in sums that are never stored.
-fn stage(lane: u32, remaining: u32) {
-    if remaining < TILE_K {
-        /* unroll */ for (var i = 0u; i < LOADS_A; i++) {
-            next_a[i] = select(vec4f(), next_a[i], place(lane + i * LANES, A_ALONG_K, QUADS_M).y < remaining);
-        }
-        /* unroll */ for (var i = 0u; i < LOADS_B; i++) {
-            next_b[i] = select(vec4f(), next_b[i], place(lane + i * LANES, B_ALONG_K, QUADS_N).y < remaining);
-        }
-    }
-    /* unroll */ for (var i = 0u; i < LOADS_A; i++) {
-        let at = place(lane + i * LANES, A_ALONG_K, QUADS_M);
-        tile_a[at.y * PITCH_A + at.x] = next_a[i];
-    }
-    /* unroll */ for (var i = 0u; i < LOADS_B; i++) {
-        let at = place(lane + i * LANES, B_ALONG_K, QUADS_N);
-        tile_b[at.y * PITCH_B + at.x] = next_b[i];
+// To and fro along the longer side, so that each fma shares a register with the one before: 5% faster on NVIDIA.
+fn multiply(step: Step) {
+    const SIDE = max(THREAD_M, THREAD_N);
+    /* unroll */ for (var turn = 0u; turn < THREAD_SUMS; turn++) {
+        const along = select(turn % SIDE, SIDE - 1u - turn % SIDE, turn / SIDE % 2u == 1u);
+        const i = select(along, turn / SIDE, SIDE == THREAD_N);
+        const j = select(turn / SIDE, along, SIDE == THREAD_N);
+        sums[i][j / 4u][j % 4u] = fma(step.rows[i / 4u][i % 4u], step.cols[j / 4u][j % 4u], sums[i][j / 4u][j % 4u]);
     }
 }
 
@@ -86,55 +56,43 @@ fn stage(lane: u32, remaining: u32) {
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     let group = unfold(grid);
     if group >= params.groups { return; }
-    let tiles = vec2u(ceil_div(params.extent.n, TILE_N), ceil_div(params.extent.m, TILE_M));
-    let first_col = group % tiles.x * TILE_N;
-    let first_row = group / tiles.x % tiles.y * TILE_M;
-    let part = part_of(group / (tiles.x * tiles.y));
+    let corner = corner_of(group);
+    let a_stride = select(params.a.col, 1u, a_ALONG_K == 1u);
+    let b_stride = select(params.b.row, 1u, b_ALONG_K == 1u);
 
-    /* unroll */ for (var i = 0u; i < LOADS_A; i++) {
-        let at = place(lane + i * LANES, A_ALONG_K, QUADS_M);
-        let row = first_row + at.x * 4u;
-        index_a[i] = locate(params.a, part.layer.batch, select(0u, row, row < params.extent.m), part.start + at.y);
-    }
-    /* unroll */ for (var i = 0u; i < LOADS_B; i++) {
-        let at = place(lane + i * LANES, B_ALONG_K, QUADS_N);
-        let col = first_col + at.x * QUAD_STEP;
-        index_b[i] = locate(params.b, part.layer.batch, part.start + at.y, select(0u, col, col < params.extent.n));
-    }
-
-    // Neighbouring invocations own neighbouring quads, which keeps tile reads free of bank conflicts.
-    let x = lane % LANES_X;
-    let y = lane / LANES_X;
-    var sums: array<array<vec4f, THREAD_QUADS_N>, THREAD_M>;
-
-    prefetch();
-    let depth = part.end - part.start;
+    // The slice that is not whole comes first, so the loop needs no masks.
+    let depth = corner.part.end - corner.part.start;
     let slices = ceil_div(depth, TILE_K);
+    var advance = depth - (slices - 1u) * TILE_K;
+    a_fetch_first(lane, corner, a_stride, advance, MINUS_ZERO);
+    b_fetch_first(lane, corner, b_stride, advance, 0.0);
+
+    var step: Step;
+    if !STAGES_FIRST { step = stage(lane); }
     for (var slice = 0u; slice < slices; slice++) {
-        stage(lane, depth - slice * TILE_K);
-        workgroupBarrier();
-        prefetch();
+        if STAGES_FIRST { step = stage(lane); }
+        // After the last slice, the loads go over old ground.
+        advance -= select(TILE_K, 0u, slice + 1u < slices);
         for (var stretch = 0u; stretch < TILE_K / UNROLLED_K; stretch++) {
-            /* unroll */ for (var offset = 0u; offset < UNROLLED_K; offset++) {
-                let d = stretch * UNROLLED_K + offset;
-                var rows: array<vec4f, THREAD_QUADS_M>;
-                var cols: array<vec4f, THREAD_QUADS_N>;
-                /* unroll */ for (var i = 0u; i < THREAD_QUADS_M; i++) { rows[i] = tile_a[d * PITCH_A + y + i * LANES_Y]; }
-                /* unroll */ for (var j = 0u; j < THREAD_QUADS_N; j++) { cols[j] = tile_b[d * PITCH_B + x + j * LANES_X]; }
-                /* unroll */ for (var i = 0u; i < THREAD_M; i++) {
-                    /* unroll */ for (var j = 0u; j < THREAD_QUADS_N; j++) {
-                        sums[i][j] = fma(vec4f(rows[i / 4u][i % 4u]), cols[j], sums[i][j]);
-                    }
+            /* unroll */ for (var k = 0u; k < UNROLLED_K; k++) {
+                if SHALLOW == 0u && k == FETCH_STEP && stretch == 0u {
+                    a_fetch(advance, a_stride);
+                    b_fetch(advance, b_stride);
                 }
+                let next = read_step(stretch * UNROLLED_K + k + 1u, lane);
+                multiply(step);
+                step = next;
             }
         }
         workgroupBarrier();
+        if !STAGES_FIRST { step = stage(lane); }
+        advance = TILE_K;
     }
 
     /* unroll */ for (var i = 0u; i < THREAD_M; i++) {
         /* unroll */ for (var j = 0u; j < THREAD_QUADS_N; j++) {
-            let row = first_row + (y + i / 4u * LANES_Y) * 4u + i % 4u;
-            finish(part.layer, row, first_col + (x + j * LANES_X) * QUAD_STEP, SPACING, sums[i][j]);
+            let row = corner.row + (lane / LANES_X + i / 4u * LANES_Y) * ROWS_IN_QUAD + i % 4u;
+            finish(corner.part.layer, row, corner.col + (lane % LANES_X + j * LANES_X) * QUAD_STEP, SPACING, sums[i][j]);
         }
     }
 }

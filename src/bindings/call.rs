@@ -1,8 +1,8 @@
 //! A validated call on arrays, which may be run on either backend, and again after a failure.
 
-use super::convert::promise;
+use super::convert::{checkpoint_of, promise};
 use super::engine::{Engine, Router};
-use crate::core::error::{Result, error};
+use crate::core::error::Result;
 use crate::core::ranges::CopyRanges;
 use crate::host::{HostArray, TimeSlice};
 use crate::ops::activation::Activation;
@@ -45,13 +45,13 @@ impl Call {
         let [a, b, bias] = inputs.each_ref().map(|array| array.as_ref().map(HostArray::length));
         let gemm = Gemm { transpose_a, transpose_b, alpha, beta, activation, precision };
         let operation = ArrayMatmul { batch, m, k, n, gemm }.product(a, b, bias)?;
-        Ok(Self(Rc::new(ArrayCall { operation: Box::new(operation), inputs })))
+        Ok(Self(Rc::new(ArrayCall { operation: Box::new(operation), inputs, tunes: true })))
     }
 
     pub fn add(a: JsValue, b: JsValue) -> Result<Self> {
         let (a, b) = (HostArray::new("a", a), HostArray::new("b", b));
         let operation = Elementwise::add_arrays(a.length(), b.length())?;
-        Ok(Self(Rc::new(ArrayCall { operation: Box::new(operation), inputs: [Some(a), Some(b), None] })))
+        Ok(Self(Rc::new(ArrayCall { operation: Box::new(operation), inputs: [Some(a), Some(b), None], tunes: true })))
     }
 
     /// The number of values in the result.
@@ -71,22 +71,14 @@ impl Call {
 
     /// The kernel for the first block.
     pub fn kernel(&self, engine: &Engine) -> String {
-        self.0.kernel_name(engine.gpu().map(|gpu| gpu.profile.get()).as_ref())
+        self.0.kernel_name(engine.gpu().map(|gpu| gpu.profile.borrow()).as_deref())
     }
 
     /// `checkpoint` takes the fraction done and returns whether to go on.
     pub fn run(&self, engine: &Engine, out: JsValue, checkpoint: Function) -> Promise {
         let (call, gpu, out) = (self.0.clone(), engine.gpu().cloned(), HostArray::new("out", out));
         promise(Box::pin(async move {
-            let checkpoint = &|done: f64| match checkpoint.call1(&JsValue::UNDEFINED, &done.into()) {
-                Ok(answer) if answer.is_truthy() => Ok(()),
-                _ => Err(error!(InvalidArgument, "the call was stopped")),
-            };
-            let to = Destination { out: &out, checkpoint };
-            match gpu {
-                Some(gpu) => call.run_on_gpu(&gpu, &gpu.profile.get(), &to).await?,
-                None => call.run_on_cpu(&to).await?,
-            }
+            call.run(gpu.as_ref(), &Destination { out: &out, checkpoint: &checkpoint_of(checkpoint) }).await?;
             Ok(JsValue::UNDEFINED)
         }))
     }

@@ -1,7 +1,7 @@
 //! Errors, promises and sizes as they cross the boundary.
 
 use crate::backend::Pending;
-use crate::core::error::{Error, Result};
+use crate::core::error::{Error, Result, error};
 use crate::core::shape::Shape;
 use js_sys::{Function, Promise};
 use std::cell::OnceCell;
@@ -26,6 +26,14 @@ impl From<Error> for JsValue {
 
 pub fn promise(work: Pending<JsValue>) -> Promise {
     wasm_bindgen_futures::future_to_promise(async move { work.await.map_err(JsValue::from) })
+}
+
+/// `callback` takes the fraction done and returns whether to go on.
+pub fn checkpoint_of(callback: Function) -> impl Fn(f64) -> Result {
+    move |done| match callback.call1(&JsValue::UNDEFINED, &done.into()) {
+        Ok(answer) if answer.is_truthy() => Ok(()),
+        _ => Err(error!(InvalidArgument, "the call was stopped")),
+    }
 }
 
 pub fn integers(sizes: &[f64]) -> Vec<u64> {

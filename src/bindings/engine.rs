@@ -6,9 +6,7 @@ use crate::backend::{cpu::Cpu, gpu::Gpu};
 use crate::core::dtype::Dtype;
 use crate::core::error::Result;
 use crate::host::HostArray;
-use crate::kernel::method::Choice;
-use crate::kernel::profile::{Class, Profile};
-use crate::ops::matmul::choice::methods;
+use crate::kernel::profile::Kind;
 use crate::runtime::arrays::calibrate;
 use crate::runtime::routing;
 use crate::runtime::tensor::{Heap, Tensor};
@@ -36,11 +34,10 @@ impl Engine {
     }
 
     #[wasm_bindgen(unchecked_return_type = "Promise<Engine>")]
-    pub fn adopt(device: JsValue, vendor: &str, emulated: bool, tensor_cores: bool) -> Promise {
-        let class = Class::of(vendor, emulated);
-        promise(Box::pin(async move {
-            Ok(Self(Heap::new(Box::new(Gpu::adopt(device, class, tensor_cores).await?))).into())
-        }))
+    pub fn adopt(device: JsValue, kind: Kind, tensor_cores: bool) -> Promise {
+        promise(Box::pin(
+            async move { Ok(Self(Heap::new(Box::new(Gpu::adopt(device, kind, tensor_cores).await?))).into()) },
+        ))
     }
 
     #[wasm_bindgen(unchecked_return_type = "Promise<Router>")]
@@ -83,13 +80,5 @@ impl Engine {
     #[wasm_bindgen(js_name = fromBuffer)]
     pub fn copy_buffer(&self, buffer: &JsValue, size: f64, offset: f64, sizes: &[f64]) -> Result<Handle> {
         Tensor::from_buffer(&self.0, buffer, size as u64, offset as u64, shape(sizes)?).map(Handle)
-    }
-
-    /// For tests and tuning: uses the named kernel wherever it can run, or the planner's for any other name.
-    /// Returns every kernel's name, one a line.
-    pub fn force(&self, name: &str, splits: usize) -> String {
-        let forced = methods().find(|method| method.name() == name).map(|method| Choice { method, splits });
-        self.gpu().iter().for_each(|gpu| gpu.profile.set(Profile { forced, ..gpu.profile.get() }));
-        methods().fold(String::new(), |names, method| names + &method.name() + "\n")
     }
 }

@@ -6,3 +6,4 @@ mod convert;
 mod engine;
 mod operations;
 mod tensor;
+mod tuning;

@@ -12,7 +12,7 @@ use crate::ops::elementwise::{Arithmetic, Elementwise};
 use crate::ops::layer_norm::LayerNorm;
 use crate::ops::matmul::{Gemm, Matmul, Precision};
 use crate::ops::operation::Operation;
-use crate::ops::{normalize::Normalize, rms_norm::RmsNorm, softmax::Softmax, transpose::transpose};
+use crate::ops::{normalize::Normalize, rms_norm::RmsNorm, softmax::Softmax, transpose::Transpose};
 use crate::runtime::tensor::Tensor;
 use wasm_bindgen::prelude::*;
 
@@ -65,7 +65,7 @@ impl Handle {
     }
 
     pub fn transpose(&self, axes: Option<Vec<f64>>) -> Result<Self> {
-        let (shape, operation) = transpose(&self.0.shape, axes.as_deref().map(integers).as_deref())?;
+        let (shape, operation) = Transpose::new(&self.0.shape, axes.as_deref().map(integers).as_deref())?;
         self.0.apply(&operation, &[Some(&self.0)], shape, self.0.dtype()).map(Self)
     }
 

@@ -46,23 +46,35 @@ pub struct Blocks<'a> {
     /// The first block, which none is larger than.
     largest: Cow<'a, Layout>,
     count: usize,
+    packed: bool,
 }
 
 impl<'a> Blocks<'a> {
     pub fn new(whole: &'a Layout, budget: &Budget) -> Self {
-        let mut blocks = Self { whole, largest: Cow::Borrowed(whole), count: whole.outputs().min(1) };
+        let mut blocks =
+            Self { whole, largest: Cow::Borrowed(whole), count: whole.outputs().min(1), packed: budget.packed };
         for walked in 0..whole.batch().len().saturating_sub(budget.batch_axes) {
             blocks.resize(walked, 1);
         }
-        while blocks.count > 0
-            && let Some(axis) = blocks.axis_to_halve(budget)
+        blocks.cut(&|blocks| blocks.axis_to_halve(budget))
+    }
+
+    /// Cuts further, along any axis but k, until a block is no more than `most_work`.
+    pub fn paced(self, most_work: u64) -> Self {
+        let k = self.whole.axes.len() - 1;
+        self.cut(&|blocks| (work(&blocks.largest) > most_work).then(|| blocks.cheapest_axis(k, None))?)
+    }
+
+    fn cut(mut self, axis_to_halve: &dyn Fn(&mut Self) -> Option<usize>) -> Self {
+        while self.count > 0
+            && let Some(axis) = axis_to_halve(&mut self)
         {
-            blocks.resize(axis, halve(blocks.largest.axes[axis].size));
+            self.resize(axis, halve(self.largest.axes[axis].size));
         }
-        if let Cow::Owned(_) = blocks.largest {
-            blocks.count = (0..whole.axes.len()).fold(blocks.count, |count, axis| count * blocks.along(axis));
+        if let (Cow::Owned(_), 1..) = (&self.largest, self.count) {
+            self.count = (0..self.whole.axes.len()).map(|axis| self.along(axis)).product();
         }
-        blocks
+        self
     }
 
     fn resize(&mut self, axis: usize, size: usize) {
@@ -107,7 +119,7 @@ impl<'a> Blocks<'a> {
         Block { layout, first, last }
     }
 
-    /// Of the axes that would ease the first broken limit, the one that adds the least copying.
+    /// An axis that would ease the first broken limit.
     fn axis_to_halve(&mut self, budget: &Budget) -> Option<usize> {
         let block = &self.largest;
         let k = block.axes.len() - 1;
@@ -121,16 +133,21 @@ impl<'a> Blocks<'a> {
                 .max_by_key(|&axis| block.axes[axis].size.saturating_sub(1) * block.axes[axis].strides[operand]);
         }
         let oversized = oversized.or((block.outputs() > budget.outputs).then_some(OUTPUT));
-        if oversized.is_none() && work(block) <= budget.work {
+        if oversized.is_none() && (budget.work == u64::MAX || work(block) <= budget.work) {
             return None;
         }
 
+        self.cheapest_axis(k + 1, oversized)
+    }
+
+    /// Of the first `axes` along which `oversized` varies, the one whose halving adds the least copying.
+    fn cheapest_axis(&mut self, axes: usize, oversized: Option<usize>) -> Option<usize> {
         let mut best = None;
-        for number in 0..=k {
+        for number in 0..axes {
             let axis = self.largest.axes[number];
             if axis.size > 1 && oversized.is_none_or(|operand| axis.strides[operand] != 0) {
                 self.resize(number, halve(axis.size));
-                let traffic = self.traffic(budget.packed);
+                let traffic = self.traffic();
                 self.resize(number, axis.size);
                 if best.is_none_or(|(least, _)| traffic < least) {
                     best = Some((traffic, number));
@@ -142,10 +159,10 @@ impl<'a> Blocks<'a> {
 
     /// The cost of moving every block's operands. Counting the result once for each stretch of k, and an
     /// input even where the last block could be kept, steers towards blocks that are near cubes.
-    fn traffic(&self, packed: bool) -> f64 {
+    fn traffic(&self) -> f64 {
         let count: f64 = (0..self.whole.axes.len()).map(|axis| self.along(axis) as f64).product();
         let per_block = (0..OPERANDS).map(|operand| {
-            let runs = if packed { CopyRanges::of(&self.largest, operand).count() } else { 0 };
+            let runs = if self.packed { CopyRanges::of(&self.largest, operand).count() } else { 0 };
             self.largest.elements(operand) as f64 + runs as f64 * ELEMENTS_PER_RUN
         });
         count * per_block.sum::<f64>()

@@ -31,7 +31,11 @@ impl Completion {
     }
 
     /// The first failure in the list, once those before it have succeeded.
-    pub fn all(completions: Vec<Self>) -> Self {
+    pub fn all(mut completions: Vec<Self>) -> Self {
+        completions.retain(|completion| !completion.has_succeeded());
+        if completions.len() <= 1 {
+            return completions.pop().unwrap_or_else(|| Self::settled(Ok(())));
+        }
         Self::of(Box::pin(async move {
             for completion in completions {
                 completion.wait().await?;

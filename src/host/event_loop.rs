@@ -17,6 +17,18 @@ extern "C" {
     fn set_timeout(callback: &Function, milliseconds: f64) -> JsValue;
 }
 
+/// The step of the clock: a millisecond in Safari and Firefox, unless the page is isolated. The first call waits
+/// for one, but not for long.
+pub fn clock_tick() -> f64 {
+    thread_local! {
+        static TICK: f64 = {
+            let start = now();
+            (0..30_000).map(|_| now() - start).find(|&step| step > 0.0).map_or(2.0, |step| step.min(2.0))
+        };
+    }
+    TICK.with(|&tick| tick)
+}
+
 /// Boxed, so that the module holds one copy of the executor's code.
 pub fn spawn(future: Pin<Box<dyn Future<Output = ()>>>) {
     wasm_bindgen_futures::spawn_local(future);

@@ -7,7 +7,7 @@ mod readback;
 
 pub use array::HostArray;
 pub use completion::Completion;
-pub use event_loop::{TimeSlice, next_task, now, sleep, spawn, unreferenced_sleep};
+pub use event_loop::{TimeSlice, clock_tick, next_task, now, sleep, spawn, unreferenced_sleep};
 pub use readback::ReadbackTarget;
 
 use wasm_bindgen::JsValue;

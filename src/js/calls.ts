@@ -8,7 +8,7 @@ import { GEMM_OPTIONS, gemmOptions } from "./gemm.js";
 import { Progress } from "./progress.js";
 import type { Backend } from "./types.js";
 import { allocate, checkOut, checkValues, type Floats, mayOverlap, toFloats } from "./values.js";
-import { Call, copyArray, Engine, loadWasm } from "./wasm.js";
+import { Call, copyArray, Engine, Kind, loadWasm } from "./wasm.js";
 
 export const ADD_OPTIONS = ["out", "signal", "onProgress"];
 export const MATMUL_OPTIONS = /* @__PURE__ */ ["m", "k", "n", "batch"].concat(GEMM_OPTIONS, ADD_OPTIONS);
@@ -48,7 +48,7 @@ async function chooseGpu({ backend, devices, gpuFirst }: Route, call: Call): Pro
   if (backend !== "auto") return backend === "webgpu" ? devices.open(true) : undefined;
   if (!gpuFirst && call.isAlwaysCpu()) return undefined;
   const gpu = await devices.open(false).catch(() => undefined);
-  return gpu && (gpuFirst || (!gpu.emulated && call.prefersGpu(await routerFor(gpu)))) ? gpu : undefined;
+  return gpu && (gpuFirst || (gpu.kind !== Kind.Emulated && call.prefersGpu(await routerFor(gpu)))) ? gpu : undefined;
 }
 
 async function run(

@@ -7,14 +7,17 @@ import { DeviceManager, routerFor } from "./device-manager.js";
 import { DISPOSE } from "./dispose.js";
 import { DTYPES, dtypeOf, toBytes } from "./dtypes.js";
 import { TilemulError } from "./error.js";
+import { saveProfile } from "./profile.js";
+import { Progress } from "./progress.js";
 import { Scopes } from "./scope.js";
 import { type Owner, WasmTensor } from "./tensor.js";
-import type { Context, ContextOptions, Shape, Tensor } from "./types.js";
+import type { Context, ContextOptions, Profile, Shape, Tensor } from "./types.js";
 import { checkValues } from "./values.js";
-import { Engine, loadWasm, type Router } from "./wasm.js";
+import { Engine, Kind, loadWasm, type Router } from "./wasm.js";
 
-/** The key of a method that tests and the benchmark use. It is no part of the public interface. */
+/** The keys of methods that tests and the benchmark use. They are no part of the public interface. */
 const TUNE: unique symbol = /* @__PURE__ */ Symbol.for("tilemul.tune");
+const TUNER_IDLE: unique symbol = /* @__PURE__ */ Symbol.for("tilemul.tunerIdle");
 const COPY_SRC = 4;
 
 function checkWasm(wasm: unknown): ContextOptions["wasm"] {
@@ -57,7 +60,7 @@ export class WasmContext implements Context {
   }
 
   static async create(given: unknown): Promise<Context> {
-    const checked = options(given, ["backend", "device", "powerPreference", "wasm"]);
+    const checked = options(given, ["backend", "device", "powerPreference", "wasm", "profile"]);
     const backend = backendOf(checked);
     const power = oneOf("powerPreference", checked.powerPreference, ["low-power", "high-performance"]);
     const device = checked.device as GPUDevice | undefined;
@@ -67,6 +70,7 @@ export class WasmContext implements Context {
     const wasm = checkWasm(checked.wasm);
 
     const devices = new DeviceManager(power, device);
+    devices.profile = checked.profile;
     if (backend !== "cpu") devices.warmUp();
     await loadWasm(wasm);
     const context = new WasmContext({ backend, devices });
@@ -99,7 +103,7 @@ export class WasmContext implements Context {
       if (backend === "webgpu" || devices.applicationDevice) throw error;
       reason = (error as Error).message;
     }
-    if (gpu && backend === "auto" && !gpu.emulated) this.#router = await routerFor(gpu);
+    if (gpu && backend === "auto" && gpu.kind !== Kind.Emulated) this.#router = await routerFor(gpu);
     this.#gpu = gpu;
     this.#fallbackReason = reason;
     this.#engines.push(gpu?.engine ?? Engine.cpu());
@@ -136,6 +140,21 @@ export class WasmContext implements Context {
     const kernel = call.kernel(gpu?.engine ?? cpuEngine());
     call.free();
     return { backend: gpu ? "webgpu" : "cpu", kernel };
+  }
+
+  tune(given?: unknown): Promise<Profile> {
+    return this.#owner.hold(async () => {
+      const progress = new Progress(options(given, ["signal", "onProgress"]));
+      progress.throwIfStopped();
+      await this.#recover();
+      const gpu = this.#gpu;
+      await this.#engine.tune(progress.checkpoint).finally(() => progress.throwIfStopped());
+      const profile = saveProfile(gpu);
+      this.#route.devices.profile = profile;
+      progress.checkpoint(1);
+      progress.throwIfStopped();
+      return profile;
+    });
   }
 
   tensor(values: unknown, shape: Shape, given?: unknown): Tensor {
@@ -197,8 +216,12 @@ export class WasmContext implements Context {
   }
 
   /** Forces a matmul kernel until the next call of this, and returns the names of all. */
-  [TUNE]({ kernel = "", splits = 1, gpuFirst = false } = {}): string[] {
+  [TUNE]({ kernel = "", splits = 1, gpuFirst = false, paused = false } = {}): string[] {
     this.#route.gpuFirst = gpuFirst;
-    return this.#engine.force(kernel, splits).trim().split("\n");
+    return this.#engine.force(kernel, splits, paused).trim().split("\n");
+  }
+
+  [TUNER_IDLE](): Promise<unknown> {
+    return this.#engine.tunerIdle();
   }
 }

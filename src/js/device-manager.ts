@@ -11,6 +11,7 @@ import {
   unavailable,
 } from "./device.js";
 import { TilemulError } from "./error.js";
+import { restoreProfile } from "./profile.js";
 import type { Router } from "./wasm.js";
 
 /** With no success between them. A GPU that keeps failing gets the whole site blocked by the browser. */
@@ -33,6 +34,8 @@ export function emulationReason(adapter: GPUAdapterInfo | undefined): string {
 export class DeviceManager {
   /** Undefined from a loss until the next opening. */
   current: OpenDevice | undefined;
+  /** What each device that is opened starts from. */
+  profile: unknown;
   onLoss: (() => void) | undefined;
   readonly #powerPreference: GPUPowerPreference;
   readonly applicationDevice: GPUDevice | undefined;
@@ -92,6 +95,7 @@ export class DeviceManager {
 
   #keep(gpu: OpenDevice): OpenDevice {
     this.current = gpu;
+    restoreProfile(gpu, this.profile);
     gpu.device.lost.then(({ message }) => {
       this.#forget(new TilemulError("DEVICE_LOST", `the GPU device was lost and could not be replaced: ${message}`));
       this.onLoss?.();

@@ -2,13 +2,13 @@
 
 import { TilemulError } from "./error.js";
 import { guard } from "./guard.js";
-import { Engine } from "./wasm.js";
+import { Engine, Kind } from "./wasm.js";
 
 export interface OpenDevice {
   device: GPUDevice;
   engine: Engine;
   adapter: GPUAdapterInfo | undefined;
-  emulated: boolean;
+  kind: Kind;
 }
 
 interface MatrixConfig {
@@ -23,6 +23,14 @@ interface MatrixConfig {
 type AdapterInfo = Partial<GPUAdapterInfo> & { subgroupMatrixConfigs?: Iterable<MatrixConfig> };
 
 const TENSOR_FEATURES = ["shader-f16", "subgroups", "chromium-experimental-subgroup-matrix"] as GPUFeatureName[];
+// A browser refuses the whole request over a limit that it does not know. All know these.
+const LIMITS = [
+  "maxBufferSize",
+  "maxStorageBufferBindingSize",
+  "maxComputeWorkgroupStorageSize",
+  "maxComputeInvocationsPerWorkgroup",
+  "maxComputeWorkgroupSizeX",
+] as const;
 const SOFTWARE = /swiftshader|llvmpipe|lavapipe|software|basic render|\bwarp\b/i;
 
 export function unavailable(reason: string, cause?: unknown): TilemulError {
@@ -35,6 +43,11 @@ export function nameOf(info: AdapterInfo | undefined): string {
 
 export function isEmulated(info: AdapterInfo | undefined): boolean {
   return Boolean(info?.isFallbackAdapter) || SOFTWARE.test(nameOf(info));
+}
+
+function kindOfDevice(info: AdapterInfo | undefined): Kind {
+  if (isEmulated(info)) return Kind.Emulated;
+  return /Android|iPhone|iPad/.test(globalThis.navigator?.userAgent ?? "") ? Kind.Phone : Kind.Computer;
 }
 
 /** The kernel is written for 16 × 16 × 16 fragments of f16 into f32, on subgroups of 32. */
@@ -60,6 +73,11 @@ export async function requestAdapter(gpu: GPU, powerPreference: GPUPowerPreferen
   let adapter: GPUAdapter | null;
   try {
     adapter = await gpu.requestAdapter({ powerPreference });
+    // The only WebGPU on many Android devices.
+    adapter ??= await gpu.requestAdapter({
+      powerPreference,
+      featureLevel: "compatibility",
+    } as GPURequestAdapterOptions);
   } catch (cause) {
     throw unavailable("WebGPU could not give an adapter", cause);
   }
@@ -70,10 +88,8 @@ export async function requestAdapter(gpu: GPU, powerPreference: GPUPowerPreferen
 export async function openDevice(adapter: GPUAdapter): Promise<OpenDevice> {
   let device: GPUDevice;
   try {
-    // A browser refuses the whole request over a limit that it does not know. All know these two.
-    const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
     device = await adapter.requestDevice({
-      requiredLimits: { maxBufferSize, maxStorageBufferBindingSize },
+      requiredLimits: Object.fromEntries(LIMITS.map((name) => [name, adapter.limits[name]])),
       requiredFeatures: hasTensorCores(adapter.features, adapter.info) ? TENSOR_FEATURES : [],
     });
   } catch (cause) {
@@ -83,8 +99,8 @@ export async function openDevice(adapter: GPUAdapter): Promise<OpenDevice> {
 }
 
 export async function adoptDevice(device: GPUDevice, adapter: GPUAdapterInfo | undefined): Promise<OpenDevice> {
-  const emulated = isEmulated(adapter);
+  const kind = kindOfDevice(adapter);
   const tensorCores = hasTensorCores(device.features, adapter);
-  const engine = await Engine.adopt(guard(device), adapter?.vendor ?? "", emulated, tensorCores);
-  return { device, engine, adapter, emulated };
+  const engine = await Engine.adopt(guard(device), kind, tensorCores);
+  return { device, engine, adapter, kind };
 }

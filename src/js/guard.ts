@@ -42,6 +42,10 @@ export function guard(device: GPUDevice): object {
     });
   }
 
+  function guardPipeline(pipeline: unknown): object {
+    return forward(pipeline, ["getBindGroupLayout"], { pipeline });
+  }
+
   return forward(device, DEVICE_METHODS, {
     limits: device.limits,
     lost: device.lost,
@@ -51,10 +55,10 @@ export function guard(device: GPUDevice): object {
       onSubmittedWorkDone: () => device.queue.onSubmittedWorkDone(),
     }),
     createCommandEncoder: () => guardEncoder(attempt(device, "createCommandEncoder", [])),
-    createComputePipeline(descriptor: GPUComputePipelineDescriptor) {
-      const pipeline = attempt(device, "createComputePipeline", [descriptor]);
-      return { pipeline, getBindGroupLayout: (index: number) => attempt(pipeline, "getBindGroupLayout", [index]) };
-    },
+    createComputePipeline: (descriptor: GPUComputePipelineDescriptor) =>
+      guardPipeline(attempt(device, "createComputePipeline", [descriptor])),
+    createComputePipelineAsync: (descriptor: GPUComputePipelineDescriptor) =>
+      device.createComputePipelineAsync(descriptor).then(guardPipeline),
     pushErrorScope(filter: GPUErrorFilter) {
       scopes.push({ filter, opened: attempt(device, "pushErrorScope", [filter]) !== NOTHING });
     },

@@ -68,12 +68,15 @@ export interface MatmulOptions extends GemmOptions<Values>, CallOptions {
   batch?: number;
 }
 
+/** What `tune` measured. It survives JSON. Its contents are for people, and may change. */
+export type Profile = Readonly<Record<string, unknown>>;
+
 export interface ContextOptions {
   /** `"auto"` by default. */
   backend?: Backend;
   /**
    * Compute on your own device, within its limits. It always holds the tensors, emulated or not, and is
-   * never destroyed or replaced. Without it, the context asks for the adapter's buffer limits.
+   * never destroyed or replaced. Without it, the context asks for the adapter's buffer and workgroup limits.
    */
   device?: GPUDevice;
   /** `"high-performance"` by default. */
@@ -83,6 +86,8 @@ export interface ContextOptions {
    * serves the top-level functions too.
    */
   wasm?: URL | string | BufferSource | WebAssembly.Module;
+  /** Starts from an earlier `tune`. One from another device or release, or a damaged one, is ignored. */
+  profile?: Profile;
 }
 
 /**
@@ -121,9 +126,18 @@ export interface Context extends Disposable {
    * Where that `matmul` would run, and on which kernel. Kernel names are for people, and may change.
    *
    * @example
-   * context.explain({ m: 1024, k: 1024, n: 1024 }); // { backend: "webgpu", kernel: "tiled-64x128" }
+   * context.explain({ m: 1024, k: 1024, n: 1024 }); // { backend: "webgpu", kernel: "tiled-64x128x16-8x8" }
    */
   explain(options: MatmulOptions): { backend: "webgpu" | "cpu"; kernel: string };
+  /**
+   * Compiles and times the candidate kernels now, so that later calls start at full speed. Unlike the tuning that
+   * happens unasked, it may change the order of sums, and so the last bits of later results.
+   * The library stores nothing itself: keep the profile and pass it to `createContext`.
+   *
+   * @example
+   * localStorage.profile = JSON.stringify(await context.tune());
+   */
+  tune(options?: { signal?: AbortSignal; onProgress?: (done: number) => void }): Promise<Profile>;
 
   /**
    * Copies before it returns. `"f16"` halves the memory, and a finite value too large for it is an error.

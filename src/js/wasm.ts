@@ -12,6 +12,7 @@ export {
   Dtype,
   Engine,
   type Handle,
+  Kind,
   nextTask,
   Precision,
   type Router,

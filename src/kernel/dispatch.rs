@@ -6,7 +6,7 @@ use crate::core::dtype::Operand;
 use crate::shaders::{self, Module};
 use std::ops::Range;
 
-/// Invocations in the workgroup of every kernel but the tiled one; compatibility mode allows no more.
+/// Invocations in the workgroup of every kernel but the tiled ones; compatibility mode allows no more.
 pub const LANES: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,6 +124,8 @@ pub struct Plan {
     pub dispatches: Vec<Dispatch>,
     /// The bytes of each scratch buffer. Dispatches run in turn, so they share these.
     pub scratch: Vec<usize>,
+    /// The key of a product that runs on a default kernel for want of a winner.
+    pub untuned: Option<u32>,
 }
 
 impl Plan {

@@ -1,4 +1,4 @@
-//! The ways to compute a product.
+//! The ways to compute a product, by which tests and the benchmark force one.
 
 use super::tile::Tile;
 
@@ -19,7 +19,7 @@ impl Method {
         match self {
             Self::Simple => "simple".into(),
             Self::Gemv { team } => format!("thin-{team}"),
-            Self::Tiled(tile) => format!("tiled-{}x{}", tile.group()[0], tile.group()[1]),
+            Self::Tiled(tile) => tile.name(),
             Self::Mma => "tensor-cores".into(),
         }
     }
@@ -30,10 +30,4 @@ pub struct Choice {
     pub method: Method,
     /// The parts that k is cut into, to fill the device.
     pub splits: usize,
-}
-
-impl Choice {
-    pub fn split_length(self, depth: usize) -> usize {
-        depth.div_ceil(self.splits).next_multiple_of(Tile::MAX_DEPTH)
-    }
 }

@@ -1,10 +1,12 @@
 //! What a GPU plan is made of. It is all plain data, so native tests can check any size on any device.
 
+pub mod contest;
 pub mod dispatch;
 pub mod method;
 pub mod profile;
 pub mod shader;
 pub mod strided;
 pub mod tile;
+pub mod tuning;
 pub mod uniform;
 mod wgsl;

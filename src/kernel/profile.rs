@@ -2,40 +2,35 @@
 
 use super::method::Choice;
 use super::strided::BATCH_AXES;
+use super::tile::Tile;
+use super::tuning::Tuning;
 use crate::core::blocks::Budget;
 use crate::core::dtype::PLANE_ALIGNMENT;
 use crate::core::shape::MAX_ELEMENTS;
 
-/// WebGPU tells little about a GPU, so its size is a guess from the vendor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Class {
+/// All that a browser reliably says of a GPU's size. Its name is no guide, and is often blank.
+#[cfg_attr(target_arch = "wasm32", wasm_bindgen::prelude::wasm_bindgen)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
     Emulated,
-    /// Integrated, mobile and unknown GPUs.
-    Small,
-    /// A vendor of both integrated GPUs and cards.
-    Medium,
-    Large,
+    Phone,
+    Computer,
 }
 
-impl Class {
-    pub fn of(vendor: &str, emulated: bool) -> Self {
-        match vendor {
-            _ if emulated => Self::Emulated,
-            "nvidia" => Self::Large,
-            "amd" => Self::Medium,
-            _ => Self::Small,
-        }
-    }
+/// Against a watchdog that may end a submit in under a second.
+const SUBMIT_MILLISECONDS: f64 = 100.0;
+/// In multiply-adds. Smaller submits would be mostly overhead even in software.
+pub const LEAST_SUBMIT_WORK: u64 = 1 << 26;
+/// A call on arrays can be stopped after this many submits.
+const SUBMITS_IN_STREAMED_BLOCK: u64 = 4;
+/// WebGPU's defaults, in compatibility mode.
+const DEFAULT_INVOCATIONS: usize = 128;
+const DEFAULT_WORKGROUP_BYTES: usize = 16384;
 
-    /// Workgroups that must exist to keep the biggest of the class busy.
-    pub fn cores(self) -> usize {
-        [4, 16, 48, 132][self as usize]
-    }
-
-    /// Multiply-adds in one submit: about a quarter of a second on the slowest of the class (2, 30, 150 and
-    /// 600 GFLOP/s), against a watchdog of two seconds.
-    pub fn submit_work(self) -> u64 {
-        [250_000_000, 4_000_000_000, 20_000_000_000, 75_000_000_000][self as usize]
+impl Kind {
+    /// Multiply-adds in a submit until the speed is known: a seventh of a second at a phone's 30 GFLOP/s.
+    pub fn first_submit_work(self) -> u64 {
+        if self == Self::Emulated { LEAST_SUBMIT_WORK } else { 1 << 31 }
     }
 }
 
@@ -78,9 +73,13 @@ impl Limits {
             elements: self.window_bytes() / 4,
             outputs: self.max_groups(),
             depth: usize::MAX,
-            work: self.submit_work,
+            work: u64::MAX,
             batch_axes: BATCH_AXES,
         }
+    }
+
+    pub fn streamed_work(&self) -> u64 {
+        self.submit_work * SUBMITS_IN_STREAMED_BLOCK
     }
 
     /// For operands that are copied to the GPU block by block.
@@ -90,24 +89,59 @@ impl Limits {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Profile {
-    pub class: Class,
+    pub kind: Kind,
     pub limits: Limits,
+    pub max_invocations: usize,
+    pub max_workgroup_bytes: usize,
     pub tensor_cores: bool,
     /// Overrides the choice of matmul kernel, for tests and the benchmark.
     pub forced: Option<Choice>,
+    pub tuning: Tuning,
 }
 
 impl Profile {
     /// With WebGPU's default limits.
-    pub fn new(class: Class) -> Self {
-        let limits = Limits {
-            max_buffer_bytes: 256 << 20,
-            max_binding_bytes: 128 << 20,
-            max_groups_per_axis: 65535,
-            submit_work: class.submit_work(),
-        };
-        Self { class, limits, tensor_cores: false, forced: None }
+    pub fn new(kind: Kind) -> Self {
+        Self {
+            kind,
+            limits: Limits {
+                max_buffer_bytes: 256 << 20,
+                max_binding_bytes: 128 << 20,
+                max_groups_per_axis: 65535,
+                submit_work: kind.first_submit_work(),
+            },
+            max_invocations: DEFAULT_INVOCATIONS,
+            max_workgroup_bytes: DEFAULT_WORKGROUP_BYTES,
+            tensor_cores: false,
+            forced: None,
+            tuning: Tuning::default(),
+        }
+    }
+
+    /// Workgroups that must exist to keep the device busy. Until it is measured this errs high: a split that a
+    /// small GPU does not need costs it little, and one that a large GPU lacks costs it many times over.
+    pub fn cores(&self) -> usize {
+        self.tuning.cores.unwrap_or(match self.kind {
+            Kind::Emulated => 4,
+            Kind::Phone => 16,
+            Kind::Computer => 128,
+        })
+    }
+
+    pub fn fits(&self, tile: Tile) -> bool {
+        tile.lanes() <= self.max_invocations && tile.workgroup_bytes() <= self.max_workgroup_bytes
+    }
+
+    pub fn fits_everywhere(tile: Tile) -> bool {
+        tile.lanes() <= DEFAULT_INVOCATIONS && tile.workgroup_bytes() <= DEFAULT_WORKGROUP_BYTES
+    }
+
+    /// Takes a speed that the device has reached, in multiply-adds a millisecond.
+    pub fn note_speed(&mut self, reached: f64) {
+        let speed = self.tuning.speed.map_or(reached, |known| known.max(reached));
+        self.tuning.speed = Some(speed);
+        self.limits.submit_work = ((speed * SUBMIT_MILLISECONDS) as u64).clamp(LEAST_SUBMIT_WORK, 1 << 48);
     }
 }

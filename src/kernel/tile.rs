@@ -1,35 +1,62 @@
-//! The part of a product that one workgroup of `shaders/matmul/tiled.wgsl` computes.
+//! The part of a product that one workgroup computes.
 
-use super::dispatch::LANES;
+/// How a workgroup comes by its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Staging {
+    /// Through workgroup memory, with this many steps of k written out in the shader.
+    Shared { unrolled: usize },
+    /// Each invocation reads its own.
+    Registers,
+}
 
-const DEFAULT_WORKGROUP_BYTES: usize = 16384;
-
-/// Only sizes for which the kernel is right, and fits every device, can be made.
+/// Only sizes for which the kernels are right can be made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tile {
     group: [usize; 3],
     invocation: [usize; 2],
+    staging: Staging,
 }
 
 impl Tile {
-    /// Parts of a split k start on a multiple of this, and so on a whole slice of any tile.
-    pub const MAX_DEPTH: usize = 32;
-
     /// Takes m, n and k of a workgroup, and m and n of an invocation.
-    pub const fn new(group: [usize; 3], invocation: [usize; 2]) -> Option<Self> {
-        let ([m, n, k], [own_m, own_n]) = (group, invocation);
-        if m == 0 || n == 0 || !Self::MAX_DEPTH.is_multiple_of(k) {
+    pub const fn new(group: [usize; 3], invocation: [usize; 2], staging: Staging) -> Option<Self> {
+        let (tile, [m, n, k], [own_m, own_n]) = (Self { group, invocation, staging }, group, invocation);
+        let one_row = own_m == 1 && matches!(staging, Staging::Shared { .. });
+        let whole_quads = (own_m.is_multiple_of(4) || one_row) && m.is_multiple_of(4) && own_n.is_multiple_of(4);
+        if m * n * k == 0 || !whole_quads || !m.is_multiple_of(own_m) || !n.is_multiple_of(own_n) {
             return None;
         }
-        let whole_quads = own_m.is_multiple_of(4) && own_n.is_multiple_of(4);
-        if !whole_quads || !m.is_multiple_of(own_m) || !n.is_multiple_of(own_n) {
-            return None;
-        }
-        // Every invocation loads as many quads of a slice as the others.
-        let lanes = m / own_m * (n / own_n);
-        let loads_evenly = (m / 4 * k).is_multiple_of(lanes) && (n / 4 * k).is_multiple_of(lanes);
-        let fits = lanes <= LANES && (m + n + 8) * k * 4 <= DEFAULT_WORKGROUP_BYTES;
-        if loads_evenly && fits { Some(Self { group, invocation }) } else { None }
+        let is_valid = match staging {
+            Staging::Shared { unrolled } => {
+                k.is_multiple_of(unrolled) && tile.loads_evenly(m, 1) && tile.loads_evenly(n, 1)
+            }
+            Staging::Registers => k == 4,
+        };
+        if is_valid { Some(tile) } else { None }
+    }
+
+    /// Whether the invocations can share out a slice of so many lines, when each load takes `block` steps of k.
+    pub const fn loads_evenly(self, lines: usize, block: usize) -> bool {
+        let (lanes, quads) = (self.lanes(), lines / 4);
+        lanes.is_multiple_of(quads) && self.group[2].is_multiple_of(lanes / quads * block)
+    }
+
+    /// The invocations that share each quad of lines as they load it: `wanted` or more, if a slice allows.
+    pub fn sharers(self, lines: usize, wanted: usize) -> usize {
+        let least = self.lanes() / (lines / 4);
+        let divides = self.lanes().is_multiple_of(wanted) && self.group[2].is_multiple_of(wanted);
+        if divides && wanted.is_multiple_of(least) { wanted } else { least }
+    }
+
+    pub const fn lanes(self) -> usize {
+        self.group[0] / self.invocation[0] * (self.group[1] / self.invocation[1])
+    }
+
+    /// At most, with the padding of `shaders/matmul/panel.wgsl`.
+    pub fn workgroup_bytes(self) -> usize {
+        let [m, n, k] = self.group;
+        let panel = |lines: usize| 16 * k * (lines / 4 + (2 * lines / self.lanes()).max(1));
+        if self.staging == Staging::Registers { 0 } else { panel(m) + panel(n) }
     }
 
     pub fn group(self) -> [usize; 3] {
@@ -38,5 +65,19 @@ impl Tile {
 
     pub fn invocation(self) -> [usize; 2] {
         self.invocation
+    }
+
+    pub fn staging(self) -> Staging {
+        self.staging
+    }
+
+    pub fn name(self) -> String {
+        let ([m, n, k], [own_m, own_n]) = (self.group, self.invocation);
+        let kind = match self.staging {
+            Staging::Shared { unrolled } if unrolled < k => "-rolled",
+            Staging::Shared { .. } => "",
+            Staging::Registers => "-registers",
+        };
+        format!("tiled-{m}x{n}x{k}-{own_m}x{own_n}{kind}")
     }
 }

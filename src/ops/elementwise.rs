@@ -116,7 +116,7 @@ impl Operation for Elementwise {
     fn plan(&self, operands: &Operands, gpu: &Profile) -> Plan {
         let mut plan = Plan::default();
         let kernel = self.arithmetic.map_or(&shaders::ELEMENTWISE_COPY, Arithmetic::kernel);
-        for block in Blocks::new(&self.layout, &gpu.limits.resident_budget()).iter() {
+        for block in Blocks::new(&self.layout, &gpu.limits.resident_budget()).paced(gpu.limits.submit_work).iter() {
             let block = operands.strided(block.layout);
             let mut dispatch = Dispatch::new(kernel, block.quads().div_ceil(LANES), work(&block.layout));
             let a = block.bind_by_columns(&mut dispatch, "a", A);
@@ -157,6 +157,10 @@ impl Operation for Elementwise {
 impl Streamable for Elementwise {
     fn layout(&self) -> &Layout {
         &self.layout
+    }
+
+    fn streamed(&self, gpu: &Profile) -> (Blocks<'_>, Box<dyn Streamable>) {
+        (Blocks::new(&self.layout, &gpu.limits.streamed_budget()), Box::new(self.clone()))
     }
 
     fn for_block(&self, block: Block) -> Box<dyn Streamable> {

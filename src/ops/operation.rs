@@ -1,17 +1,18 @@
 //! What a backend needs of an operation.
 
-use crate::core::blocks::{Block, Budget};
-use crate::core::dtype::Operand;
+use crate::core::blocks::{Block, Blocks};
+use crate::core::dtype::{Dtype, Operand};
 use crate::core::error::Result;
 use crate::core::layout::{Layout, OUTPUT};
 use crate::core::memory::{Reader, Writer};
 use crate::kernel::dispatch::{Argument, Plan, Resource};
 use crate::kernel::profile::Profile;
 use crate::kernel::strided::Strided;
+use std::any::Any;
 
 /// Validated work without its data. Inputs come in the order of the shape rule's arguments, with `None` for one
 /// that was not given. Neither method is called when the result is empty.
-pub trait Operation {
+pub trait Operation: Any {
     fn plan(&self, operands: &Operands, gpu: &Profile) -> Plan;
 
     fn compute(&self, inputs: &[Option<Reader>], output: &mut Writer) -> Result;
@@ -26,9 +27,9 @@ pub trait Operation {
 pub trait Streamable: Operation {
     fn layout(&self) -> &Layout;
 
-    fn streamed_budget(&self, gpu: &Profile) -> Budget {
-        gpu.limits.streamed_budget()
-    }
+    /// The largest blocks that a GPU takes, and the operation to make each from. Whatever must be the same for
+    /// all of them is settled in that.
+    fn streamed(&self, gpu: &Profile) -> (Blocks<'_>, Box<dyn Streamable>);
 
     /// The same work on one block of the layout.
     fn for_block(&self, block: Block) -> Box<dyn Streamable>;
@@ -44,6 +45,15 @@ pub struct Operands {
 }
 
 impl Operands {
+    /// Dense f32 copies of what a layout touches.
+    pub fn packed(layout: &Layout) -> Self {
+        let floats = |operand| Operand::whole(Dtype::F32, layout.elements(operand));
+        Self {
+            inputs: (0..OUTPUT).map(|input| layout.offsets[input].map(|_| floats(input))).collect(),
+            output: floats(OUTPUT),
+        }
+    }
+
     pub fn input(&self, index: usize) -> Option<Argument> {
         Some(Argument { resource: Resource::Input(index), operand: (*self.inputs.get(index)?)? })
     }

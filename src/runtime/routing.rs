@@ -30,8 +30,8 @@ pub const CPU_PROBES: Probes = [[32, 32, 32], [16, 1024, 1024], [216, 216, 216]]
 pub const GPU_PROBES: Probes = [[216, 216, 216], [16, 1024, 1024], [512, 512, 512]];
 
 impl Costs {
-    /// Solves for the costs that give these times.
-    pub fn fit(probes: Probes, times: [f64; 3]) -> Self {
+    /// Solves for the costs that give these times. Arithmetic is at least `least_share` of the last probe's.
+    fn fit(probes: Probes, times: [f64; 3], least_share: f64) -> Self {
         let [base, wide, deep] = [0, 1, 2].map(|index| {
             let [m, k, n] = probes[index];
             [(m * k + k * n + m * n) as f64, (m * k * n) as f64, times[index]]
@@ -41,6 +41,7 @@ impl Costs {
         // Noise and coarse timers can make a term negative. No machine beats these floors.
         let per_multiply_add = ((deep_time * wide_elements - wide_time * deep_elements)
             / (deep_work * wide_elements - wide_work * deep_elements))
+            .max(least_share * deep[2] / deep[1])
             .max(1e-10);
         let per_element = ((wide_time - wide_work * per_multiply_add) / wide_elements).max(1e-7);
         Self {
@@ -69,6 +70,11 @@ impl Router {
         cpu: Costs { latency: 0.02, per_element: 6e-7, per_multiply_add: 7e-8 },
         gpu: Costs { latency: 1.5, per_element: 1e-6, per_multiply_add: 7e-9 },
     };
+
+    /// From the times of `CPU_PROBES` and of `GPU_PROBES`. Whatever the noise, the CPU's last is mostly arithmetic.
+    pub fn fit(cpu: [f64; 3], gpu: [f64; 3]) -> Self {
+        Self { cpu: Costs::fit(CPU_PROBES, cpu, 0.5), gpu: Costs::fit(GPU_PROBES, gpu, 0.0) }
+    }
 
     pub fn prefers_gpu(&self, layout: &Layout) -> bool {
         !is_always_cpu(layout) && self.gpu.estimate(layout) < GPU_MARGIN * self.cpu.estimate(layout)

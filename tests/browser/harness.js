@@ -23,9 +23,13 @@ export function shared(backend) {
   return contexts[backend];
 }
 
+const hook = (context, settings) => context[Symbol.for("tilemul.tune")](settings);
+
+/** Its tuner is paused, since it would go on working during later tests that count calls to WebGPU. */
 async function open(options) {
   const context = await createContext(options);
   equal(context.info.backend, options.backend);
+  hook(context, { paused: true });
   context.device?.addEventListener("uncapturederror", (event) => strays.push(event.error.message));
   return context;
 }
@@ -47,10 +51,11 @@ export function after(cleanup) {
 
 /** Until the end of the test. */
 export function tune(context, settings) {
-  const hook = (given) => context[Symbol.for("tilemul.tune")](given);
-  after(() => hook({}));
-  return hook(settings);
+  after(() => hook(context, { paused: true }));
+  return hook(context, { paused: true, ...settings });
 }
+
+export const tunerIdle = (context) => context[Symbol.for("tilemul.tunerIdle")]();
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 

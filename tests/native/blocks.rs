@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use tilemul::core::blocks::{Blocks, Budget, work};
 use tilemul::core::layout::Layout;
 use tilemul::core::ranges::{CopyRanges, packed};
-use tilemul::kernel::profile::{Class, Profile};
+use tilemul::kernel::profile::{Kind, Profile};
 use tilemul::ops::matmul::{A, B, BIAS, C};
 
 /// The element of each operand at every point of the work.
@@ -99,7 +99,7 @@ proptest! {
 fn copying_grows_no_faster_than_the_work() {
     let copied_per_multiply_add = |size| {
         let whole = product(size, size, size).layout;
-        let blocks = Blocks::new(&whole, &Profile::new(Class::Large).limits.streamed_budget());
+        let blocks = Blocks::new(&whole, &Profile::new(Kind::Computer).limits.streamed_budget());
         blocks.iter().map(|block| block.layout.total_elements()).sum::<u64>() as f64 / whole.multiply_adds() as f64
     };
     assert!(copied_per_multiply_add(16384) <= copied_per_multiply_add(7605));

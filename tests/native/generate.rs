@@ -8,17 +8,22 @@ use tilemul::core::dtype::{Dtype, Operand};
 use tilemul::core::layout::OUTPUT;
 use tilemul::core::shape::Shape;
 use tilemul::kernel::method::Choice;
-use tilemul::kernel::profile::{Class, Limits, Profile};
+use tilemul::kernel::profile::{Kind, Limits, Profile};
 use tilemul::ops::activation::Activation::{self, Gelu, Relu, Sigmoid, Silu, Tanh};
 use tilemul::ops::elementwise::{Arithmetic, Elementwise};
-use tilemul::ops::matmul::{A, B, Gemm, Matmul, Precision, arrays::ArrayMatmul, choice::methods};
+use tilemul::ops::matmul::{A, B, Gemm, Matmul, Precision, arrays::ArrayMatmul, schedule::methods};
 use tilemul::ops::operation::{Operands, Operation, Streamable};
 use tilemul::ops::{
-    layer_norm::LayerNorm, normalize::Normalize, rms_norm::RmsNorm, softmax::Softmax, topk::TopK, transpose::transpose,
+    layer_norm::LayerNorm, normalize::Normalize, rms_norm::RmsNorm, softmax::Softmax, topk::TopK, transpose::Transpose,
 };
 
 pub const ACTIVATIONS: [Activation; 6] = [Activation::None, Relu, Gelu, Silu, Sigmoid, Tanh];
 const ARITHMETIC: [Arithmetic; 4] = [Arithmetic::Add, Arithmetic::Sub, Arithmetic::Mul, Arithmetic::Div];
+
+/// With the limits of a large card.
+pub fn roomy() -> Profile {
+    Profile { max_invocations: 1024, max_workgroup_bytes: 48 << 10, ..Profile::new(Kind::Computer) }
+}
 
 pub fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
@@ -92,7 +97,7 @@ pub fn strided(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Streama
                 0 => {
                     Rc::new(Elementwise::new(arithmetic, &operand(A, [m, n])?, Some(&operand(B, [1, n])?), 0.0).ok()?.1)
                 }
-                1 => Rc::new(transpose(&a, None).ok()?.1),
+                1 => Rc::new(Elementwise::strided_copy(&[m, n], &|axis| [1, m][axis])),
                 _ => Rc::new(Matmul::new(&a, &b, (kind == 2).then(|| shape(&[n])).as_ref(), gemm).ok()?.1),
             };
             if kind != 1 {
@@ -127,6 +132,20 @@ pub fn along_rows(count_bits: u32, length_bits: u32) -> impl Strategy<Value = (O
     )
 }
 
+pub fn transposes(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Operation>)> {
+    let order = Just(vec![0, 1, 2]).prop_shuffle();
+    ([size(bits), size(2), size(bits)], order, placements()).prop_filter_map(
+        "too large",
+        |(sizes, order, placements)| {
+            let shape = Shape::from_sizes("", &sizes).ok()?;
+            let (input, operation) =
+                (place(placements[0], shape.count()), Transpose::new(&shape, Some(&order)).unwrap().1);
+            let operands = Operands { inputs: vec![Some(input)], output: Operand::whole(input.dtype, shape.count()) };
+            Some((operands, Opaque::<dyn Operation>(Rc::new(operation))))
+        },
+    )
+}
+
 pub fn topk_operands(topk: &TopK) -> Operands {
     let floats = |count| Operand::whole(Dtype::F32, count);
     Operands { inputs: vec![Some(floats(topk.rows.count * topk.rows.length))], output: floats(topk.words()) }
@@ -134,20 +153,20 @@ pub fn topk_operands(topk: &TopK) -> Operands {
 
 /// With a binding limit of at least 2^`least_bits` bytes.
 pub fn device(least_bits: u32) -> impl Strategy<Value = Profile> {
-    let class = select(&[Class::Emulated, Class::Small, Class::Medium, Class::Large]);
-    let method = select(methods().collect::<Vec<_>>());
+    let kind = select(&[Kind::Emulated, Kind::Phone, Kind::Computer]);
+    let method = select(methods(&roomy()).collect::<Vec<_>>());
     let forced =
         prop::option::weighted(0.3, (method, 1..40usize).prop_map(|(method, splits)| Choice { method, splits }));
     let groups = prop_oneof![Just(65535), (1u32 << (least_bits / 3))..2000];
-    (class, least_bits..=31, 0..3u32, 0..64u64, groups, any::<bool>(), forced).prop_map(
-        |(class, bits, roomier, odd, max_groups_per_axis, tensor_cores, forced)| {
+    (kind, 0..10u32, least_bits..=31, 0..3u32, 0..64u64, groups, any::<bool>(), forced).prop_map(
+        |(kind, faster, bits, roomier, odd, max_groups_per_axis, tensor_cores, forced)| {
             let limits = Limits {
                 max_buffer_bytes: 1 << (bits + roomier),
                 max_binding_bytes: (1 << bits) - 4 * odd,
                 max_groups_per_axis,
-                submit_work: class.submit_work(),
+                submit_work: kind.first_submit_work() << faster,
             };
-            Profile { class, limits, tensor_cores, forced }
+            Profile { kind, limits, tensor_cores, forced, ..roomy() }
         },
     )
 }

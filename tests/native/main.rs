@@ -10,4 +10,5 @@ mod ranking;
 mod routing;
 mod shaders;
 mod shapes;
+mod tuning;
 mod wgsl;

@@ -1,10 +1,8 @@
-use crate::generate::{along_rows, device, product, seeded, shape, size, strided, topk_operands};
+use crate::generate::{along_rows, device, seeded, shape, size, strided, topk_operands, transposes};
 use proptest::prelude::*;
 use tilemul::core::dtype::Operand;
 use tilemul::kernel::dispatch::{Resource, grid};
-use tilemul::kernel::method::Method;
-use tilemul::kernel::profile::{Class, Profile};
-use tilemul::ops::matmul::choice::choose;
+use tilemul::kernel::profile::Profile;
 use tilemul::ops::operation::{Operands, Operation};
 use tilemul::ops::topk::TopK;
 
@@ -64,6 +62,13 @@ proptest! {
     }
 
     #[test]
+    fn transposes_break_no_limit((operands, operation) in transposes(13), gpu in device(18)) {
+        if fits(&operands, &gpu) {
+            check_limits(&*operation, &operands, &gpu);
+        }
+    }
+
+    #[test]
     fn plans_along_rows_break_no_limit((operands, operations) in along_rows(18, 27), gpu in device(20)) {
         if fits(&operands, &gpu) {
             operations.iter().for_each(|operation| check_limits(&**operation, &operands, &gpu));
@@ -78,18 +83,4 @@ proptest! {
             prop_assert_eq!(pieces.iter().map(|topk| topk.piece.rows.len() * topk.piece.cols.len()).sum::<usize>(), count * length);
         }
     }
-}
-
-#[test]
-fn the_kernel_follows_the_shape_and_the_device() {
-    let choice = |[m, k, n]: [u64; 3], class| choose(&product(m, k, n), &Profile::new(class));
-    let area = |shape, class| match choice(shape, class).method {
-        Method::Tiled(tile) => tile.group()[0] * tile.group()[1],
-        other => panic!("{other:?} is not tiled"),
-    };
-    assert!(area([4000; 3], Class::Large) > area([300; 3], Class::Large));
-    assert!(area([4000; 3], Class::Large) > area([4000; 3], Class::Small));
-    assert!(choice([50, 50_000, 50], Class::Large).splits > 50);
-    assert!(matches!(choice([5000, 300, 2], Class::Small).method, Method::Gemv { .. }));
-    assert_eq!(choice([4, 4, 4], Class::Large).method, Method::Simple);
 }

@@ -1,15 +1,23 @@
+use crate::generate::seeded;
+use proptest::prelude::*;
 use tilemul::core::layout::Layout;
 use tilemul::ops::{elementwise::Elementwise, operation::Streamable};
-use tilemul::runtime::routing::{CPU_PROBES, Costs, GPU_PROBES, Router, is_always_cpu};
+use tilemul::runtime::routing::{CPU_PROBES, Costs, GPU_PROBES, Probes, Router, is_always_cpu};
+use tilemul::runtime::stopwatch::{Lap, Stopwatch};
 
 fn product(m: u64, k: u64, n: u64) -> Layout {
     crate::generate::product(m, k, n).layout
 }
 
+fn times(costs: Costs, probes: Probes, time: &mut dyn FnMut(f64) -> f64) -> [f64; 3] {
+    probes.map(|[m, k, n]| time(costs.estimate(&product(m, k, n))))
+}
+
 #[test]
 fn fitting_recovers_a_machine_from_its_timings() {
-    for (costs, probes) in [(Router::TYPICAL.cpu, CPU_PROBES), (Router::TYPICAL.gpu, GPU_PROBES)] {
-        let fitted = Costs::fit(probes, probes.map(|[m, k, n]| costs.estimate(&product(m, k, n))));
+    let Router { cpu, gpu } = Router::TYPICAL;
+    let fitted = Router::fit(times(cpu, CPU_PROBES, &mut |time| time), times(gpu, GPU_PROBES, &mut |time| time));
+    for (fitted, costs) in [(fitted.cpu, cpu), (fitted.gpu, gpu)] {
         for layout in [product(2000, 2000, 2000), product(9, 5000, 5000), product(200, 200, 200)] {
             assert!((fitted.estimate(&layout) / costs.estimate(&layout) - 1.0).abs() < 1e-6);
         }
@@ -17,9 +25,45 @@ fn fitting_recovers_a_machine_from_its_timings() {
 }
 
 #[test]
-fn a_timer_too_coarse_to_see_anything_gives_positive_costs() {
-    let costs = Costs::fit(GPU_PROBES, [1.0, 0.0, 0.0]);
-    assert!(costs.per_element > 0.0 && costs.per_multiply_add > 0.0);
+fn a_stopped_clock_ends_the_timing() {
+    let mut stopwatch = Stopwatch::start(7.0);
+    assert_eq!((0..100_000).map(|_| stopwatch.lap(7.0)).find(|lap| *lap != Lap::Again), Some(Lap::Stopped));
+}
+
+proptest! {
+    #![proptest_config(seeded(5000))]
+
+    /// CPUs of 2 to 130 GFLOP/s, GPUs of 1 to 60,000, and calls that vary by a tenth.
+    #[test]
+    fn a_clock_of_whole_milliseconds_never_sends_a_large_product_to_the_slower_backend(
+        (cpu_rate, gpu_rate) in (6.0..7.8f64, 5.7..10.5f64),
+        (latency, per_element) in (0.3..5.0f64, 3e-7..2e-6f64),
+        mut clock in 0.0..1.0f64,
+        jitter in prop::collection::vec(1.0..1.1f64, 50),
+    ) {
+        let cpu = Costs { latency: 0.01, per_element: per_element / 2.0, per_multiply_add: 10f64.powf(-cpu_rate) };
+        let gpu = Costs { latency, per_element, per_multiply_add: 10f64.powf(-gpu_rate) };
+        let mut jitter = jitter.iter().cycle();
+        let mut sample = |call: f64| {
+            let mut stopwatch = Stopwatch::start(clock.floor());
+            loop {
+                clock += call * jitter.next().unwrap();
+                if let Lap::Done(time) = stopwatch.lap(clock.floor()) {
+                    return time;
+                }
+            }
+        };
+        // `calibrate` takes the best of two rounds or more.
+        let time = &mut |call| sample(call).min(sample(call));
+        let router = Router::fit(times(cpu, CPU_PROBES, time), times(gpu, GPU_PROBES, time));
+        for layout in [product(4096, 4096, 4096), product(1024, 1024, 1024), product(512, 4096, 3000)] {
+            let gain = cpu.estimate(&layout) / gpu.estimate(&layout);
+            // Nearer than this, the noise of the calls themselves decides.
+            if !(0.6..2.0).contains(&gain) {
+                prop_assert_eq!(router.prefers_gpu(&layout), gain > 1.0, "the GPU is {} times as fast", gain);
+            }
+        }
+    }
 }
 
 #[test]

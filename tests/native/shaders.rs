@@ -1,37 +1,37 @@
-use crate::generate::{along_rows, device, product, shape, size, strided, topk_operands};
+use crate::generate::{along_rows, device, roomy, shape, size, strided, topk_operands, transposes};
 use crate::wgsl::check;
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
-use tilemul::core::dtype::{Dtype, Operand};
 use tilemul::kernel::dispatch::Dispatch;
-use tilemul::kernel::method::{Choice, Method};
-use tilemul::kernel::profile::{Class, Profile};
 use tilemul::kernel::shader::Shader;
-use tilemul::kernel::tile::Tile;
+use tilemul::kernel::tile::{Staging, Tile};
+use tilemul::ops::matmul::tiles::{MIDDLING, TILES};
+use tilemul::ops::matmul::{Gemm, Matmul};
 use tilemul::ops::operation::{Operands, Operation};
 use tilemul::ops::topk::TopK;
 use tilemul::shaders::{self, Module};
 
-fn forcing(method: Method) -> Dispatch {
-    let gpu = Profile { forced: Some(Choice { method, splits: 1 }), ..Profile::new(Class::Large) };
-    let floats = Operand::whole(Dtype::F32, 10_000);
-    product(100, 100, 100).plan(&Operands { inputs: vec![Some(floats); 2], output: floats }, &gpu).dispatches.remove(0)
+fn forcing(tile: Tile, transpose_b: bool) -> Dispatch {
+    let square = shape(&[100, 100]);
+    let (_, product) = Matmul::new(&square, &square, None, Gemm { transpose_b, ..Gemm::default() }).unwrap();
+    product.plan_with(Some(tile), &Operands::packed(&product.layout), &roomy()).dispatches.remove(0)
 }
 
 #[test]
 fn every_file_is_in_a_valid_shader_that_matches_its_plan() {
-    let strategy = (strided(7), along_rows(2, 15), size(15), size(8), device(24));
+    let strategy = (strided(7), transposes(7), along_rows(2, 15), size(15), size(8), device(24));
     let (mut runner, mut seen) = (TestRunner::deterministic(), Vec::<Shader>::new());
     for _ in 0..500 {
-        let ((operands, operation), (rows, row_operations), length, k, gpu) =
+        let ((operands, operation), (copied, transpose), (rows, row_operations), length, k, gpu) =
             strategy.new_tree(&mut runner).unwrap().current();
-        let mut plans = vec![operation.plan(&operands, &gpu)];
+        let mut plans = vec![operation.plan(&operands, &gpu), transpose.plan(&copied, &gpu)];
         plans.extend(row_operations.iter().map(|operation| operation.plan(&rows, &gpu)));
         let pieces = TopK::pieces(&shape(&[2, length]), k.min(length) as u64, &gpu.limits).unwrap();
         plans.extend(pieces.iter().map(|piece| piece.plan(&topk_operands(piece), &gpu)));
         for dispatch in plans.iter().flat_map(|plan| plan.dispatches.iter().take(5)) {
             if !seen.contains(&dispatch.shader) {
-                check(dispatch);
+                let (invocations, bytes) = check(dispatch);
+                assert!(gpu.forced.is_some() || (invocations <= 128 && bytes <= 16384));
                 seen.push(dispatch.shader.clone());
             }
         }
@@ -44,25 +44,28 @@ fn every_file_is_in_a_valid_shader_that_matches_its_plan() {
 
 #[test]
 fn every_tile_that_can_be_made_is_valid() {
-    assert_eq!(Tile::new([96, 64, 16], [8, 8]), None);
-    let mut made = 0;
+    assert_eq!(Tile::new([96, 64, 16], [8, 8], Staging::Shared { unrolled: 16 }), None);
+    let mut tiles = TILES.to_vec();
     for (m, n) in [(4, 4), (16, 48), (24, 32), (96, 64), (40, 128), (128, 128)] {
         for (k, own) in
-            [(4, [4, 4]), (8, [8, 4]), (24, [4, 4]), (32, [4, 12]), (16, [12, 8]), (32, [4, 4]), (16, [2, 4])]
+            [(4, [4, 4]), (8, [8, 4]), (24, [4, 4]), (32, [4, 12]), (48, [12, 8]), (4, [4, 12]), (16, [2, 4])]
         {
-            if let Some(tile) = Tile::new([m, n, k], own) {
-                check(&forcing(Method::Tiled(tile)));
-                made += 1;
-            }
+            let stagings = [Staging::Shared { unrolled: 1 }, Staging::Shared { unrolled: 3 }, Staging::Registers];
+            tiles.extend(stagings.into_iter().filter_map(|staging| Tile::new([m, n, k], own, staging)));
         }
     }
-    assert!(made >= 5, "{made}");
+    assert!(tiles.len() > TILES.len() + 10);
+    for tile in tiles {
+        for transpose in [false, true] {
+            let (invocations, bytes) = check(&forcing(tile, transpose));
+            assert!(invocations == tile.lanes() && bytes <= tile.workgroup_bytes(), "{tile:?}");
+        }
+    }
 }
 
 #[test]
 fn a_tiled_kernel_keeps_only_its_loops_over_k() {
-    let tile = Tile::new([64, 128, 16], [8, 8]).unwrap();
-    assert_eq!(forcing(Method::Tiled(tile)).shader.source().unwrap().matches("for (").count(), 2);
+    assert_eq!(forcing(MIDDLING, false).shader.source().unwrap().matches("for (").count(), 2);
 }
 
 #[test]

@@ -23,7 +23,8 @@ fn fields(module: &Module, of: Handle<Type>, path: &str, offset: usize) -> Vec<(
     }
 }
 
-pub fn check(dispatch: &Dispatch) {
+/// Returns the invocations and the bytes of memory of a workgroup.
+pub fn check(dispatch: &Dispatch) -> (usize, usize) {
     let shader = &dispatch.shader;
     let mut source = shader.source().unwrap_or_else(|| panic!("{shader:?} does not match its files"));
     // naga lacks the draft syntax of subgroup matrices, so only the parameters of that kernel are checked.
@@ -45,16 +46,16 @@ pub fn check(dispatch: &Dispatch) {
         dispatch.fields.iter().map(|(path, kind, offset)| (path.clone(), kind.to_string(), *offset)).collect();
     assert_eq!(fields(&module, params.ty, "params", 0), written);
     if is_draft {
-        return;
+        return (0, 0);
     }
 
     let shared =
         in_space(AddressSpace::WorkGroup).map(|variable| module.types[variable.ty].inner.size(module.to_ctx()));
-    assert!(shared.sum::<u32>() <= 16384 && module.entry_points[0].workgroup_size[0] <= 128, "{shader:?}");
 
     // A pipeline's automatic layout has exactly the bindings that its shader uses.
     let used = module.global_variables.iter().filter(|(handle, _)| !info.get_entry_point(0)[*handle].is_empty());
     let mut numbers: Vec<_> = used.filter_map(|(_, variable)| Some(variable.binding?.binding as usize)).collect();
     numbers.sort();
     assert_eq!(numbers, (0..=dispatch.bindings.len()).collect::<Vec<_>>(), "{shader:?}");
+    (module.entry_points[0].workgroup_size[0] as usize, shared.sum::<u32>() as usize)
 }

@@ -9,8 +9,8 @@ use tilemul::backend::gpu::Gpu;
 use tilemul::core::error::{Code, Result};
 use tilemul::host::HostArray;
 use tilemul::kernel::method::{Choice, Method};
-use tilemul::kernel::profile::{Class, Profile};
-use tilemul::ops::matmul::{Gemm, arrays::ArrayMatmul, choice::methods};
+use tilemul::kernel::profile::Kind;
+use tilemul::ops::matmul::{Gemm, arrays::ArrayMatmul, schedule::methods};
 use tilemul::ops::{elementwise::Elementwise, operation::Streamable};
 use tilemul::runtime::arrays::{ArrayCall, Destination};
 use wasm_bindgen::prelude::*;
@@ -35,7 +35,7 @@ async fn open() -> (Rc<Gpu>, RawDevice) {
     let adapter = JsFuture::from(request_adapter()).await.unwrap();
     assert!(!adapter.is_null(), "no WebGPU adapter. `npm test` writes a webdriver.json that gives Chrome one");
     let device = JsFuture::from(adapter.unchecked_into::<Adapter>().request_device()).await.unwrap();
-    (Gpu::adopt(device.clone(), Class::Emulated, false).await.unwrap(), device.unchecked_into())
+    (Gpu::adopt(device.clone(), Kind::Emulated, false).await.unwrap(), device.unchecked_into())
 }
 
 /// Into an array that is first filled with NaN.
@@ -43,13 +43,10 @@ async fn run(gpu: Option<&Rc<Gpu>>, operation: impl Streamable + 'static, a: &[f
     let input = |values: &[f32]| Some(HostArray::new("an input", Float32Array::from(values).into()));
     let out = HostArray::allocate(operation.layout().outputs())?.filled(f32::NAN);
     let (call, to) = (
-        ArrayCall { operation: Box::new(operation), inputs: [input(a), input(b), None] },
+        ArrayCall { operation: Box::new(operation), inputs: [input(a), input(b), None], tunes: false },
         Destination { out: &out, checkpoint: &|_| Ok(()) },
     );
-    match gpu {
-        Some(gpu) => call.run_on_gpu(gpu, &gpu.profile.get(), &to).await?,
-        None => call.run_on_cpu(&to).await?,
-    }
+    call.run(gpu, &to).await?;
     Ok(Float32Array::new(out.as_js()).to_vec())
 }
 
@@ -85,10 +82,12 @@ async fn both_backends_match_f64() {
 }
 
 #[wasm_bindgen_test]
-async fn every_kernel_matches_f64() {
+async fn forced_kernels_match_f64() {
     let (gpu, _) = open().await;
-    for method in methods().filter(|&method| method != Method::Mma) {
-        gpu.profile.set(Profile { forced: Some(Choice { method, splits: 2 }), ..gpu.profile.get() });
+    let methods: Vec<_> = methods(&gpu.profile.borrow()).filter(|&method| method != Method::Mma).collect();
+    // The browser suites force them all.
+    for method in methods.into_iter().step_by(3) {
+        gpu.profile.borrow_mut().forced = Some(Choice { method, splits: 2 });
         check_product(Some(&gpu), [if matches!(method, Method::Gemv { .. }) { 3 } else { 33 }, 70, 65]).await;
     }
 }

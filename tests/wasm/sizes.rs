@@ -3,14 +3,14 @@
 use tilemul::core::dtype::{Dtype, Operand};
 use tilemul::core::error::Code;
 use tilemul::core::shape::{MAX_ELEMENTS, Shape};
-use tilemul::kernel::profile::{Class, Profile};
+use tilemul::kernel::profile::{Kind, Profile};
 use tilemul::ops::matmul::{C, Gemm, Precision, arrays::ArrayMatmul};
 use tilemul::ops::operation::{Operands, Operation};
 use tilemul::ops::{softmax::Softmax, topk::TopK};
 use wasm_bindgen_test::wasm_bindgen_test;
 
 fn roomy() -> Profile {
-    let mut gpu = Profile { tensor_cores: true, ..Profile::new(Class::Large) };
+    let mut gpu = Profile { tensor_cores: true, ..Profile::new(Kind::Computer) };
     (gpu.limits.max_buffer_bytes, gpu.limits.max_binding_bytes, gpu.limits.submit_work) = (1 << 40, 1 << 40, 1 << 42);
     gpu
 }

@@ -54,7 +54,7 @@ impl Gpu {
                 }),
             })
             .collect();
-        let layout = &launch.pipeline.layout;
+        let layout = &launch.pipeline.objects().1;
         let group =
             self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
         let bindings = wanted().map(|(buffer, bytes)| (Rc::downgrade(buffer), bytes.clone())).collect();

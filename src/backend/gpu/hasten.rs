@@ -54,7 +54,7 @@ impl Gpu {
                 // Only a submit makes Firefox look.
                 if now() >= next_submit {
                     next_submit = now() + FIREFOX_SUBMIT_MILLISECONDS;
-                    self.scoped(|| self.raw.queue().submit(&js_sys::Array::new()));
+                    self.scoped(&mut || self.raw.queue().submit(&js_sys::Array::new()));
                 }
                 if eager { next_task().await } else { sleep(FIREFOX_PAUSE_MILLISECONDS).await }
             } else if eager {

@@ -9,6 +9,7 @@ mod pool;
 mod queue;
 mod raw;
 mod tensors;
+mod tuner;
 mod upload;
 mod watch;
 
@@ -19,14 +20,16 @@ pub use queue::Resources;
 use crate::core::error::{Result, error};
 use crate::host::Completion;
 use crate::host::property;
-use crate::kernel::profile::{Class, Limits, Profile};
-use std::cell::{Cell, RefCell};
+use crate::kernel::profile::{Kind, Profile};
+use crate::ops::matmul::mma;
+use std::cell::RefCell;
 use std::rc::Rc;
 use wasm_bindgen::{JsCast, JsValue};
 
 pub struct Gpu {
     /// What the planner is told.
-    pub profile: Cell<Profile>,
+    pub profile: RefCell<Profile>,
+    pub tuner: tuner::Tuner,
     device: wgpu::Device,
     queue: wgpu::Queue,
     raw: raw::Device,
@@ -40,22 +43,24 @@ pub struct Gpu {
 
 impl Gpu {
     /// `device` is a `GPUDevice`. If its methods can throw, they must be wrapped as `src/js/guard.ts` does.
-    pub async fn adopt(device: JsValue, class: Class, tensor_cores: bool) -> Result<Rc<Self>> {
+    pub async fn adopt(device: JsValue, kind: Kind, tensor_cores: bool) -> Result<Rc<Self>> {
         let refused = || error!(Unavailable, "wgpu could not take over the GPU device");
         let (wgpu_device, queue) = adopt::adopt(&device).await.ok_or_else(refused)?;
         let limits = property(&device, "limits");
+        let mut profile = Profile::new(kind);
         let limit = |name, default: u64| property(&limits, name).as_f64().map_or(default, |value| value as u64);
-        let defaults = Profile::new(class);
+        let own = &mut profile.limits;
+        own.max_buffer_bytes = limit("maxBufferSize", own.max_buffer_bytes);
+        own.max_binding_bytes = limit("maxStorageBufferBindingSize", own.max_binding_bytes);
+        own.max_groups_per_axis = limit("maxComputeWorkgroupsPerDimension", 65535).min(65535) as u32;
+        let [invocations, width] = ["maxComputeInvocationsPerWorkgroup", "maxComputeWorkgroupSizeX"]
+            .map(|name| limit(name, profile.max_invocations as u64));
+        profile.max_invocations = invocations.min(width) as usize;
+        profile.max_workgroup_bytes =
+            limit("maxComputeWorkgroupStorageSize", profile.max_workgroup_bytes as u64) as usize;
         let gpu = Rc::new(Self {
-            profile: Cell::new(Profile {
-                limits: Limits {
-                    max_buffer_bytes: limit("maxBufferSize", defaults.limits.max_buffer_bytes),
-                    max_binding_bytes: limit("maxStorageBufferBindingSize", defaults.limits.max_binding_bytes),
-                    max_groups_per_axis: limit("maxComputeWorkgroupsPerDimension", 65535).min(65535) as u32,
-                    ..defaults.limits
-                },
-                ..defaults
-            }),
+            profile: RefCell::new(profile),
+            tuner: tuner::Tuner::default(),
             device: wgpu_device,
             queue,
             raw: device.unchecked_into(),
@@ -67,8 +72,9 @@ impl Gpu {
             hasten: hasten::Hasten::default(),
         });
         gpu.watch_for_loss();
-        if tensor_cores && gpu.compiles_tensor_cores().wait().await.is_ok() {
-            gpu.profile.set(Profile { tensor_cores: true, ..gpu.profile.get() });
+        // A browser may offer subgroup matrices under a syntax that has moved on.
+        if tensor_cores && gpu.compile(&mma::sample_shader()).wait().await.is_ok() {
+            gpu.profile.borrow_mut().tensor_cores = true;
         }
         Ok(gpu)
     }
@@ -82,6 +88,6 @@ impl Gpu {
     /// Elements in each step of a transfer: few enough that the browser copies one while the page does the
     /// next. It is even, so that no pair of words is cut.
     pub fn chunk_elements(&self, total: usize) -> usize {
-        (total / 4).next_power_of_two().clamp(1 << 18, 1 << 20).min(self.profile.get().limits.max_tensor_bytes() / 4)
+        (total / 4).next_power_of_two().clamp(1 << 18, 1 << 20).min(self.profile.borrow().limits.max_tensor_bytes() / 4)
     }
 }

@@ -1,29 +1,48 @@
 //! Compiles each shader variant once.
 
 use super::Gpu;
+use super::adopt::{object, with_methods};
+use super::watch::outcome;
 use crate::host::Completion;
+use crate::kernel::dispatch::Plan;
 use crate::kernel::shader::Shader;
-use crate::ops::matmul::mma;
-use std::rc::Rc;
+use js_sys::Promise;
+use std::{cell::OnceCell, rc::Rc};
+use wasm_bindgen::JsValue;
 
 pub struct Pipeline {
     shader: Shader,
-    pub inner: wgpu::ComputePipeline,
-    pub layout: wgpu::BindGroupLayout,
+    /// Empty while it compiles in the background.
+    objects: OnceCell<(wgpu::ComputePipeline, wgpu::BindGroupLayout)>,
     pub compiled: Completion,
+}
+
+impl Pipeline {
+    pub fn objects(&self) -> &(wgpu::ComputePipeline, wgpu::BindGroupLayout) {
+        self.objects.get().expect("`Gpu::pipeline` gives only those that exist")
+    }
 }
 
 pub type Pipelines = Vec<Rc<Pipeline>>;
 
 impl Gpu {
     /// One that the driver refused is compiled afresh, since the cause may have passed.
-    pub(super) fn pipeline(&self, shader: &Shader) -> Rc<Pipeline> {
+    fn known(&self, shader: &Shader) -> Option<Rc<Pipeline>> {
+        self.pipelines.borrow().iter().find(|known| known.shader == *shader && !known.compiled.has_failed()).cloned()
+    }
+
+    fn remember(&self, shader: &Shader) -> Rc<Pipeline> {
+        let pipeline =
+            Rc::new(Pipeline { shader: shader.clone(), objects: OnceCell::new(), compiled: Completion::default() });
         let mut cache = self.pipelines.borrow_mut();
-        if let Some(known) = cache.iter().find(|known| known.shader == *shader && !known.compiled.has_failed()) {
-            return known.clone();
-        }
-        let ((layout, inner), compiled) = self.scoped(|| {
-            let source = wgpu::ShaderSource::Wgsl(shader.source().unwrap_or_default().into());
+        cache.retain(|known| known.shader != *shader);
+        cache.push(pipeline.clone());
+        pipeline
+    }
+
+    fn create(&self, pipeline: &Pipeline, source: String) -> Completion {
+        self.scoped(&mut || {
+            let source = wgpu::ShaderSource::Wgsl(source.as_str().into());
             let module = self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
             let inner = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: None,
@@ -33,16 +52,48 @@ impl Gpu {
                 compilation_options: wgpu::PipelineCompilationOptions::default(),
                 cache: None,
             });
-            (inner.get_bind_group_layout(0), inner)
-        });
-        let pipeline = Rc::new(Pipeline { shader: shader.clone(), inner, layout, compiled });
-        cache.retain(|known| known.shader != *shader);
-        cache.push(pipeline.clone());
-        pipeline
+            let layout = inner.get_bind_group_layout(0);
+            let _ = pipeline.objects.set((inner, layout));
+        })
     }
 
-    /// A browser may offer subgroup matrices under a syntax that has moved on.
-    pub(super) fn compiles_tensor_cores(&self) -> Completion {
-        self.pipeline(&mma::sample_shader()).compiled.clone()
+    /// For work that is queued now. If it must be compiled, the GPU's queue waits for that.
+    pub(super) fn pipeline(&self, shader: &Shader) -> Rc<Pipeline> {
+        self.known(shader).filter(|known| known.objects.get().is_some()).unwrap_or_else(|| {
+            let pipeline = self.remember(shader);
+            pipeline.compiled.follow(self.create(&pipeline, shader.source().unwrap_or_default()));
+            pipeline
+        })
+    }
+
+    fn start_compiling(&self, shader: &Shader) -> Result<Promise, JsValue> {
+        let module = self.raw.create_shader_module(&object(&[("code", shader.source().unwrap_or_default().into())]));
+        let compute = object(&[("module", module), ("entryPoint", "main".into())]);
+        self.raw.create_compute_pipeline_async(&object(&[("layout", "auto".into()), ("compute", compute.into())]))
+    }
+
+    pub fn compile_plan(self: &Rc<Self>, plan: &Plan) -> Completion {
+        Completion::all(plan.dispatches.iter().map(|dispatch| self.compile(&dispatch.shader)).collect())
+    }
+
+    /// Compiles in the background, while the queue goes on.
+    pub fn compile(self: &Rc<Self>, shader: &Shader) -> Completion {
+        if let Some(known) = self.known(shader) {
+            return known.compiled.clone();
+        }
+        let (gpu, pipeline, mut compiling) = (self.clone(), self.remember(shader), None);
+        let parsed = self.scoped(&mut || compiling = Some(self.start_compiling(shader)));
+        let compiled = pipeline.compiled.clone();
+        let made = outcome(compiling.unwrap_or(Err(JsValue::UNDEFINED)));
+        compiled.follow(self.or_lost(Completion::of(Box::pin(async move {
+            // The parser's error says more than the pipeline's.
+            parsed.wait().await?;
+            // wgpu cannot compile asynchronously, so it is handed the finished pipeline as if it had made that.
+            let methods = [("createShaderModule", JsValue::UNDEFINED), ("createComputePipeline", made.await?)];
+            let mut created = Completion::default();
+            with_methods(&gpu.raw, &methods, &mut || created = gpu.create(&pipeline, String::new()));
+            created.wait().await
+        }))));
+        compiled
     }
 }

@@ -142,7 +142,7 @@ impl Gpu {
     }
 
     fn acquire_where(self: &Rc<Self>, usage: Usage, bytes: usize, may_be_queued: bool) -> PooledBuffer {
-        let capacity = size_class(bytes).min(self.profile.get().limits.max_tensor_bytes() as u64) as usize;
+        let capacity = size_class(bytes).min(self.profile.borrow().limits.max_tensor_bytes() as u64) as usize;
         let fits = |buffer: &Rc<Buffer>| {
             buffer.capacity == capacity
                 && buffer.usage == usage
@@ -165,7 +165,9 @@ impl Gpu {
         let mapped_at_creation = usage == Usage::Upload;
         let descriptor =
             wgpu::BufferDescriptor { label: None, size: capacity as u64, usage: usage.flags(), mapped_at_creation };
-        let (inner, allocated) = self.scoped(|| self.device.create_buffer(&descriptor));
+        let mut inner = None;
+        let allocated = self.scoped(&mut || inner = Some(self.device.create_buffer(&descriptor)));
+        let inner = inner.expect("the body has run");
         let mapped = RefCell::new(Completion::settled(Ok(())));
         Rc::new(Buffer { inner, capacity, usage, allocated, mapped, queued: Cell::new(false) })
     }

@@ -36,6 +36,8 @@ pub struct Batch {
     /// Allocations and compilations, whose failure explains more than the submit's does.
     prerequisites: Vec<Completion>,
     work: u64,
+    /// How many more times the launches run.
+    reruns: usize,
     completion: Completion,
 }
 
@@ -64,7 +66,7 @@ pub struct Resources<'a> {
 impl Gpu {
     /// Adds a command to a batch that has room for it, and gives that batch's completion.
     fn record(self: &Rc<Self>, work: u64, command: &mut dyn FnMut(&mut Batch) -> Command) -> Completion {
-        let limits = self.profile.get().limits;
+        let limits = self.profile.borrow().limits;
         let full = {
             let batch = self.batch.borrow();
             batch.commands.len() >= MAX_COMMANDS.min(limits.max_tensor_bytes() / PARAMS_BYTES)
@@ -123,7 +125,7 @@ impl Gpu {
         }
         let params_offset = batch.params.len();
         batch.params.extend_from_slice(&dispatch.params);
-        let grid = dispatch::grid(dispatch.groups, self.profile.get().limits.max_groups_per_axis);
+        let grid = dispatch::grid(dispatch.groups, self.profile.borrow().limits.max_groups_per_axis);
         Launch { pipeline, bindings, params_offset, grid }
     }
 
@@ -164,6 +166,11 @@ impl Gpu {
         })
     }
 
+    /// For timing: runs the launches that are queued this many times.
+    pub(super) fn repeat_launches(&self, times: usize) {
+        self.batch.borrow_mut().reruns = times - 1;
+    }
+
     /// Submits what is queued.
     pub fn flush(self: &Rc<Self>) {
         if self.batch.borrow().commands.is_empty() {
@@ -171,12 +178,12 @@ impl Gpu {
         }
         let mut batch = self.batch.take();
         let params = (!batch.params.is_empty()).then(|| self.acquire(Usage::Uniform, batch.params.len()));
-        let ((), submitted) = self.scoped(|| {
+        let submitted = self.scoped(&mut || {
             let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
             if let Some(params) = &params {
                 self.raw.queue().write_slice(params.as_js(), 0, &batch.params);
             }
-            self.encode(&mut encoder, &batch.commands, params.as_deref(), &batch.completion);
+            self.encode(&mut encoder, &batch, params.as_deref());
             self.queue.submit([encoder.finish()]);
             for (buffer, mode, bytes) in &batch.maps {
                 buffer.mapped.replace(self.track(buffer.raw().map_async(*mode, 0, *bytes)));
@@ -188,14 +195,9 @@ impl Gpu {
         batch.completion.follow(Completion::all(batch.prerequisites));
     }
 
-    fn encode(
-        &self,
-        encoder: &mut wgpu::CommandEncoder,
-        commands: &[Command],
-        params: Option<&Rc<Buffer>>,
-        completion: &Completion,
-    ) {
-        for run in commands.chunk_by(|one, next| matches!((one, next), (Command::Launch(_), Command::Launch(_)))) {
+    fn encode(&self, encoder: &mut wgpu::CommandEncoder, batch: &Batch, params: Option<&Rc<Buffer>>) {
+        for run in batch.commands.chunk_by(|one, next| matches!((one, next), (Command::Launch(_), Command::Launch(_))))
+        {
             match &run[0] {
                 Command::Write(buffer, values) => self.raw.queue().write_array(buffer.as_js(), 0, values.as_js()),
                 Command::Clear(buffer) => encoder.clear_buffer(&buffer.inner, 0, None),
@@ -210,15 +212,17 @@ impl Gpu {
                 }
                 Command::Launch(_) => {
                     let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
-                    let mut pipeline = None;
-                    for command in run {
-                        if let (Command::Launch(launch), Some(params)) = (command, params) {
-                            if pipeline.replace(Rc::as_ptr(&launch.pipeline)) != Some(Rc::as_ptr(&launch.pipeline)) {
-                                pass.set_pipeline(&launch.pipeline.inner);
-                            }
-                            pass.set_bind_group(0, &self.bind(launch, params, completion), &[]);
-                            pass.dispatch_workgroups(launch.grid[0], launch.grid[1], launch.grid[2]);
+                    let (mut pipeline, mut groups) = (None, Vec::with_capacity(run.len()));
+                    for (index, command) in (0..=batch.reruns).flat_map(|_| run.iter().enumerate()) {
+                        let (Command::Launch(launch), Some(params)) = (command, params) else { continue };
+                        if pipeline.replace(Rc::as_ptr(&launch.pipeline)) != Some(Rc::as_ptr(&launch.pipeline)) {
+                            pass.set_pipeline(&launch.pipeline.objects().0);
                         }
+                        if index == groups.len() {
+                            groups.push(self.bind(launch, params, &batch.completion));
+                        }
+                        pass.set_bind_group(0, &groups[index], &[]);
+                        pass.dispatch_workgroups(launch.grid[0], launch.grid[1], launch.grid[2]);
                     }
                 }
             }

@@ -20,6 +20,10 @@ extern "C" {
     pub fn pop_error_scope(this: &Device) -> Promise;
     #[wasm_bindgen(method, js_name = createCommandEncoder)]
     pub fn create_command_encoder(this: &Device) -> Encoder;
+    #[wasm_bindgen(method, js_name = createShaderModule)]
+    pub fn create_shader_module(this: &Device, descriptor: &JsValue) -> JsValue;
+    #[wasm_bindgen(method, catch, js_name = createComputePipelineAsync)]
+    pub fn create_compute_pipeline_async(this: &Device, descriptor: &JsValue) -> Result<Promise, JsValue>;
 
     pub type Encoder;
     #[wasm_bindgen(method, js_name = copyBufferToBuffer)]

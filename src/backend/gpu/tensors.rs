@@ -30,7 +30,7 @@ fn pooled(buffer: &dyn Buffer) -> &PooledBuffer {
 
 impl Backend for Rc<Gpu> {
     fn limits(&self) -> Limits {
-        self.profile.get().limits
+        self.profile.borrow().limits
     }
 
     fn alloc(&self, bytes: usize, fill: Fill, causes: &mut Vec<Completion>) -> Result<Box<dyn Buffer>> {
@@ -73,7 +73,10 @@ impl Backend for Rc<Gpu> {
             output: pooled(output.buffer),
             overflow_flag: flag.as_deref(),
         };
-        self.launch(&operation.plan(&operands(inputs, output), &self.profile.get()), &resources, causes);
+        let operands = operands(inputs, output);
+        let plan = operation.plan(&operands, &self.profile.borrow());
+        self.launch(&plan, &resources, causes);
+        self.observe(&plan, operation, &operands);
         if let Some(flag) = narrowing {
             let mut download = Download::new(self);
             download.append(flag, 0..1);
@@ -117,6 +120,7 @@ impl Backend for Rc<Gpu> {
     fn close(&self) {
         self.flush();
         self.close_pool();
+        self.tuner.closed.set(true);
     }
 }
 

@@ -17,27 +17,25 @@ impl Gpu {
     pub fn write_bytes(&self, to: &Buffer, offset: usize, bytes: &HostArray) -> Result<Completion> {
         let length = bytes.length() as usize;
         let chunk = self.chunk_elements(length / 4) * 4;
-        let (written, completion) = self.scoped(|| {
-            for start in (0..length).step_by(chunk) {
-                self.raw.queue().write_array(
-                    to.as_js(),
-                    offset + start,
-                    bytes.part(start..length.min(start + chunk))?.as_js(),
-                );
-            }
-            Ok(())
+        let mut written = Ok(());
+        let completion = self.scoped(&mut || {
+            written = (0..length).step_by(chunk).try_for_each(|start| {
+                let part = bytes.part(start..length.min(start + chunk))?;
+                self.raw.queue().write_array(to.as_js(), offset + start, part.as_js());
+                Ok(())
+            });
         });
         written.map(|()| completion)
     }
 
     /// Copies from a `GPUBuffer` of the application, and submits.
     pub fn copy_foreign(&self, from: &JsValue, offset: f64, to: &Buffer, bytes: usize) -> Completion {
-        let copy = || {
+        let copy = &mut || {
             let encoder = self.raw.create_command_encoder();
             encoder.copy(from, offset, to.as_js(), 0.0, bytes);
             self.raw.queue().submit(&js_sys::Array::of1(&encoder.finish()));
         };
-        self.scoped(copy).1
+        self.scoped(copy)
     }
 
     /// A dense copy of some runs of an array. The completions that it rests on are added to `causes`, and the caller

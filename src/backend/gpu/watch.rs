@@ -46,7 +46,7 @@ impl Gpu {
     }
 
     /// The same completion, made sure to fail if the device is lost first.
-    fn or_lost(&self, completion: Completion) -> Completion {
+    pub(super) fn or_lost(&self, completion: Completion) -> Completion {
         let mut watch = self.watch.borrow_mut();
         if let Some(loss) = &watch.loss {
             completion.settle(Err(loss.clone()));
@@ -62,16 +62,9 @@ impl Gpu {
     }
 
     /// Judges the WebGPU calls that `body` makes, and keeps their errors from the application's handlers.
-    pub(super) fn scoped<T>(&self, body: impl FnOnce() -> T) -> (T, Completion) {
-        self.push_scopes();
-        (body(), self.pop_scopes())
-    }
-
-    fn push_scopes(&self) {
+    pub(super) fn scoped(&self, body: &mut dyn FnMut()) -> Completion {
         FILTERS.with(|filters| filters.iter().for_each(|filter| self.raw.push_error_scope(filter)));
-    }
-
-    fn pop_scopes(&self) -> Completion {
+        body();
         let scopes = [(); 3].map(|()| JsFuture::from(self.raw.pop_error_scope()));
         self.or_lost(Completion::of(Box::pin(async move {
             for (index, scope) in scopes.into_iter().enumerate() {
@@ -80,7 +73,7 @@ impl Gpu {
                     Ok(cause) if index == 0 => {
                         return Err(error!(OutOfMemory, "the GPU is out of memory: {}", message_of(&cause)));
                     }
-                    Ok(cause) | Err(cause) => return rejected(cause).await,
+                    Ok(cause) | Err(cause) => return Err(rejected(cause).await),
                 }
             }
             Ok(())
@@ -88,17 +81,23 @@ impl Gpu {
     }
 
     pub(super) fn track(&self, promise: std::result::Result<Promise, JsValue>) -> Completion {
-        let future = JsFuture::from(promise.unwrap_or_else(|cause| Promise::reject(&cause)));
-        self.or_lost(Completion::of(Box::pin(async move {
-            match future.await {
-                Ok(_) => Ok(()),
-                Err(cause) => rejected(cause).await,
-            }
-        })))
+        let outcome = outcome(promise);
+        self.or_lost(Completion::of(Box::pin(async move { outcome.await.map(drop) })))
     }
 }
 
-async fn rejected(cause: JsValue) -> Result {
+/// Of a call that may throw or reject.
+pub fn outcome(promise: std::result::Result<Promise, JsValue>) -> impl Future<Output = Result<JsValue>> {
+    let future = JsFuture::from(promise.unwrap_or_else(|cause| Promise::reject(&cause)));
+    async move {
+        match future.await {
+            Ok(value) => Ok(value),
+            Err(cause) => Err(rejected(cause).await),
+        }
+    }
+}
+
+async fn rejected(cause: JsValue) -> Error {
     sleep(LOSS_NOTICE_MILLISECONDS).await;
-    Err(exception(&cause))
+    exception(&cause)
 }

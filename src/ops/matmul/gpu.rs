@@ -1,19 +1,22 @@
 //! The dispatches for one block of a product.
 
 use super::epilogue::{self, EpilogueParams};
-use super::product::{A, B, BIAS, C, Epilogue, GEMV_ROWS, Matmul, is_dot, with_few_rows};
-use super::{choice, mma};
+use super::product::{A, B, BIAS, C, Epilogue, GEMV_ROWS, Matmul, Order, Schedule, transposed};
+use super::{mma, schedule::gemv_groups, tiles};
 use crate::core::blocks::work;
 use crate::core::dtype::{Dtype, Operand};
 use crate::core::layout::Axis;
 use crate::kernel::dispatch::{Access, Argument, Dispatch, LANES, Plan, Resource};
-use crate::kernel::method::{Choice, Method};
 use crate::kernel::strided::{Extent, K, M, N, Strided, Strides};
+use crate::kernel::tile::{Staging, Tile};
 use crate::kernel::uniform::uniform;
 use crate::ops::operation::Operands;
 use crate::shaders;
 
 const PARTIAL_SUMS: Resource = Resource::Scratch(0);
+/// What `shaders/matmul/panel.wgsl` calls each operand and its constants.
+const PANELS: [[&str; 5]; 2] =
+    [["a", "a_ALONG_K", "a_LINES", "a_BLOCK", "a_SHARERS"], ["b", "b_ALONG_K", "b_LINES", "b_BLOCK", "b_SHARERS"]];
 
 uniform! {
     struct ProductParams {
@@ -33,49 +36,36 @@ uniform! {
     struct ReduceParams { extent: Extent, epilogue: EpilogueParams, parts: u32, quads_in_part: u32 }
 }
 
-pub fn plan(block: Matmul, choice: Choice, operands: &Operands, plan: &mut Plan) {
-    let (groups, work) = (choice::groups(choice.method, &block.layout) * choice.splits, work(&block.layout));
+/// `tile` is for a tiled schedule.
+pub fn plan(block: Matmul, schedule: Schedule, tile: Tile, operands: &Operands, plan: &mut Plan) {
     let mut product = operands.strided(block.layout);
-    let columns = if choice.splits > 1 { product.access_along(B, N) } else { product.access_along_columns(B) };
-    let (mut dispatch, [a_access, b_access]) = match choice.method {
-        Method::Simple => (Dispatch::new(&shaders::MATMUL_SIMPLE, groups, work), [Access::Elements, columns]),
-        Method::Tiled(tile) => {
-            let ([rows, cols, _], [m, n, k], [own_m, own_n]) = (product.layout.mnk(), tile.group(), tile.invocation());
-            let mut dispatch = Dispatch::new(&shaders::MATMUL_TILED, groups, work);
-            for (name, value) in [
-                ("TILE_M", m),
-                ("TILE_N", n),
-                ("TILE_K", k),
-                ("THREAD_M", own_m),
-                ("THREAD_N", own_n),
-                ("UNROLLED_K", if k > 16 { 4 } else { k }),
-                ("A_ALONG_K", (rows.strides[A] != 1).into()),
-                ("B_ALONG_K", (cols.strides[B] != 1).into()),
-            ] {
-                dispatch.shader.set(name, value);
-            }
-            (dispatch, [product.access_along(A, M), columns])
+    let k = product.layout.sizes()[2];
+    let splits = schedule.splits(k);
+    // Partial sums are always written in quads.
+    let columns = if splits > 1 { product.access_along(B, N) } else { product.access_along_columns(B) };
+    let (mut dispatch, [a_access, b_access]) = match schedule.order {
+        Order::Simple => {
+            (Dispatch::new(&shaders::MATMUL_SIMPLE, product.quads().div_ceil(LANES), 0), [Access::Elements, columns])
         }
-        Method::Gemv { team } => {
-            let transposed;
-            (product.layout, transposed) = with_few_rows(&product.layout);
-            if transposed {
+        Order::Tiled => tiled(&product, tile, columns),
+        Order::Gemv { team, transposed: swap, dot } => {
+            if swap {
+                product.layout = transposed(&product.layout);
                 product.arguments.swap(A, B);
             }
-            let (kernel, b_axis) =
-                if is_dot(&product.layout) { (&shaders::MATMUL_GEMV_DOT, K) } else { (&shaders::MATMUL_GEMV_AXPY, N) };
-            let mut dispatch = Dispatch::new(kernel, groups, work);
+            let (kernel, b_axis) = if dot { (&shaders::MATMUL_GEMV_DOT, K) } else { (&shaders::MATMUL_GEMV_AXPY, N) };
+            let mut dispatch = Dispatch::new(kernel, gemv_groups(team, &product.layout), 0);
             dispatch.shader.set("ROWS", if product.layout.sizes()[0] == 1 { 1 } else { GEMV_ROWS });
             dispatch.shader.set("TEAM", team);
             (dispatch, [product.access_along(A, K), product.access_along(B, b_axis)])
         }
-        Method::Mma => return mma::plan(&product, block.epilogue, block.precision, groups, plan),
+        Order::Mma => return mma::plan(&product, block.epilogue, block.precision, plan),
     };
+    (dispatch.groups, dispatch.work) = (dispatch.groups * splits, work(&product.layout));
 
-    let k = product.layout.sizes()[2];
     let a = product.bind(&mut dispatch, "a", A, [M, K], a_access);
     let b = product.bind(&mut dispatch, "b", B, [K, N], b_access);
-    let epilogue = match choice.splits {
+    let epilogue = match splits {
         1 => epilogue::bind(block.epilogue, &product, &mut dispatch),
         splits => bind_partial_sums(&product, splits, &mut dispatch),
     };
@@ -85,15 +75,54 @@ pub fn plan(block: Matmul, choice: Choice, operands: &Operands, plan: &mut Plan)
         b,
         epilogue,
         k: k as u32,
-        groups: groups as u32,
-        splits: choice.splits as u32,
-        split_length: choice.split_length(k) as u32,
+        groups: dispatch.groups as u32,
+        splits: splits as u32,
+        split_length: schedule.split_length.min(k) as u32,
         split_stride: product.quads() as u32 * 4,
     });
     plan.push(dispatch);
-    if choice.splits > 1 {
-        plan.push(reduce(&product, block.epilogue, choice.splits));
+    if splits > 1 {
+        plan.push(reduce(&product, block.epilogue, splits));
     }
+}
+
+/// The dispatch for one part of k, and how it reads `A` and `B`.
+fn tiled(product: &Strided, tile: Tile, columns: Access) -> (Dispatch, [Access; 2]) {
+    let ([m, n, k], [own_m, own_n], axes) = (tile.group(), tile.invocation(), product.layout.mnk());
+    let kernel = if tile.staging() == Staging::Registers { &shaders::MATMUL_REGISTERS } else { &shaders::MATMUL_TILED };
+    let mut dispatch = Dispatch::new(kernel, tiles::groups(tile, &product.layout), 0);
+    let shader = &mut dispatch.shader;
+    for (name, value) in [("TILE_M", m), ("TILE_N", n), ("TILE_K", k), ("THREAD_M", own_m), ("THREAD_N", own_n)] {
+        shader.set(name, value);
+    }
+    if let Staging::Shared { unrolled } = tile.staging() {
+        shader.set("UNROLLED_K", unrolled);
+        shader.set("ROWS_IN_QUAD", own_m.min(4));
+        shader.set("SHALLOW", (axes[2].size < k).into());
+    }
+
+    let mut accesses = [product.access_along(A, M), columns];
+    for (operand, [name, along_k_name, lines_name, block_name, sharers_name]) in PANELS.into_iter().enumerate() {
+        let (along_k, lines) = (axes[operand].strides[operand] != 1, tile.group()[operand]);
+        let is_aligned = product.access_along(operand, K) == Access::Quads;
+        let in_blocks = along_k
+            && is_aligned
+            && (tile.staging() == Staging::Registers
+                || (axes[2].size.is_multiple_of(4) && tile.loads_evenly(lines, 4)));
+        if in_blocks {
+            accesses[operand] = Access::Quads;
+        }
+        shader.set(along_k_name, along_k.into());
+        if tile.staging() != Staging::Registers {
+            // Single values along k must come from enough invocations to fill whole sectors.
+            let wanted = if along_k && !in_blocks { tile.group()[2].min(16) } else { 1 };
+            shader.link(&shaders::MATMUL_PANEL, name);
+            shader.set(lines_name, lines);
+            shader.set(block_name, if in_blocks { 4 } else { 1 });
+            shader.set(sharers_name, tile.sharers(lines, wanted));
+        }
+    }
+    (dispatch, accesses)
 }
 
 /// Each part of k gets its own dense copy of the result, with rows padded to whole quads.

@@ -2,7 +2,7 @@
 
 use super::epilogue::{self, EpilogueParams};
 use super::product::{A, B, Epilogue, Matmul, Precision, transposed};
-use crate::core::blocks::work;
+use crate::core::blocks::{Budget, work};
 use crate::core::dtype::Dtype;
 use crate::core::dtype::Operand;
 use crate::core::layout::Layout;
@@ -13,12 +13,14 @@ use crate::kernel::strided::{Extent, K, M, Strided, Strides};
 use crate::kernel::uniform::uniform;
 use crate::shaders;
 
-pub const TILE: usize = 128;
+const TILE: usize = 128;
 /// The lines, and the steps of 16 along k, that a workgroup of `mma_pack.wgsl` takes.
 const PACK_LINES: usize = 64;
 const PACK_STEPS: usize = 8;
 /// The scratch buffer after those of the two packed operands.
 const MAGNITUDES: usize = 2;
+/// A near cube of this many multiply-adds fits the scratch buffers once packed.
+const MAX_WORK: u64 = 1 << 36;
 
 uniform! {
     struct PackParams { extent: Extent, a: Strides, k: u32, groups: u32, padded_lines: u32, steps: u32, first_magnitude: u32 }
@@ -39,11 +41,17 @@ fn parts(precision: Precision) -> usize {
 
 /// Tensor cores truncate as they add, so their error grows with k itself and not with its root. Longer
 /// sums are finished in f32.
-pub fn max_depth(product: &Matmul, gpu: &Profile) -> usize {
-    match parts(product.precision) {
-        parts @ 1.. if gpu.tensor_cores && (pays(product) || gpu.forced.is_some()) => 16384 / (parts * parts),
-        _ => usize::MAX,
+fn max_depth(precision: Precision) -> usize {
+    16384 / parts(precision).pow(2).max(1)
+}
+
+/// Narrows a budget to blocks that tensor cores can take, if they would be used.
+pub fn limit(product: &Matmul, gpu: &Profile, budget: Budget) -> Budget {
+    let wanted = parts(product.precision) > 0 && (pays(&product.layout, product.precision) || gpu.forced.is_some());
+    if !gpu.tensor_cores || !wanted {
+        return budget;
     }
+    Budget { depth: budget.depth.min(max_depth(product.precision)), work: MAX_WORK, ..budget }
 }
 
 fn padded_lines(layout: &Layout, operand: usize) -> u64 {
@@ -58,26 +66,27 @@ fn packed_bytes(layout: &Layout, operand: usize, precision: Precision) -> u64 {
     padded_lines(layout, operand).saturating_mul(steps(layout) as u64 * 32 * parts(precision) as u64)
 }
 
-pub fn can_run(product: &Matmul, gpu: &Profile) -> bool {
+pub fn can_run(block: &Layout, product: &Matmul, gpu: &Profile) -> bool {
     let fits = |operand| {
-        let bytes = packed_bytes(&product.layout, operand, product.precision);
+        let bytes = packed_bytes(block, operand, product.precision);
         bytes > 0 && bytes <= gpu.limits.scratch_bytes() as u64 && bytes / 4096 <= gpu.limits.max_groups() as u64
     };
-    gpu.tensor_cores && fits(A) && fits(B) && product.layout.sizes()[2] <= max_depth(product, gpu)
+    gpu.tensor_cores && fits(A) && fits(B) && block.sizes()[2] <= max_depth(product.precision)
 }
 
 /// Whether the product is large enough to earn back the packing, and to fill the cores without split-k.
-pub fn pays(product: &Matmul) -> bool {
-    let [m, n, k] = product.layout.sizes();
-    let least = 256 * parts(product.precision);
-    m.min(n).min(k) >= least && product.layout.outputs() >= least * 4096
+pub fn pays(layout: &Layout, precision: Precision) -> bool {
+    let [m, n, k] = layout.sizes();
+    let least = 256 * parts(precision);
+    m.min(n).min(k) >= least && layout.outputs() >= least * 4096
 }
 
-pub fn plan(product: &Strided, epilogue: Epilogue, precision: Precision, groups: usize, plan: &mut Plan) {
+pub fn plan(product: &Strided, epilogue: Epilogue, precision: Precision, plan: &mut Plan) {
     let layout = &product.layout;
     let (k, steps) = (layout.sizes()[2] as u32, steps(layout));
     let a_lines = padded_lines(layout, A) as usize;
     let magnitude_bytes = (a_lines + padded_lines(layout, B) as usize) * 4;
+    let groups = a_lines / TILE * layout.sizes()[B].div_ceil(TILE);
     let mut multiply = Dispatch::new(&shaders::MATMUL_MMA, groups, work(layout));
 
     for (operand, name, lines) in [(A, "fragments_a", layout.clone()), (B, "fragments_b", transposed(layout))] {

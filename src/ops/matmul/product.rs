@@ -35,11 +35,40 @@ impl Epilogue {
     pub const NONE: Self = Self { accumulate: false, alpha: 1.0, beta: 0.0, activation: Activation::None };
 }
 
+/// The families of kernels. Within one, all add in the same order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    Simple,
+    Tiled,
+    /// `team` invocations share each sum.
+    Gemv {
+        team: usize,
+        transposed: bool,
+        dot: bool,
+    },
+    Mma,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Schedule {
+    pub order: Order,
+    /// A block's k is cut into parts of this length, to fill the device.
+    pub split_length: usize,
+}
+
+impl Schedule {
+    pub fn splits(self, depth: usize) -> usize {
+        depth.div_ceil(self.split_length).max(1)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Matmul {
     pub layout: Layout,
     pub epilogue: Epilogue,
     pub precision: Precision,
+    /// For a block of a larger product, that product's.
+    pub schedule: Option<Schedule>,
 }
 
 impl Matmul {

@@ -7,6 +7,7 @@ mod semaphore;
 
 pub use calibrate::calibrate;
 
+use crate::backend::gpu::Gpu;
 use crate::core::blocks::{Block, Blocks, Budget};
 use crate::core::error::Result;
 use crate::core::layout::{Layout, OUTPUT};
@@ -14,10 +15,13 @@ use crate::core::ranges::packed;
 use crate::host::HostArray;
 use crate::kernel::profile::Profile;
 use crate::ops::operation::Streamable;
+use std::rc::Rc;
 
 pub struct ArrayCall {
     pub operation: Box<dyn Streamable>,
     pub inputs: [Option<HostArray>; OUTPUT],
+    /// Whether the tuner hears of it.
+    pub tunes: bool,
 }
 
 pub struct Destination<'a> {
@@ -28,10 +32,21 @@ pub struct Destination<'a> {
 }
 
 impl ArrayCall {
-    /// For a GPU, or else the CPU.
-    fn blocks(&self, gpu: Option<&Profile>) -> Blocks<'_> {
-        let layout = self.operation.layout();
-        Blocks::new(layout, &gpu.map_or_else(|| Budget::cpu(layout), |gpu| self.operation.streamed_budget(gpu)))
+    /// On a GPU, or else the CPU.
+    pub async fn run(&self, gpu: Option<&Rc<Gpu>>, to: &Destination<'_>) -> Result {
+        match gpu {
+            Some(gpu) => self.run_on_gpu(gpu, to).await,
+            None => self.run_on_cpu(to).await,
+        }
+    }
+
+    fn cpu_blocks(&self) -> Blocks<'_> {
+        Blocks::new(self.operation.layout(), &Budget::cpu(self.operation.layout()))
+    }
+
+    fn gpu_blocks(&self, gpu: &Profile) -> (Blocks<'_>, Box<dyn Streamable>) {
+        let (blocks, operation) = self.operation.streamed(gpu);
+        (blocks.paced(gpu.limits.streamed_work()), operation)
     }
 
     /// The inputs that a block reads.
@@ -40,13 +55,19 @@ impl ArrayCall {
         present.filter_map(|(operand, array)| Some((operand, array.as_ref()?)))
     }
 
-    /// A block's work, over dense copies of its operands.
-    fn packed(&self, block: &Block) -> Box<dyn Streamable> {
-        self.operation.for_block(Block { layout: packed(&block.layout), ..*block })
-    }
-
     /// The kernel for the first block.
     pub fn kernel_name(&self, gpu: Option<&Profile>) -> String {
-        self.blocks(gpu).iter().next().map_or_else(|| "none".into(), |block| self.packed(&block).kernel_name(gpu))
+        let name = |blocks: Blocks, operation: &dyn Streamable| {
+            blocks.iter().next().map_or_else(|| "none".into(), |block| packed_block(operation, &block).kernel_name(gpu))
+        };
+        match gpu.map(|gpu| self.gpu_blocks(gpu)) {
+            Some((blocks, operation)) => name(blocks, &*operation),
+            None => name(self.cpu_blocks(), &*self.operation),
+        }
     }
+}
+
+/// A block's work, over dense copies of its operands.
+fn packed_block(operation: &dyn Streamable, block: &Block) -> Box<dyn Streamable> {
+    operation.for_block(Block { layout: packed(&block.layout), ..*block })
 }

@@ -1,5 +1,5 @@
 use super::semaphore::{CPU, Permit};
-use super::{ArrayCall, Destination};
+use super::{ArrayCall, Destination, packed_block};
 use crate::core::error::Result;
 use crate::core::layout::OUTPUT;
 use crate::core::memory::{Reader, Writer, zeroed};
@@ -7,8 +7,8 @@ use crate::core::ranges::CopyRanges;
 use crate::host::TimeSlice;
 
 impl ArrayCall {
-    pub async fn run_on_cpu(&self, to: &Destination<'_>) -> Result {
-        let blocks = self.blocks(None);
+    pub(super) async fn run_on_cpu(&self, to: &Destination<'_>) -> Result {
+        let blocks = self.cpu_blocks();
         if blocks.count() == 0 {
             return Ok(());
         }
@@ -35,7 +35,7 @@ impl ArrayCall {
             }
             let readers: [_; OUTPUT] =
                 std::array::from_fn(|input| block.layout.offsets[input].map(|_| Reader::of_floats(inputs[input])));
-            self.packed(&block).compute(&readers, &mut Writer::of_floats(c))?;
+            packed_block(&*self.operation, &block).compute(&readers, &mut Writer::of_floats(c))?;
             if block.last {
                 let ranges = CopyRanges::of(&block.layout, OUTPUT);
                 to.out.scatter(&ranges, &c[..ranges.elements()])?;

@@ -1,19 +1,16 @@
 use super::semaphore::{GPU, Permit};
-use super::{ArrayCall, Destination};
+use super::{ArrayCall, Destination, packed_block};
 use crate::backend::gpu::{Download, Gpu, PooledBuffer, Resources, Usage};
-use crate::core::dtype::{Dtype, Operand};
 use crate::core::error::Result;
 use crate::core::layout::OUTPUT;
 use crate::core::ranges::CopyRanges;
 use crate::host::{Completion, ReadbackTarget};
-use crate::kernel::profile::Profile;
 use crate::ops::operation::Operands;
 use std::rc::Rc;
 
 impl ArrayCall {
-    /// `profile` is what the planner is told: normally the GPU's own.
-    pub async fn run_on_gpu(&self, gpu: &Rc<Gpu>, profile: &Profile, to: &Destination<'_>) -> Result {
-        let blocks = self.blocks(Some(profile));
+    pub(super) async fn run_on_gpu(&self, gpu: &Rc<Gpu>, to: &Destination<'_>) -> Result {
+        let (blocks, whole) = self.gpu_blocks(&gpu.profile.borrow());
         if blocks.count() == 0 {
             return Ok(());
         }
@@ -36,7 +33,9 @@ impl ArrayCall {
             let target = unfinished
                 .take()
                 .unwrap_or_else(|| ReadbackTarget::new(to.out, CopyRanges::of(&block.layout, OUTPUT), true));
-            let mut causes = Vec::new();
+            let (operation, operands) = (packed_block(&*whole, &block), Operands::packed(&block.layout));
+            let plan = operation.plan(&operands, &gpu.profile.borrow());
+            let (compiled, mut causes) = (gpu.compile_plan(&plan), Vec::new());
             for (operand, array) in self.inputs_of(&block.layout) {
                 let ranges = CopyRanges::of(&block.layout, operand);
                 loaded[operand].take_if(|(held, _)| *held != ranges);
@@ -45,11 +44,16 @@ impl ArrayCall {
                     loaded[operand] = Some((ranges, buffer));
                 }
             }
-            let floats = |operand| Operand::whole(Dtype::F32, block.layout.elements(operand));
-            let inputs = (0..OUTPUT).map(|input| block.layout.offsets[input].map(|_| floats(input))).collect();
-            let plan = self.packed(&block).plan(&Operands { inputs, output: floats(OUTPUT) }, profile);
+            if !compiled.has_succeeded() {
+                gpu.flush();
+                gpu.hasten(&compiled).await?;
+                gpu.flush();
+            }
             let input = &|index: usize| loaded[index].as_ref().map(|(_, buffer)| &**buffer);
             gpu.launch(&plan, &Resources { input, output: &result, overflow_flag: None }, &mut causes);
+            if self.tunes {
+                gpu.observe(&plan, &*operation, &operands);
+            }
 
             if block.last {
                 let mut download = Download::new(gpu);

@@ -27,11 +27,21 @@ function runOutOfMemory() {
   });
 }
 
+/** Calls on arrays compile asynchronously, and tensors do not. */
+function failCompiling(replacement) {
+  let struck = false;
+  const applies = () => !struck;
+  const strike = () => {
+    struck = true;
+    return replacement();
+  };
+  for (const method of ["createComputePipeline", "createComputePipelineAsync"])
+    patchOnce(GPUDevice.prototype, method, strike, applies);
+  return () => struck;
+}
+
 const THROWERS = [
-  [
-    GPUDevice,
-    ["createBuffer", "createShaderModule", "createComputePipeline", "createBindGroup", "createCommandEncoder"],
-  ],
+  [GPUDevice, ["createBuffer", "createShaderModule", "createBindGroup", "createCommandEncoder"]],
   [GPUDevice, ["pushErrorScope"]],
   [GPUComputePipeline, ["getBindGroupLayout"]],
   [GPUCommandEncoder, ["beginComputePass", "copyBufferToBuffer", "finish"]],
@@ -50,6 +60,7 @@ const FAULTS = [
   ],
   ["a rejected map", "GPU_ERROR", () => patchOnce(GPUBuffer.prototype, "mapAsync", async () => throwing(), isRead)],
   ["mapAsync throwing", "GPU_ERROR", () => patchOnce(GPUBuffer.prototype, "mapAsync", throwing, isRead)],
+  ["compiling throwing", "GPU_ERROR", () => failCompiling(throwing)],
   ["no memory", "OUT_OF_MEMORY", runOutOfMemory],
   ...THROWERS.flatMap(([owner, methods]) =>
     methods.map((method) => [`${method} throwing`, "GPU_ERROR", () => patchOnce(owner.prototype, method, throwing)]),

@@ -109,3 +109,24 @@ test('"auto" says why it avoids an adapter', async () => {
   assert(/no adapter/.test((await createContext()).info.fallbackReason));
   assert(/^UNAVAILABLE .*no adapter/.test(await failureOf(add([1], [2], { backend: "webgpu" }))));
 });
+
+test("compatibility mode is asked for when there is no core adapter, and its limits are enough", async () => {
+  const levels = [];
+  patch(GPU.prototype, "requestAdapter", async (original, options) => {
+    levels.push(options.featureLevel);
+    if (options.featureLevel !== "compatibility") return null;
+    const adapter = await original(options);
+    const limits = {
+      maxBufferSize: 1 << 28,
+      maxStorageBufferBindingSize: 1 << 27,
+      maxComputeWorkgroupStorageSize: 16_384,
+      maxComputeInvocationsPerWorkgroup: 128,
+      maxComputeWorkgroupSizeX: 128,
+    };
+    return Object.defineProperty(adapter, "limits", { value: limits });
+  });
+  const { matmul } = await freshModule();
+  const ones = new Float32Array(40 * 40).fill(1);
+  equal((await matmul(ones, ones, { m: 40, k: 40, n: 40, backend: "webgpu" })).at(-1), 40);
+  equal(levels, [undefined, "compatibility"]);
+});

@@ -45,7 +45,7 @@ test("a call on arrays computes and reads back in one submit, and compiles once"
   const context = await shared("webgpu");
   const call = (m) => context.matmul(new Float32Array(m * 8), new Float32Array(64), { m, k: 8, n: 8 });
   await call(8);
-  const [submits, compiled] = [spyOnSubmits(), spy(GPUDevice.prototype, "createComputePipeline")];
+  const [submits, compiled] = [spyOnSubmits(), spy(GPUDevice.prototype, "createShaderModule")];
   await call(12);
   equal([submits(), compiled.length], [1, 0]);
 });

@@ -1,5 +1,6 @@
+import { randomTensor } from "../cases.js";
 import { assert, equal, fresh, onEachBackend, rejects, throws } from "../harness.js";
-import { close, generator, product } from "../reference.js";
+import { close, exact, generator, permute, product } from "../reference.js";
 
 const range = (length) => Array.from({ length }, (_, index) => index + 1);
 
@@ -41,6 +42,30 @@ onEachBackend("one tensor may be both operands, the bias and out", async (contex
   equal(await rows.read(), [1, 2, 11, 12, 13, 14]);
   rows.write(rows.slice(1));
   equal(await rows.read(), [11, 12, 13, 14, 13, 14]);
+});
+
+onEachBackend("a transpose is exact at the edges of its tiles", async (context) => {
+  const random = generator(2);
+  for (const [shape, axes, dtype, skipped] of [
+    [
+      [64, 128],
+      [1, 0],
+    ],
+    [[68, 36], [1, 0], "f16"],
+    [[65, 33], [1, 0], "f32", 1],
+    [[17, 3, 95], [2, 1, 0], "f16", 1],
+    [
+      [2, 20, 3, 16],
+      [3, 0, 2, 1],
+    ],
+    [
+      [3, 131, 16],
+      [0, 2, 1],
+    ],
+  ]) {
+    const [tensor, values] = randomTensor(context, random, shape, dtype, skipped);
+    exact(await tensor.transpose(axes).read(), permute(values, shape, axes), `${shape}`);
+  }
 });
 
 onEachBackend("a write or dispose does not reach back to earlier operations or reads", async (context) => {

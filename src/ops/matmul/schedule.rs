@@ -1,0 +1,116 @@
+//! The order in which a product's terms are added, which decides its bits. It follows from the shape and from what
+//! the device reports. No timing comes into it, save the count of cores that an explicit `tune` leaves.
+
+use super::product::{GEMV_ROWS, Matmul, Order, Schedule, is_dot, is_gemv, with_few_rows};
+use super::{mma, tiles};
+use crate::core::blocks::{Blocks, Budget};
+use crate::core::layout::Layout;
+use crate::kernel::dispatch::LANES;
+use crate::kernel::method::Method;
+use crate::kernel::profile::Profile;
+
+/// Invocations that share a sum in the GEMV kernels, for a shallow, a middling and a deep k.
+const TEAMS: [usize; 3] = [2, 16, 64];
+/// Up to this k, writing the result is most of the work and tiles gain nothing.
+const SHALLOW: usize = 8;
+/// Below this, a split saves a microsecond at best and costs a second shader.
+const LEAST_SPLIT_DEPTH: usize = 384;
+const MAX_SPLITS: usize = 1024;
+/// Parts of k are whole slices of most tiles.
+const SPLIT_UNIT: usize = 32;
+/// In the units of `tiles::estimate`: the launch that adds the parts up, and each sum of a part on each core.
+const REDUCE_TIME: f64 = 1e6;
+const PARTIAL_SUM_TIME: f64 = 64.0;
+
+pub fn methods(gpu: &Profile) -> impl Iterator<Item = Method> {
+    let gemv = TEAMS.map(|team| Method::Gemv { team });
+    [Method::Simple, Method::Mma].into_iter().chain(gemv).chain(tiles::candidates(gpu).map(Method::Tiled))
+}
+
+pub fn gemv_groups(team: usize, few_rows: &Layout) -> usize {
+    few_rows.batches() * few_rows.sizes()[1].div_ceil(LANES / team * 4)
+}
+
+/// The blocks that the device's limits ask for, and one schedule for all of them. Cutting them further along any
+/// axis but k changes no bits.
+pub fn cut<'a>(product: &'a Matmul, budget: Budget, gpu: &Profile) -> (Blocks<'a>, Schedule) {
+    if let Some(schedule) = product.schedule {
+        return (Blocks::new(&product.layout, &budget), schedule);
+    }
+    // One tile of this depth fits the first submit.
+    let [m, n, _] = product.layout.sizes();
+    let depth = (gpu.kind.first_submit_work() / (m.min(64) * n.min(64)).max(128) as u64) as usize;
+    let budget = mma::limit(product, gpu, Budget { depth, ..budget });
+    let blocks = Blocks::new(&product.layout, &budget);
+    let schedule = choose(blocks.largest(), product, gpu);
+    (blocks, schedule)
+}
+
+fn choose(block: &Layout, product: &Matmul, gpu: &Profile) -> Schedule {
+    let [m, n, k] = block.sizes();
+    let whole = |order| Schedule { order, split_length: usize::MAX };
+    let gemv = |team| {
+        let (few_rows, transposed) = with_few_rows(block);
+        Order::Gemv { team, transposed, dot: is_dot(&few_rows) }
+    };
+    let split = |order, splits| Schedule { order, split_length: split_length(splits, block, gpu) };
+    let can_mma = mma::can_run(block, product, gpu);
+    match gpu.forced.map(|forced| (forced.method, forced.splits)) {
+        _ if k == 0 || block.outputs() == 0 => whole(Order::Simple),
+        Some((Method::Simple, _)) => whole(Order::Simple),
+        Some((Method::Tiled(_), splits)) => split(Order::Tiled, splits),
+        Some((Method::Gemv { team }, splits)) if is_gemv(block) => split(gemv(team), splits),
+        Some((Method::Mma, _)) if can_mma => whole(Order::Mma),
+        _ if k <= SHALLOW || (k <= 64 && m * n <= 256) => whole(Order::Simple),
+        _ if m.min(n) <= GEMV_ROWS => {
+            let (team, splits) = gemv_parts(&with_few_rows(block).0, gpu);
+            split(gemv(team), splits)
+        }
+        _ if can_mma && mma::pays(block, product.precision) => whole(Order::Mma),
+        _ if k < LEAST_SPLIT_DEPTH => whole(Order::Tiled),
+        _ => split(Order::Tiled, tiled_splits(block, gpu)),
+    }
+}
+
+/// With no more parts than the scratch buffer and the grid allow.
+fn split_length(splits: usize, block: &Layout, gpu: &Profile) -> usize {
+    let [m, n, k] = block.sizes();
+    // Whichever way round it is computed. No kernel has more workgroups than quads.
+    let quads = block.batches() as u64 * (m * n.div_ceil(4)).max(n * m.div_ceil(4)) as u64;
+    let groups = block.batches() as u64 * (m.div_ceil(GEMV_ROWS) * n.div_ceil(GEMV_ROWS)) as u64;
+    let room = (gpu.limits.scratch_bytes() as u64 / (16 * quads)).min(gpu.limits.max_groups() as u64 / groups);
+    k.div_ceil(splits.min(room as usize).clamp(1, MAX_SPLITS)).next_multiple_of(SPLIT_UNIT)
+}
+
+/// The team and the splits. These kernels run at memory speed once enough loads are in flight.
+fn gemv_parts(few_rows: &Layout, gpu: &Profile) -> (usize, usize) {
+    let [_, n, k] = few_rows.sizes();
+    let deep = if is_dot(few_rows) { k >= 2048 } else { k >= 256 && n <= 16 };
+    let team = TEAMS[if k < 48 { 0 } else { 1 + usize::from(deep) }];
+    let to_fill = (gpu.cores() * 8) / gemv_groups(team, few_rows);
+    let worth_a_pass = k / (team * 16);
+    (team, if worth_a_pass < 4 { 1 } else { to_fill.min(worth_a_pass) })
+}
+
+/// What suits the best tile, by the estimates alone.
+fn tiled_splits(block: &Layout, gpu: &Profile) -> usize {
+    let (depth, cores) = (block.sizes()[2], gpu.cores());
+    let mut best = (f64::INFINITY, 1);
+    for tile in
+        tiles::TILES.into_iter().filter(|&tile| Profile::fits_everywhere(tile) && !tiles::suits_other_gpus(tile))
+    {
+        let most = (8 * cores).div_ceil(tiles::groups(tile, block)).min(depth / 64);
+        let mut splits = 1;
+        while splits <= most {
+            let length = depth.div_ceil(splits).next_multiple_of(SPLIT_UNIT);
+            let partial_sums = splits as f64 * block.outputs() as f64 / cores as f64;
+            let reduce = if splits > 1 { REDUCE_TIME + partial_sums * PARTIAL_SUM_TIME } else { 0.0 };
+            let time = tiles::estimate(tile, 1.0, block, length, cores) + reduce;
+            if time < best.0 {
+                best = (time, splits);
+            }
+            splits = if splits < 4 { splits + 1 } else { splits + (1 << splits.ilog2()) / 4 };
+        }
+    }
+    best.1
+}
