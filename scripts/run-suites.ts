@@ -8,7 +8,7 @@ import { fail } from "./shell.js";
 interface Environment {
   browser: Browser;
   suites: string[];
-  /** Read by tests/browser/harness.js. */
+  /** Read by tests/browser/harness.js. Like most users' pages, one is not cross-origin isolated unless these say so. */
   traits?: string[];
 }
 
@@ -19,15 +19,20 @@ interface Outcome {
 }
 
 const NUMERIC = ["arrays", "tensors", "properties", "rows", "norms", "halves", "numbers"];
-const PORTABLE = [...NUMERIC, "inputs", "control"];
-const ON_GPU = [...PORTABLE, "queue", "limits", "faults", "loss", "loading", "precision"];
-const EVERY = [...ON_GPU, "kernels", "tuning", "large"];
+const PORTABLE = [...NUMERIC, "inputs", "arguments", "control", "programs"];
+const ON_GPU = [...PORTABLE, "queue", "limits", "faults", "proofs", "sweep", "loss", "loading", "precision"];
+const EVERY = [...ON_GPU, "kernels", "tuning", "bounds", "large"];
 
 const ENVIRONMENTS: Record<string, Environment> = {
   chromium: { browser: "emulated", suites: EVERY },
-  worker: { browser: "emulated", suites: ["arrays", "tensors", "inputs", "control", "loss"], traits: ["worker"] },
+  worker: {
+    browser: "emulated",
+    suites: ["arrays", "tensors", "inputs", "control", "loss"],
+    traits: ["worker", "isolated"],
+  },
   "no-webgpu": { browser: "emulated", suites: [...PORTABLE, "fallback"], traits: ["no-webgpu", "plain-simd"] },
   firefox: { browser: "firefox", suites: [...ON_GPU, "kernels", "tuning"] },
+  long: { browser: "emulated", suites: ["programs", "sweep"], traits: ["long"] },
   conformance: { browser: "emulated", suites: ["conformance"] },
   gpu: { browser: "gpu", suites: [...EVERY, "routing", "huge"], traits: ["real-gpu"] },
   "tensor-cores": { browser: "tensor-cores", suites: ["precision"], traits: ["real-gpu", "tensor-cores"] },
@@ -44,17 +49,23 @@ for (const name of positionals) {
   const environment =
     ENVIRONMENTS[name] ?? fail(`the environment must be one of ${Object.keys(ENVIRONMENTS).join(", ")}`);
   const query = `suites=${values.only ?? environment.suites}&traits=${environment.traits ?? ""}`;
-  await visit<Outcome>(environment.browser, `/?${query}`, mounts, (outcome) => {
-    console.log(
-      `${outcome.failure ? "FAIL" : "ok"} [${name}] ${outcome.name} (${Math.round(outcome.milliseconds)} ms)`,
-    );
-    if (outcome.failure) {
-      console.log(outcome.failure.replace(/^/gm, "    "));
-      failed++;
-    } else {
-      passed++;
-    }
-  });
+  await visit<Outcome>(
+    environment.browser,
+    `/?${query}`,
+    mounts,
+    (outcome) => {
+      console.log(
+        `${outcome.failure ? "FAIL" : "ok"} [${name}] ${outcome.name} (${Math.round(outcome.milliseconds)} ms)`,
+      );
+      if (outcome.failure) {
+        console.log(outcome.failure.replace(/^/gm, "    "));
+        failed++;
+      } else {
+        passed++;
+      }
+    },
+    environment.traits?.includes("isolated") ?? false,
+  );
 }
 console.log(`${passed} passed, ${failed} failed`);
 process.exit(failed > 0 || passed === 0 ? 1 : 0);

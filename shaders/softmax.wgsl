@@ -1,9 +1,11 @@
-// A summary's x is the largest value, and its y the sum of exp(value − x), which cannot overflow.
+// A summary's x is the largest value, and its y the sum of exp(value − x), which cannot overflow. Its z is 1
+// if there is a NaN or +∞, which makes the whole row NaN.
 // import common/rows
 
 struct Params { rows: Rows }
 
 const LOWEST = -0x1.fffffep+127f;
+const INFINITY_BITS = 0x7f800000u;
 const MINUS_INFINITY_BITS = 0xff800000u;
 
 // Drivers may assume that floats are finite, so a mask is told by its bits.
@@ -17,20 +19,23 @@ fn relative(x: f32, peak: f32) -> f32 {
 
 fn summarise(share: Share) -> vec4f {
     var peak = LOWEST;
+    var spoiled = 0.0;
     for (var i = share.start; i < share.end; i += TEAM) {
         let x = x_element(i);
         peak = max(peak, select(x, LOWEST, masked(x)));
+        if (bitcast<u32>(x) & INFINITY_BITS) == INFINITY_BITS && !masked(x) { spoiled = 1.0; }
     }
     var sum = 0.0;
     for (var i = share.start; i < share.end; i += TEAM) { sum += relative(x_element(i), peak); }
-    return vec4f(peak, sum, 0.0, 0.0);
+    return vec4f(peak, sum, spoiled, 0.0);
 }
 
 fn merge(one: vec4f, other: vec4f) -> vec4f {
     let peak = max(one.x, other.x);
-    return vec4f(peak, one.y * relative(one.x, peak) + other.y * relative(other.x, peak), 0.0, 0.0);
+    return vec4f(peak, one.y * relative(one.x, peak) + other.y * relative(other.x, peak), max(one.z, other.z), 0.0);
 }
 
 fn result(x: f32, col: u32, summary: vec4f) -> f32 {
+    if summary.z > 0.0 { return bitcast<f32>(bitcast<u32>(x) | 0x7fc00000u); }
     return relative(x, summary.x) / select(summary.y, 1.0, bitcast<u32>(summary.y) == 0u);
 }

@@ -65,6 +65,7 @@ export async function visit<Message>(
   path: string,
   mounts: Record<string, string>,
   listen: (message: Message) => void,
+  isolated = true,
 ): Promise<void> {
   let end: (error?: string) => void = () => {};
   const ended = new Promise<void>((resolve, reject) => {
@@ -73,7 +74,7 @@ export async function visit<Message>(
   const silence = setTimeout(() => end(`${path} has gone silent`), SILENCE_MILLISECONDS);
   const server = await serve({
     mounts,
-    headers: ISOLATION_HEADERS,
+    headers: isolated ? ISOLATION_HEADERS : {},
     intercept(request, response) {
       if (request.url !== "/report") return false;
       json(request).then((body) => {

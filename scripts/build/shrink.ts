@@ -12,11 +12,14 @@ const PANICS = [
 ];
 const IMPORT = /\b__wbg_\w+_[0-9a-f]{16}\b/g;
 
+// Binaryen's types leave this out.
+const { setBody } = Reflect.get(binaryen, "Function") as { setBody(func: number, body: number): void };
+
 export function trapAtPanics(module: binaryen.Module): void {
   for (let index = 0; index < module.getNumFunctions(); index++) {
     const func = module.getFunctionByIndex(index);
     const { name } = binaryen.getFunctionInfo(func);
-    if (PANICS.some((pattern) => pattern.test(name))) binaryen.Function.setBody(func, module.unreachable());
+    if (PANICS.some((pattern) => pattern.test(name))) setBody(func, module.unreachable());
   }
 }
 

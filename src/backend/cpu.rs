@@ -4,7 +4,7 @@ use super::interface::{Backend, Buffer, Fill, Pending, Read, View, overflow, own
 use crate::core::error::{Result, error};
 use crate::core::memory::{Reader, Writer, zeroed};
 use crate::core::ranges::CopyRanges;
-use crate::host::{Completion, HostArray};
+use crate::host::{Completion, HostArray, room};
 use crate::kernel::profile::Limits;
 use crate::ops::operation::Operation;
 use std::{cell::RefCell, future::ready, ops::Range};
@@ -37,11 +37,15 @@ impl Backend for Cpu {
             max_binding_bytes: 16 << 20,
             max_groups_per_axis: u32::MAX,
             submit_work: u64::MAX,
+            block_elements: 1 << 22,
         }
     }
 
     fn alloc(&self, bytes: usize, _: Fill, _: &mut Vec<Completion>) -> Result<Box<dyn Buffer>> {
-        Ok(Box::new(Words(RefCell::new(zeroed(bytes.div_ceil(4))?))))
+        let words = zeroed(bytes.div_ceil(4))?;
+        // It may have come out of the reserve.
+        room()?;
+        Ok(Box::new(Words(RefCell::new(words))))
     }
 
     fn write(&self, to: &dyn Buffer, bytes: Range<usize>, values: &HostArray, _: &mut Vec<Completion>) -> Result {
@@ -92,7 +96,7 @@ impl Backend for Cpu {
         0
     }
 
-    fn close(&self) {}
+    fn close(&self, _: bool) {}
 }
 
 struct Copying {

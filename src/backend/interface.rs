@@ -76,8 +76,8 @@ pub trait Backend: Any {
     /// Kept for reuse.
     fn pooled_bytes(&self) -> u64;
 
-    /// From now on memory is given up as soon as its work is done.
-    fn close(&self);
+    /// From now on memory is given up as soon as its work is done. `is_idle` says that nobody awaits any.
+fn close(&self, is_idle: bool);
 }
 
 /// A read-back of ranges that follow one another in its array.

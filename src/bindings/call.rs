@@ -4,7 +4,7 @@ use super::convert::{checkpoint_of, promise};
 use super::engine::{Engine, Router};
 use crate::core::error::Result;
 use crate::core::ranges::CopyRanges;
-use crate::host::{HostArray, TimeSlice};
+use crate::host::{HostArray, TimeSlice, room};
 use crate::ops::activation::Activation;
 use crate::ops::elementwise::Elementwise;
 use crate::ops::matmul::{Gemm, Precision, arrays::ArrayMatmul};
@@ -26,7 +26,7 @@ fn input(name: &'static str, array: JsValue) -> Option<HostArray> {
 
 #[wasm_bindgen]
 impl Call {
-    /// `sizes` is batch, m, k and n. Without `a` and `b`, the call can only be explained.
+    /// `sizes` is batch, m, k and n. A call that is only explained needs no more of an array than its `length`.
     #[expect(clippy::too_many_arguments, reason = "the options of a product, as for tensors")]
     pub fn matmul(
         a: JsValue,
@@ -40,18 +40,24 @@ impl Call {
         activation: Activation,
         precision: Precision,
     ) -> Result<Self> {
+        room()?;
         let [batch, m, k, n] = [0, 1, 2, 3].map(|index| sizes[index] as u64);
         let inputs = [input("a", a), input("b", b), input("bias", bias)];
         let [a, b, bias] = inputs.each_ref().map(|array| array.as_ref().map(HostArray::length));
         let gemm = Gemm { transpose_a, transpose_b, alpha, beta, activation, precision };
         let operation = ArrayMatmul { batch, m, k, n, gemm }.product(a, b, bias)?;
-        Ok(Self(Rc::new(ArrayCall { operation: Box::new(operation), inputs, tunes: true })))
+        Ok(Self(Rc::new(ArrayCall::new(Box::new(operation), inputs))))
     }
 
     pub fn add(a: JsValue, b: JsValue) -> Result<Self> {
+        room()?;
         let (a, b) = (HostArray::new("a", a), HostArray::new("b", b));
         let operation = Elementwise::add_arrays(a.length(), b.length())?;
-        Ok(Self(Rc::new(ArrayCall { operation: Box::new(operation), inputs: [Some(a), Some(b), None], tunes: true })))
+        Ok(Self(Rc::new(ArrayCall::new(Box::new(operation), [Some(a), Some(b), None]))))
+    }
+
+    pub fn interrupt(&self) {
+        self.0.interrupt();
     }
 
     /// The number of values in the result.

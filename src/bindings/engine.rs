@@ -10,7 +10,7 @@ use crate::kernel::profile::Kind;
 use crate::runtime::arrays::calibrate;
 use crate::runtime::routing;
 use crate::runtime::tensor::{Heap, Tensor};
-use js_sys::Promise;
+use js_sys::{Function, Promise};
 use std::{any::Any, rc::Rc};
 use wasm_bindgen::prelude::*;
 
@@ -34,10 +34,10 @@ impl Engine {
     }
 
     #[wasm_bindgen(unchecked_return_type = "Promise<Engine>")]
-    pub fn adopt(device: JsValue, kind: Kind, tensor_cores: bool) -> Promise {
-        promise(Box::pin(
-            async move { Ok(Self(Heap::new(Box::new(Gpu::adopt(device, kind, tensor_cores).await?))).into()) },
-        ))
+    pub fn adopt(device: JsValue, kind: Kind, tensor_cores: bool, on_fallback: Function) -> Promise {
+        promise(Box::pin(async move {
+            Ok(Self(Heap::new(Box::new(Gpu::adopt(device, kind, tensor_cores, on_fallback).await?))).into())
+        }))
     }
 
     #[wasm_bindgen(unchecked_return_type = "Promise<Router>")]
@@ -65,8 +65,7 @@ impl Engine {
         promise(Box::pin(async { done.await.map(|()| JsValue::UNDEFINED) }))
     }
 
-    pub fn release(&self) {
-        self.0.release();
+    pub fn release(&self, is_idle: bool) { self.0.release(is_idle);
     }
 
     pub fn upload(&self, bytes: JsValue, length: f64, sizes: &[f64], dtype: Dtype) -> Result<Handle> {

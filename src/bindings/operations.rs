@@ -12,7 +12,7 @@ use crate::ops::elementwise::{Arithmetic, Elementwise};
 use crate::ops::layer_norm::LayerNorm;
 use crate::ops::matmul::{Gemm, Matmul, Precision};
 use crate::ops::operation::Operation;
-use crate::ops::{normalize::Normalize, rms_norm::RmsNorm, softmax::Softmax, transpose::Transpose};
+use crate::ops::{normalize::Normalize, rms_norm::RmsNorm, softmax::Softmax};
 use crate::runtime::tensor::Tensor;
 use wasm_bindgen::prelude::*;
 
@@ -20,11 +20,11 @@ impl Handle {
     fn given(&self, given: bool) -> Option<&Tensor> {
         given.then_some(&self.0)
     }
+}
 
-    /// For an operation whose result has this tensor's shape.
-    fn map(&self, operation: &dyn Operation, inputs: &[Option<&Tensor>]) -> Result<Self> {
-        self.0.apply(operation, inputs, self.0.shape.clone(), Dtype::F32).map(Self)
-    }
+/// For an operation whose result has the shape of `x`.
+fn map(operation: &dyn Operation, x: &Tensor, inputs: &[Option<&Tensor>]) -> Result<Tensor> {
+    x.apply(operation, inputs, x.shape.clone(), Dtype::F32)
 }
 
 #[wasm_bindgen]
@@ -65,16 +65,17 @@ impl Handle {
     }
 
     pub fn transpose(&self, axes: Option<Vec<f64>>) -> Result<Self> {
-        let (shape, operation) = Transpose::new(&self.0.shape, axes.as_deref().map(integers).as_deref())?;
-        self.0.apply(&operation, &[Some(&self.0)], shape, self.0.dtype()).map(Self)
+        self.0.transpose(axes.as_deref().map(integers).as_deref()).map(Self)
     }
 
-    pub fn softmax(&self) -> Result<Self> {
-        self.map(&Softmax::new(&self.0.shape)?, &[Some(&self.0)])
+    pub fn softmax(&self, axis: Option<f64>) -> Result<Self> {
+        let along_last = &|x: &Tensor| map(&Softmax::new(&x.shape)?, x, &[Some(x)]);
+        self.0.along_axis("softmax", axis.map(|axis| axis as i64), along_last).map(Self)
     }
 
-    pub fn normalize(&self) -> Result<Self> {
-        self.map(&Normalize::new(&self.0.shape)?, &[Some(&self.0)])
+    pub fn normalize(&self, axis: Option<f64>) -> Result<Self> {
+        let along_last = &|x: &Tensor| map(&Normalize::new(&x.shape)?, x, &[Some(x)]);
+        self.0.along_axis("normalize", axis.map(|axis| axis as i64), along_last).map(Self)
     }
 
     #[wasm_bindgen(js_name = layerNorm)]
@@ -89,12 +90,13 @@ impl Handle {
         let (weight, bias) = (weight.given(has_weight), bias.given(has_bias));
         let norm =
             LayerNorm::new(&self.0.shape, weight.map(|weight| &weight.shape), bias.map(|bias| &bias.shape), epsilon)?;
-        self.map(&norm, &[Some(&self.0), weight, bias])
+        map(&norm, &self.0, &[Some(&self.0), weight, bias]).map(Self)
     }
 
     #[wasm_bindgen(js_name = rmsNorm)]
     pub fn rms_norm(&self, weight: &Self, has_weight: bool, epsilon: f32) -> Result<Self> {
         let weight = weight.given(has_weight);
-        self.map(&RmsNorm::new(&self.0.shape, weight.map(|weight| &weight.shape), epsilon)?, &[Some(&self.0), weight])
+        let norm = RmsNorm::new(&self.0.shape, weight.map(|weight| &weight.shape), epsilon)?;
+        map(&norm, &self.0, &[Some(&self.0), weight]).map(Self)
     }
 }

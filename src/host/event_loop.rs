@@ -2,7 +2,7 @@
 
 use super::property;
 use js_sys::{Function, Promise};
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::pin::Pin;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
@@ -59,10 +59,6 @@ pub async fn next_microtask() {
 
 /// By a message, since a background tab delays timers by a second or more.
 pub async fn next_task() {
-    // Node would deliver a thousand messages in a row before it looked at anything else.
-    if let Some(immediate) = NODE_IMMEDIATE.with(Clone::clone) {
-        return callback(&|resolve| drop(immediate.call1(&JsValue::UNDEFINED, resolve))).await;
-    }
     let Some(channel) = IDLE_CHANNELS.with_borrow_mut(Vec::pop).or_else(|| MessageChannel::new().ok()) else {
         return sleep(0.0).await;
     };
@@ -72,38 +68,16 @@ pub async fn next_task() {
     })
     .await;
     channel.port1().set_onmessage(None);
-    IDLE_CHANNELS.with_borrow_mut(|idle| idle.push(channel));
+    // Node would deliver a thousand messages in a row on one port before it looked at anything else. Its
+    // `setImmediate` would not, but tests replace that with one that never fires.
+    if IS_NODE.with(|&is_node| is_node) {
+        channel.port1().close();
+    } else {
+        IDLE_CHANNELS.with_borrow_mut(|idle| idle.push(channel));
+    }
 }
-
-const SLICE_MILLISECONDS: f64 = 12.0;
 
 thread_local! {
-    static NODE_IMMEDIATE: Option<Function> = {
-        let global = js_sys::global();
-        let in_node = property(&property(&property(&global, "process"), "versions"), "node").is_string();
-        property(&global, "setImmediate").dyn_into().ok().filter(|_| in_node)
-    };
+    static IS_NODE: bool = property(&property(&property(&js_sys::global(), "process"), "versions"), "node").is_string();
     static IDLE_CHANNELS: RefCell<Vec<MessageChannel>> = const { RefCell::new(Vec::new()) };
-    /// Shared by all calls, so that many short ones in a row give way too.
-    static BUSY: Cell<f64> = const { Cell::new(0.0) };
-}
-
-/// A stretch of work on the main thread.
-pub struct TimeSlice(f64);
-
-impl TimeSlice {
-    /// First lets the page run, if the library has had the thread for long enough.
-    pub async fn start() -> Self {
-        if BUSY.get() >= SLICE_MILLISECONDS {
-            next_task().await;
-            BUSY.set(0.0);
-        }
-        Self(now())
-    }
-}
-
-impl Drop for TimeSlice {
-    fn drop(&mut self) {
-        BUSY.set(BUSY.get() + now() - self.0);
-    }
 }

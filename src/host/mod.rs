@@ -1,14 +1,18 @@
 //! The JavaScript environment that both backends live in: its arrays, its clock and its event loop.
 
+mod allocator;
 mod array;
 mod completion;
 mod event_loop;
 mod readback;
+mod time_slice;
 
+pub use allocator::room;
 pub use array::HostArray;
 pub use completion::Completion;
-pub use event_loop::{TimeSlice, clock_tick, next_task, now, sleep, spawn, unreferenced_sleep};
+pub use event_loop::{clock_tick, next_task, now, sleep, spawn, unreferenced_sleep};
 pub use readback::ReadbackTarget;
+pub use time_slice::TimeSlice;
 
 use wasm_bindgen::JsValue;
 

@@ -2,6 +2,8 @@
 
 import { TilemulError } from "./error.js";
 
+const MAX_AXES = 8;
+
 export type Options = Record<string, unknown>;
 
 /** "Float32Array", "Array" and so on, also for objects from another frame. */
@@ -39,8 +41,30 @@ export function size(name: string, value: unknown, fallback?: number): number {
   return value as number;
 }
 
+/** A position. Unlike a size, one that is too large is just wrong. */
+export function index(name: string, value: unknown, fallback?: number): number {
+  if (size(name, value, fallback) > Number.MAX_SAFE_INTEGER) throw invalid(name, "at most 2^53 - 1", value);
+  return (value ?? fallback) as number;
+}
+
+export function axisOf(value: unknown): number | undefined {
+  if (value !== undefined && !Number.isSafeInteger(value)) throw invalid("axis", "an integer", value);
+  return value as number | undefined;
+}
+
+/** Arguments that a method does not take would otherwise be ignored. */
+export function noMore(method: string, takes: number, extra: unknown[]): void {
+  const surplus = extra.findIndex((value) => value !== undefined);
+  if (surplus < 0) return;
+  const most = takes === 0 ? "no arguments" : `at most ${takes} argument${takes > 1 ? "s" : ""}`;
+  const came = `argument ${takes + surplus + 1} is ${describe(extra[surplus])}`;
+  throw new TilemulError("INVALID_ARGUMENT", `${method} takes ${most}, but ${came}`);
+}
+
 export function sizes(name: string, value: unknown): Float64Array {
   if (!Array.isArray(value)) throw invalid(name, "an array of non-negative integers", value);
+  if (value.length > MAX_AXES)
+    throw invalid(name, `an array of at most ${MAX_AXES} axes`, value, `one of ${value.length}`);
   return Float64Array.from(value, (item, index) => size(`${name}[${index}]`, item));
 }
 

@@ -1,6 +1,6 @@
 // `matmul` and `add` on arrays: checks, the choice of backend, and the fall back to the CPU.
 
-import { type Options, size } from "./arguments.js";
+import { flag, type Options, size } from "./arguments.js";
 import type { OpenDevice } from "./device.js";
 import { type DeviceManager, routerFor } from "./device-manager.js";
 import { TilemulError } from "./error.js";
@@ -8,7 +8,7 @@ import { GEMM_OPTIONS, gemmOptions } from "./gemm.js";
 import { Progress } from "./progress.js";
 import type { Backend } from "./types.js";
 import { allocate, checkOut, checkValues, type Floats, mayOverlap, toFloats } from "./values.js";
-import { Call, copyArray, Engine, Kind, loadWasm } from "./wasm.js";
+import { type Call, type Engine, loadWasm, wasm } from "./wasm.js";
 
 export const ADD_OPTIONS = ["out", "signal", "onProgress"];
 export const MATMUL_OPTIONS = /* @__PURE__ */ ["m", "k", "n", "batch"].concat(GEMM_OPTIONS, ADD_OPTIONS);
@@ -20,20 +20,32 @@ export interface Route {
   gpuFirst?: boolean;
 }
 
+/** All that `explain` knows of an array. */
+type Sized = { length: number };
+
 let cpu: Engine | undefined;
 
 /** An engine that holds no tensors. The wasm module must be loaded. */
 export function cpuEngine(): Engine {
-  cpu ??= Engine.cpu();
+  cpu ??= wasm.Engine.cpu();
   return cpu;
 }
 
 /** Checks the options now, and leaves the arrays for later. */
-export function matmulCall(given: Options): (a?: Floats, b?: Floats, bias?: Floats) => Call {
+export function matmulCall(given: Options): (a?: Sized, b?: Sized, bias?: Sized) => Call {
   const [m, k, n] = [size("m", given.m), size("k", given.k), size("n", given.n)];
   const sizes = Float64Array.of(size("batch", given.batch, 1), m, k, n);
   const gemm = gemmOptions(given);
-  return (a, b, bias) => Call.matmul(a, b, bias, sizes, ...gemm);
+  return (a, b, bias) => wasm.Call.matmul(a, b, bias, sizes, ...gemm());
+}
+
+/** A call that can only be explained. */
+export function describedCall(given: Options): Call {
+  const makeCall = matmulCall(given);
+  const [m, k, n] = [given.m, given.k, given.n] as [number, number, number];
+  const one = (name: string, length: number) => (flag(name, given[name]) ? { length } : undefined);
+  const bias = given.bias === undefined ? undefined : checkValues("bias", given.bias);
+  return makeCall(one("sharedA", m * k), one("sharedB", k * n), bias);
 }
 
 export function runMatmul(route: Route, a: unknown, b: unknown, given: Options): Promise<Float32Array> {
@@ -41,14 +53,19 @@ export function runMatmul(route: Route, a: unknown, b: unknown, given: Options):
 }
 
 export function runAdd(route: Route, a: unknown, b: unknown, given: Options): Promise<Float32Array> {
-  return run(route, { a, b }, given, (a, b) => Call.add(a, b), true);
+  return run(route, { a, b }, given, (a, b) => wasm.Call.add(a, b), true);
 }
 
 async function chooseGpu({ backend, devices, gpuFirst }: Route, call: Call): Promise<OpenDevice | undefined> {
   if (backend !== "auto") return backend === "webgpu" ? devices.open(true) : undefined;
   if (!gpuFirst && call.isAlwaysCpu()) return undefined;
-  const gpu = await devices.open(false).catch(() => undefined);
-  return gpu && (gpuFirst || (gpu.kind !== Kind.Emulated && call.prefersGpu(await routerFor(gpu)))) ? gpu : undefined;
+  const gpu = await devices.open(false).catch(({ message }) => {
+    if (devices.fallbacks.latest.at(-1)?.reason !== message) devices.fallbacks.note("webgpu", message);
+    return undefined;
+  });
+  return gpu && (gpuFirst || (gpu.kind !== wasm.Kind.Emulated && call.prefersGpu(await routerFor(gpu))))
+    ? gpu
+    : undefined;
 }
 
 async function run(
@@ -68,6 +85,7 @@ async function run(
   for (const [name, values] of checked) inputs.push(await toFloats(name, values));
 
   const call = makeCall(...inputs);
+  const stopListening = progress.onAbort(() => call.interrupt());
   try {
     const length = call.length();
     if (out && out.length !== length) {
@@ -87,13 +105,15 @@ async function run(
     } catch (error) {
       progress.throwIfStopped();
       if (!gpu || route.backend !== "auto" || (error as TilemulError).code === "INVALID_ARGUMENT") throw error;
+      route.devices.fallbacks.note("webgpu", (error as Error).message);
       await attempt(cpuEngine()).finally(() => progress.throwIfStopped());
     }
     progress.checkpoint(1);
     progress.throwIfStopped();
-    if (out && result !== out) await copyArray(result, out);
+    if (out && result !== out) await wasm.copyArray(result, out);
     return out ?? result;
   } finally {
+    stopListening();
     call.free();
   }
 }

@@ -1,11 +1,11 @@
 // A context: the backend that its tensors live on, through a loss of the device and until disposal.
 
-import { backendOf, invalid, kindOf, oneOf, options, size, sizes } from "./arguments.js";
-import { ADD_OPTIONS, cpuEngine, MATMUL_OPTIONS, matmulCall, type Route, runAdd, runMatmul } from "./calls.js";
+import { backendOf, index, invalid, kindOf, noMore, oneOf, options, sizes } from "./arguments.js";
+import { ADD_OPTIONS, cpuEngine, describedCall, MATMUL_OPTIONS, type Route, runAdd, runMatmul } from "./calls.js";
 import type { OpenDevice } from "./device.js";
-import { DeviceManager, routerFor } from "./device-manager.js";
+import { DeviceManager, MAX_REOPENINGS, routerFor } from "./device-manager.js";
 import { DISPOSE } from "./dispose.js";
-import { DTYPES, dtypeOf, toBytes } from "./dtypes.js";
+import { dtypeId, dtypeOf, toBytes } from "./dtypes.js";
 import { TilemulError } from "./error.js";
 import { saveProfile } from "./profile.js";
 import { Progress } from "./progress.js";
@@ -13,17 +13,17 @@ import { Scopes } from "./scope.js";
 import { type Owner, WasmTensor } from "./tensor.js";
 import type { Context, ContextOptions, Profile, Shape, Tensor } from "./types.js";
 import { checkValues } from "./values.js";
-import { Engine, Kind, loadWasm, type Router } from "./wasm.js";
+import { type Engine, loadWasm, type Router, wasm } from "./wasm.js";
 
 /** The keys of methods that tests and the benchmark use. They are no part of the public interface. */
 const TUNE: unique symbol = /* @__PURE__ */ Symbol.for("tilemul.tune");
 const TUNER_IDLE: unique symbol = /* @__PURE__ */ Symbol.for("tilemul.tunerIdle");
 const COPY_SRC = 4;
 
-function checkWasm(wasm: unknown): ContextOptions["wasm"] {
-  const isSource = ["Undefined", "String", "URL", "ArrayBuffer", "WebAssembly.Module"].includes(kindOf(wasm));
-  if (isSource || ArrayBuffer.isView(wasm) || wasm instanceof URL) return wasm as ContextOptions["wasm"];
-  throw invalid("wasm", "a URL, a string, bytes or a WebAssembly.Module", wasm);
+function checkWasm(source: unknown): ContextOptions["wasm"] {
+  const isSource = ["Undefined", "String", "URL", "ArrayBuffer", "WebAssembly.Module"].includes(kindOf(source));
+  if (isSource || ArrayBuffer.isView(source) || source instanceof URL) return source as ContextOptions["wasm"];
+  throw invalid("wasm", "a URL, a string, bytes or a WebAssembly.Module", source);
 }
 
 export class WasmContext implements Context {
@@ -67,33 +67,40 @@ export class WasmContext implements Context {
     if (device !== undefined && typeof device?.createBuffer !== "function")
       throw invalid("device", "a GPUDevice", device);
     if (device && backend === "cpu") throw invalid("backend", '"auto" or "webgpu" when a device is given', backend);
-    const wasm = checkWasm(checked.wasm);
+    const source = checkWasm(checked.wasm);
 
     const devices = new DeviceManager(power, device);
     devices.profile = checked.profile;
     if (backend !== "cpu") devices.warmUp();
-    await loadWasm(wasm);
+    await loadWasm(source);
     const context = new WasmContext({ backend, devices });
     await context.#settle();
     // Tensor calls are synchronous and cannot wait for a device, so one is opened as soon as it is missed.
-    devices.onLoss = () => context.#recover();
+    if (!device) devices.onLoss = () => context.#recover();
+    await context.#recover();
     return context;
   }
 
   /** Moves new tensors off a lost device. The device manager bounds how often that is tried. */
   #recover(): Promise<unknown> | undefined {
-    if (this.#gpu && this.#gpu !== this.#route.devices.current && !this.#disposed) {
-      this.#recovery ??= this.#settle()
-        .catch(() => {})
-        .finally(() => {
+    const { current, applicationDevice } = this.#route.devices;
+    if (this.#gpu && this.#gpu !== current && !applicationDevice && !this.#disposed) {
+      this.#recovery ??= this.#settle().then(
+        () => {
           this.#recovery = undefined;
-        });
+          // The new device may have arrived lost.
+          return this.#recover();
+        },
+        () => {
+          this.#recovery = undefined;
+        },
+      );
     }
     return this.#recovery;
   }
 
   /** Decides where new tensors live. */
-  async #settle(): Promise<void> {
+  async #settle(tries = MAX_REOPENINGS): Promise<void> {
     const { backend, devices } = this.#route;
     let gpu: OpenDevice | undefined;
     let reason = backend === "cpu" ? 'the backend option is "cpu"' : undefined;
@@ -101,39 +108,55 @@ export class WasmContext implements Context {
       if (backend !== "cpu") gpu = await devices.open(backend === "webgpu");
     } catch (error) {
       if (backend === "webgpu" || devices.applicationDevice) throw error;
+      // Tensors that go to the CPU stay there, so a device that replaces a lost one gets all its tries first.
+      if (this.#gpu && tries > 1) return this.#settle(tries - 1);
       reason = (error as Error).message;
+      devices.fallbacks.note("webgpu", reason);
     }
-    if (gpu && backend === "auto" && gpu.kind !== Kind.Emulated) this.#router = await routerFor(gpu);
+    if (gpu && backend === "auto" && gpu.kind !== wasm.Kind.Emulated) this.#router = await routerFor(gpu);
     this.#gpu = gpu;
     this.#fallbackReason = reason;
-    this.#engines.push(gpu?.engine ?? Engine.cpu());
+    this.#engines.push(gpu?.engine ?? wasm.Engine.cpu());
   }
 
   get #engine(): Engine {
     return this.#engines.at(-1) as Engine;
   }
 
+  /** With this, Vue's `ref` makes no proxy, through which private members could not be reached. */
+  get [Symbol.toStringTag](): string {
+    return "Context";
+  }
+
   get info(): Context["info"] {
     const maxTensorBytes = this.#engine.maxTensorBytes();
-    if (this.#gpu) return { backend: "webgpu", adapter: this.#gpu.adapter, maxTensorBytes };
-    return { backend: "cpu", fallbackReason: this.#fallbackReason, maxTensorBytes };
+    const fallbacks = this.#route.devices.fallbacks.latest;
+    if (this.#gpu) return { backend: "webgpu", adapter: this.#gpu.adapter, maxTensorBytes, fallbacks };
+    return { backend: "cpu", fallbackReason: this.#fallbackReason, maxTensorBytes, fallbacks };
   }
 
   get device(): GPUDevice | undefined {
     return this.#gpu?.device;
   }
 
-  matmul<Out>(a: unknown, b: unknown, given: unknown): Promise<Out> {
-    return this.#owner.hold(() => runMatmul(this.#route, a, b, options(given, MATMUL_OPTIONS)) as Promise<Out>);
+  matmul<Out>(a: unknown, b: unknown, given: unknown, ...extra: unknown[]): Promise<Out> {
+    return this.#owner.hold(() => {
+      noMore("matmul", 3, extra);
+      return runMatmul(this.#route, a, b, options(given, MATMUL_OPTIONS)) as Promise<Out>;
+    });
   }
 
-  add<Out>(a: unknown, b: unknown, given?: unknown): Promise<Out> {
-    return this.#owner.hold(() => runAdd(this.#route, a, b, options(given, ADD_OPTIONS)) as Promise<Out>);
+  add<Out>(a: unknown, b: unknown, given?: unknown, ...extra: unknown[]): Promise<Out> {
+    return this.#owner.hold(() => {
+      noMore("add", 3, extra);
+      return runAdd(this.#route, a, b, options(given, ADD_OPTIONS)) as Promise<Out>;
+    });
   }
 
-  explain(given: unknown): ReturnType<Context["explain"]> {
+  explain(given: unknown, ...extra: unknown[]): ReturnType<Context["explain"]> {
+    noMore("explain", 1, extra);
     this.#owner.checkOpen();
-    const call = matmulCall(options(given, MATMUL_OPTIONS))();
+    const call = describedCall(options(given, [...MATMUL_OPTIONS, "sharedA", "sharedB"]));
     const { backend, devices, gpuFirst } = this.#route;
     const routed = devices.current && (gpuFirst || (this.#router && call.prefersGpu(this.#router)));
     const gpu = backend === "webgpu" || routed ? this.#gpu : undefined;
@@ -142,8 +165,9 @@ export class WasmContext implements Context {
     return { backend: gpu ? "webgpu" : "cpu", kernel };
   }
 
-  tune(given?: unknown): Promise<Profile> {
+  tune(given?: unknown, ...extra: unknown[]): Promise<Profile> {
     return this.#owner.hold(async () => {
+      noMore("tune", 1, extra);
       const progress = new Progress(options(given, ["signal", "onProgress"]));
       progress.throwIfStopped();
       await this.#recover();
@@ -157,22 +181,25 @@ export class WasmContext implements Context {
     });
   }
 
-  tensor(values: unknown, shape: Shape, given?: unknown): Tensor {
+  tensor(values: unknown, shape: Shape, given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("tensor", 3, extra);
     this.#owner.checkOpen();
     const [checked, axes, dtype] = [checkValues("values", values), sizes("shape", shape), dtypeOf(given)];
-    const handle = this.#engine.upload(toBytes(checked, dtype), checked.length, axes, DTYPES[dtype].id);
+    const handle = this.#engine.upload(toBytes(checked, dtype), checked.length, axes, dtypeId(dtype));
     return new WasmTensor(this.#owner, handle, dtype);
   }
 
-  zeros(shape: Shape, given?: unknown): Tensor {
+  zeros(shape: Shape, given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("zeros", 2, extra);
     this.#owner.checkOpen();
     const dtype = dtypeOf(given);
-    return new WasmTensor(this.#owner, this.#engine.zeros(sizes("shape", shape), DTYPES[dtype].id), dtype);
+    return new WasmTensor(this.#owner, this.#engine.zeros(sizes("shape", shape), dtypeId(dtype)), dtype);
   }
 
-  fromBuffer(buffer: GPUBuffer, shape: Shape, given?: unknown): Tensor {
+  fromBuffer(buffer: GPUBuffer, shape: Shape, given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("fromBuffer", 3, extra);
     this.#owner.checkOpen();
-    const offset = size("offset", options(given, ["offset"]).offset, 0);
+    const offset = index("offset", options(given, ["offset"]).offset, 0);
     if (offset % 4 !== 0) throw invalid("offset", "a multiple of 4 bytes", offset);
     if (typeof buffer?.mapAsync !== "function") throw invalid("buffer", "a GPUBuffer", buffer);
     if (!(buffer.usage & COPY_SRC)) throw invalid("buffer", "made with COPY_SRC", buffer, `of usage ${buffer.usage}`);
@@ -180,21 +207,37 @@ export class WasmContext implements Context {
     return new WasmTensor(this.#owner, this.#engine.fromBuffer(buffer, buffer.size, offset, sizes("shape", shape)));
   }
 
-  scope<T>(body: () => T): T {
+  scope<T>(body: () => T, ...extra: unknown[]): T {
+    noMore("scope", 1, extra);
     this.#owner.checkOpen();
     return this.#owner.scopes.run(body);
   }
 
-  sync(): Promise<void> {
+  sync(...extra: unknown[]): Promise<void> {
     return this.#owner.hold(async () => {
-      // With nothing to wait for, the submit comes before this returns.
-      const recovery = this.#recover();
-      if (recovery) await recovery;
-      await this.#engine.sync();
+      noMore("sync", 0, extra);
+      let lost: OpenDevice | undefined;
+      for (;;) {
+        // With nothing to wait for, the submit comes before this returns.
+        const recovery = this.#recover();
+        if (recovery) {
+          lost = this.#gpu;
+          await recovery;
+        }
+        const gpu = this.#gpu;
+        try {
+          return void (await this.#engine.sync());
+        } catch (error) {
+          if ((error as TilemulError).code !== "DEVICE_LOST" || gpu === lost) throw error;
+          lost = gpu;
+          await gpu?.loss.lost;
+        }
+      }
     });
   }
 
-  memory(): ReturnType<Context["memory"]> {
+  memory(...extra: unknown[]): ReturnType<Context["memory"]> {
+    noMore("memory", 0, extra);
     const engines = this.#disposed ? [] : this.#engines.map((engine) => engine.memory());
     const total = (index: number) => engines.reduce((sum, figures) => sum + (figures[index] as number), 0);
     return { tensors: total(0), liveBytes: total(1), pooledBytes: total(2) };
@@ -203,7 +246,7 @@ export class WasmContext implements Context {
   dispose(): void {
     if (this.#disposed) return;
     this.#disposed = true;
-    for (const engine of this.#engines) engine.release();
+    for (const engine of this.#engines) engine.release(false);
     this.#closeIfIdle();
   }
 
@@ -212,7 +255,9 @@ export class WasmContext implements Context {
   }
 
   #closeIfIdle(): void {
-    if (this.#disposed && this.#pending === 0) this.#route.devices.close();
+    if (!this.#disposed || this.#pending > 0) return;
+for (const engine of this.#engines) engine.release(true);
+this.#route.devices.close();
   }
 
   /** Forces a matmul kernel until the next call of this, and returns the names of all. */

@@ -11,11 +11,12 @@ import {
   unavailable,
 } from "./device.js";
 import { TilemulError } from "./error.js";
+import { Fallbacks } from "./fallbacks.js";
 import { restoreProfile } from "./profile.js";
 import type { Router } from "./wasm.js";
 
 /** With no success between them. A GPU that keeps failing gets the whole site blocked by the browser. */
-const MAX_OPENINGS = 4;
+export const MAX_REOPENINGS = 3;
 
 /** By adapter, and measured once, so that a repeated call never changes backend. */
 const routers = /* @__PURE__ */ new Map<string, Promise<Router>>();
@@ -36,6 +37,7 @@ export class DeviceManager {
   current: OpenDevice | undefined;
   /** What each device that is opened starts from. */
   profile: unknown;
+  readonly fallbacks = new Fallbacks();
   onLoss: (() => void) | undefined;
   readonly #powerPreference: GPUPowerPreference;
   readonly applicationDevice: GPUDevice | undefined;
@@ -56,12 +58,12 @@ export class DeviceManager {
     const device = this.applicationDevice;
     if (device) {
       if (this.#failure) throw this.#failure;
-      this.#opening ??= adoptDevice(device, device.adapterInfo).then((gpu) => this.#keep(gpu));
+      this.#opening ??= adoptDevice(device, device.adapterInfo, this.fallbacks.note).then((gpu) => this.#keep(gpu));
       return this.#opening;
     }
     const adapter = await this.#findAdapter();
     if (!acceptEmulated && isEmulated(adapter.info)) throw unavailable(emulationReason(adapter.info));
-    this.#opening ??= openDevice(adapter).then(
+    this.#opening ??= openDevice(adapter, this.fallbacks.note).then(
       (gpu) => this.#keep(gpu),
       (error) => this.#fail(error),
     );
@@ -76,7 +78,7 @@ export class DeviceManager {
   async #findAdapter(): Promise<GPUAdapter> {
     if (!this.#adapter) {
       const gpu = findWebGpu();
-      if (this.#failure && (this.#closed || this.#openings >= MAX_OPENINGS)) throw this.#failure;
+      if (this.#failure && (this.#closed || this.#openings > MAX_REOPENINGS)) throw this.#failure;
       this.#openings++;
       this.#adapter = requestAdapter(gpu, this.#powerPreference).catch((error) => this.#fail(error));
     }
@@ -90,13 +92,14 @@ export class DeviceManager {
 
   close(): void {
     this.#closed = true;
+    this.current?.loss.close();
     if (!this.applicationDevice) this.current?.device.destroy();
   }
 
   #keep(gpu: OpenDevice): OpenDevice {
     this.current = gpu;
     restoreProfile(gpu, this.profile);
-    gpu.device.lost.then(({ message }) => {
+    gpu.loss.lost.then(({ message }) => {
       this.#forget(new TilemulError("DEVICE_LOST", `the GPU device was lost and could not be replaced: ${message}`));
       this.onLoss?.();
     });

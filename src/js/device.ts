@@ -2,14 +2,19 @@
 
 import { TilemulError } from "./error.js";
 import { guard } from "./guard.js";
-import { Engine, Kind } from "./wasm.js";
+import { watchLoss } from "./loss.js";
+import { type Engine, type Kind, wasm } from "./wasm.js";
 
 export interface OpenDevice {
   device: GPUDevice;
   engine: Engine;
   adapter: GPUAdapterInfo | undefined;
   kind: Kind;
+  loss: ReturnType<typeof watchLoss>;
 }
+
+/** The wasm module holds it, so it must not hold a context. */
+type OnFallback = (from: string, reason: string) => void;
 
 interface MatrixConfig {
   componentType: string;
@@ -46,8 +51,8 @@ export function isEmulated(info: AdapterInfo | undefined): boolean {
 }
 
 function kindOfDevice(info: AdapterInfo | undefined): Kind {
-  if (isEmulated(info)) return Kind.Emulated;
-  return /Android|iPhone|iPad/.test(globalThis.navigator?.userAgent ?? "") ? Kind.Phone : Kind.Computer;
+  if (isEmulated(info)) return wasm.Kind.Emulated;
+  return /Android|iPhone|iPad/.test(globalThis.navigator?.userAgent ?? "") ? wasm.Kind.Phone : wasm.Kind.Computer;
 }
 
 /** The kernel is written for 16 × 16 × 16 fragments of f16 into f32, on subgroups of 32. */
@@ -85,7 +90,7 @@ export async function requestAdapter(gpu: GPU, powerPreference: GPUPowerPreferen
   return adapter;
 }
 
-export async function openDevice(adapter: GPUAdapter): Promise<OpenDevice> {
+export async function openDevice(adapter: GPUAdapter, onFallback: OnFallback): Promise<OpenDevice> {
   let device: GPUDevice;
   try {
     device = await adapter.requestDevice({
@@ -95,12 +100,17 @@ export async function openDevice(adapter: GPUAdapter): Promise<OpenDevice> {
   } catch (cause) {
     throw unavailable("WebGPU could not open a device", cause);
   }
-  return adoptDevice(device, adapter.info);
+  return adoptDevice(device, adapter.info, onFallback);
 }
 
-export async function adoptDevice(device: GPUDevice, adapter: GPUAdapterInfo | undefined): Promise<OpenDevice> {
+export async function adoptDevice(
+  device: GPUDevice,
+  adapter: GPUAdapterInfo | undefined,
+  onFallback: OnFallback,
+): Promise<OpenDevice> {
   const kind = kindOfDevice(adapter);
   const tensorCores = hasTensorCores(device.features, adapter);
-  const engine = await Engine.adopt(guard(device), kind, tensorCores);
-  return { device, engine, adapter, kind };
+  const loss = watchLoss(device);
+  const engine = await wasm.Engine.adopt(guard(device, loss.lost), kind, tensorCores, onFallback);
+  return { device, engine, adapter, kind, loss };
 }

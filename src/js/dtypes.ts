@@ -4,10 +4,10 @@ import { keyOf, kindOf, options } from "./arguments.js";
 import { encodeHalves } from "./half.js";
 import type * as Public from "./types.js";
 import { allocate, checkNumbers } from "./values.js";
-import { Dtype } from "./wasm.js";
+import { type Dtype, wasm } from "./wasm.js";
 
 interface Format {
-  id: Dtype;
+  id: keyof typeof Dtype;
   /** The typed array that holds this dtype as it is. */
   kind: string;
   encode(values: Public.Values): ArrayBufferView;
@@ -19,10 +19,12 @@ function encodeFloats(values: Public.Values): Float32Array {
   return floats;
 }
 
-export const DTYPES: Record<Public.Dtype, Format> = {
-  f32: { id: Dtype.F32, kind: "Float32Array", encode: encodeFloats },
-  f16: { id: Dtype.F16, kind: "Float16Array", encode: (values) => encodeHalves("values", values) },
+const DTYPES: Record<Public.Dtype, Format> = {
+  f32: { id: "F32", kind: "Float32Array", encode: encodeFloats },
+  f16: { id: "F16", kind: "Float16Array", encode: (values) => encodeHalves("values", values) },
 };
+
+export const dtypeId = (dtype: Public.Dtype): Dtype => wasm.Dtype[DTYPES[dtype].id];
 
 export function dtypeOf(given: unknown): Public.Dtype {
   return keyOf("dtype", options(given, ["dtype"]).dtype, DTYPES) ?? "f32";

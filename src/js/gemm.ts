@@ -2,32 +2,36 @@
 
 import { finite, flag, keyOf, type Options } from "./arguments.js";
 import type * as Public from "./types.js";
-import { Activation, Precision } from "./wasm.js";
+import { type Activation, type Precision, wasm } from "./wasm.js";
 
 export const GEMM_OPTIONS = ["transposeA", "transposeB", "alpha", "beta", "bias", "activation", "precision"];
 
-const ACTIVATIONS: Record<Public.Activation, Activation> = {
-  relu: Activation.Relu,
-  gelu: Activation.Gelu,
-  silu: Activation.Silu,
-  sigmoid: Activation.Sigmoid,
-  tanh: Activation.Tanh,
+const ACTIVATIONS: Record<Public.Activation, keyof typeof Activation> = {
+  relu: "Relu",
+  gelu: "Gelu",
+  silu: "Silu",
+  sigmoid: "Sigmoid",
+  tanh: "Tanh",
 };
-const PRECISIONS: Record<Public.Precision, Precision> = {
-  highest: Precision.Highest,
-  high: Precision.High,
-  medium: Precision.Medium,
+const PRECISIONS: Record<Public.Precision, keyof typeof Precision> = {
+  highest: "Highest",
+  high: "High",
+  medium: "Medium",
 };
 
-/** The last arguments of the wasm module's products. */
+/** Checks them now, and gives them as the last arguments of the wasm module's products once that has loaded. */
 export function gemmOptions(given: Options) {
+  const [transposeA, transposeB] = [flag("transposeA", given.transposeA), flag("transposeB", given.transposeB)];
+  const [alpha, beta] = [finite("alpha", given.alpha, 1), finite("beta", given.beta, 1)];
   const activation = keyOf("activation", given.activation, ACTIVATIONS);
-  return [
-    flag("transposeA", given.transposeA),
-    flag("transposeB", given.transposeB),
-    finite("alpha", given.alpha, 1),
-    finite("beta", given.beta, 1),
-    activation ? ACTIVATIONS[activation] : Activation.None,
-    PRECISIONS[keyOf("precision", given.precision, PRECISIONS) ?? "highest"],
-  ] as const;
+  const precision = PRECISIONS[keyOf("precision", given.precision, PRECISIONS) ?? "highest"];
+  return () =>
+    [
+      transposeA,
+      transposeB,
+      alpha,
+      beta,
+      wasm.Activation[activation ? ACTIVATIONS[activation] : "None"],
+      wasm.Precision[precision],
+    ] as const;
 }

@@ -11,7 +11,10 @@ const PASS_METHODS = ["setBindGroup", "dispatchWorkgroups", "end"];
 const ENCODER_METHODS = ["copyBufferToBuffer", "clearBuffer", "finish"];
 const DEVICE_METHODS = ["createBuffer", "createBindGroup", "createShaderModule"];
 
-export function guard(device: GPUDevice): object {
+/** WebGPU takes no view of such a buffer. */
+const isResizable = (buffer: object) => Reflect.get(buffer, "resizable") || Reflect.get(buffer, "growable");
+
+export function guard(device: GPUDevice, lost: Promise<unknown>): object {
   let thrown: { message: string; filter: GPUErrorFilter } | undefined;
   const scopes: { filter: GPUErrorFilter; opened: boolean }[] = [];
 
@@ -48,12 +51,14 @@ export function guard(device: GPUDevice): object {
 
   return forward(device, DEVICE_METHODS, {
     limits: device.limits,
-    lost: device.lost,
-    queue: forward(device.queue, ["writeBuffer"], {
+    lost,
+    queue: {
+      writeBuffer: (buffer: GPUBuffer, offset: number, data: Uint8Array | Float32Array) =>
+        attempt(device.queue, "writeBuffer", [buffer, offset, isResizable(data.buffer) ? data.slice() : data]),
       // Commands with a call missing could write anywhere.
       submit: (commands: unknown) => thrown ?? attempt(device.queue, "submit", [commands]),
       onSubmittedWorkDone: () => device.queue.onSubmittedWorkDone(),
-    }),
+    },
     createCommandEncoder: () => guardEncoder(attempt(device, "createCommandEncoder", [])),
     createComputePipeline: (descriptor: GPUComputePipelineDescriptor) =>
       guardPipeline(attempt(device, "createComputePipeline", [descriptor])),

@@ -1,4 +1,4 @@
-import { backendOf, options as checkOptions } from "./arguments.js";
+import { backendOf, options as checkOptions, noMore } from "./arguments.js";
 import { ADD_OPTIONS, MATMUL_OPTIONS, runAdd, runMatmul } from "./calls.js";
 import { WasmContext } from "./context.js";
 import { DeviceManager } from "./device-manager.js";
@@ -24,7 +24,9 @@ export async function matmul<Out extends Float32Array = Float32Array<ArrayBuffer
   a: Values,
   b: Values,
   options: MatmulOptions & { backend?: Backend; out?: Out },
+  ...extra: never[]
 ): Promise<NoInfer<Out>> {
+  noMore("matmul", 3, extra);
   const given = checkOptions(options, [...MATMUL_OPTIONS, "backend"]);
   return runMatmul({ backend: backendOf(given), devices }, a, b, given) as Promise<Out>;
 }
@@ -39,7 +41,9 @@ export async function add<Out extends Float32Array = Float32Array<ArrayBuffer>>(
   a: Values,
   b: Values,
   options?: CallOptions & { backend?: Backend; out?: Out },
+  ...extra: never[]
 ): Promise<NoInfer<Out>> {
+  noMore("add", 3, extra);
   const given = checkOptions(options, [...ADD_OPTIONS, "backend"]);
   return runAdd({ backend: backendOf(given), devices }, a, b, given) as Promise<Out>;
 }
@@ -51,6 +55,7 @@ export async function add<Out extends Float32Array = Float32Array<ArrayBuffer>>(
  * using context = await createContext();
  * console.log(context.info.backend, context.info.fallbackReason);
  */
-export function createContext(options?: ContextOptions): Promise<Context> {
+export async function createContext(options?: ContextOptions, ...extra: never[]): Promise<Context> {
+  noMore("createContext", 1, extra);
   return WasmContext.create(options);
 }

@@ -35,6 +35,12 @@ export class Progress {
     return !this.#stop;
   };
 
+  /** Returns a function that undoes it. */
+  onAbort(listener: () => void): () => void {
+    this.#signal?.addEventListener("abort", listener);
+    return () => this.#signal?.removeEventListener("abort", listener);
+  }
+
   throwIfStopped(): void {
     if (this.#stop) throw this.#stop.reason;
     this.#signal?.throwIfAborted();

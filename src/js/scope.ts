@@ -39,7 +39,8 @@ export class Scopes {
     try {
       const result = body();
       if (kindOf(result) === "Promise" && !this.#reads.has(result as object)) {
-        throw invalid("scope: body", expected, body, "async: it returned a promise");
+        const advice = "Return the reads themselves: await Promise.all(context.scope(() => [a.read(), b.read()]))";
+        throw invalid("scope: body", expected, body, `one that returned a promise other than a read's. ${advice}`);
       }
       kept = reachable(result);
       return result;

@@ -1,6 +1,6 @@
 // The public face of a tensor: argument types and disposal. Shapes and arithmetic are the wasm module's.
 
-import { finite, invalid, options, size, sizes } from "./arguments.js";
+import { axisOf, finite, index, invalid, noMore, options, sizes } from "./arguments.js";
 import { DISPOSE } from "./dispose.js";
 import { toBytes } from "./dtypes.js";
 import { TilemulError } from "./error.js";
@@ -9,7 +9,7 @@ import { NOTHING } from "./guard.js";
 import type { Scopes } from "./scope.js";
 import type { Dtype, Shape, Tensor } from "./types.js";
 import { checkOut, checkValues } from "./values.js";
-import { Arithmetic, type Handle } from "./wasm.js";
+import { type Arithmetic, type Handle, wasm } from "./wasm.js";
 
 /** What tensors need of their context. */
 export interface Owner {
@@ -26,6 +26,14 @@ function checkEpsilon(value: unknown): number {
   const epsilon = finite("epsilon", value, 1e-5);
   if (epsilon < 0) throw invalid("epsilon", "0 or more", value);
   return epsilon;
+}
+
+function checkScalar(value: number, arithmetic: Arithmetic): number {
+  const rounded = Math.fround(value);
+  const vanishes = arithmetic === wasm.Arithmetic.Div && rounded === 0 && value !== 0;
+  if (vanishes || Number.isFinite(rounded) !== Number.isFinite(value))
+    throw invalid("other", "in the range of f32", value);
+  return value;
 }
 
 export class WasmTensor implements Tensor {
@@ -45,7 +53,13 @@ export class WasmTensor implements Tensor {
     owner.scopes.noteTensor(this);
   }
 
-  matmul(other: unknown, given?: unknown): Tensor {
+  /** With this, Vue's `ref` makes no proxy, through which private members could not be reached. */
+  get [Symbol.toStringTag](): string {
+    return "Tensor";
+  }
+
+  matmul(other: unknown, given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("matmul", 2, extra);
     const checked = options(given, MATMUL_OPTIONS);
     const { bias, out } = checked;
     const gemm = gemmOptions(checked);
@@ -55,36 +69,43 @@ export class WasmTensor implements Tensor {
       bias !== undefined,
       this.#optional("out", out),
       out !== undefined,
-      ...gemm,
+      ...gemm(),
     );
     return this.#result(result, out);
   }
 
-  add(other: unknown, given?: unknown): Tensor {
-    return this.#elementwise(Arithmetic.Add, other, given);
+  add(other: unknown, given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("add", 2, extra);
+    return this.#elementwise(wasm.Arithmetic.Add, other, given);
   }
 
-  sub(other: unknown, given?: unknown): Tensor {
-    return this.#elementwise(Arithmetic.Sub, other, given);
+  sub(other: unknown, given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("sub", 2, extra);
+    return this.#elementwise(wasm.Arithmetic.Sub, other, given);
   }
 
-  mul(other: unknown, given?: unknown): Tensor {
-    return this.#elementwise(Arithmetic.Mul, other, given);
+  mul(other: unknown, given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("mul", 2, extra);
+    return this.#elementwise(wasm.Arithmetic.Mul, other, given);
   }
 
-  div(other: unknown, given?: unknown): Tensor {
-    return this.#elementwise(Arithmetic.Div, other, given);
+  div(other: unknown, given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("div", 2, extra);
+    return this.#elementwise(wasm.Arithmetic.Div, other, given);
   }
 
-  softmax(): Tensor {
-    return new WasmTensor(this.#owner, this.#live().softmax());
+  softmax(axis?: number, ...extra: unknown[]): Tensor {
+    noMore("softmax", 1, extra);
+    return new WasmTensor(this.#owner, this.#live().softmax(axisOf(axis)));
   }
 
-  normalize(): Tensor {
-    return new WasmTensor(this.#owner, this.#live().normalize());
+  normalize(axis?: number, ...extra: unknown[]): Tensor {
+    noMore("normalize", 1, extra);
+    return new WasmTensor(this.#owner, this.#live().normalize(axisOf(axis)));
   }
 
-  layerNorm(given?: unknown): Tensor {
+  layerNorm(given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("layerNorm", 1, extra);
     const { weight, bias, epsilon } = options(given, ["weight", "bias", "epsilon"]);
     const [scale, shift] = [this.#optional("weight", weight), this.#optional("bias", bias)];
     const result = this.#live().layerNorm(
@@ -97,33 +118,39 @@ export class WasmTensor implements Tensor {
     return new WasmTensor(this.#owner, result);
   }
 
-  rmsNorm(given?: unknown): Tensor {
+  rmsNorm(given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("rmsNorm", 1, extra);
     const { weight, epsilon } = options(given, ["weight", "epsilon"]);
     const result = this.#live().rmsNorm(this.#optional("weight", weight), weight !== undefined, checkEpsilon(epsilon));
     return new WasmTensor(this.#owner, result);
   }
 
-  topk(k: number): ReturnType<Tensor["topk"]> {
+  topk(k: number, ...extra: unknown[]): ReturnType<Tensor["topk"]> {
     return this.#read(async () => {
-      const [values, indexBits] = await this.#live().topk(size("k", k));
+      noMore("topk", 1, extra);
+      const [values, indexBits] = await this.#live().topk(index("k", k));
       return { values, indices: new Uint32Array(indexBits.buffer) };
     });
   }
 
-  reshape(shape: Shape): Tensor {
+  reshape(shape: Shape, ...extra: unknown[]): Tensor {
+    noMore("reshape", 1, extra);
     return this.#alike(this.#live().reshape(sizes("shape", shape)));
   }
 
-  slice(start: number, end?: number): Tensor {
-    return this.#alike(this.#live().slice(size("start", start), end === undefined ? end : size("end", end)));
+  slice(start: number, end?: number, ...extra: unknown[]): Tensor {
+    noMore("slice", 2, extra);
+    return this.#alike(this.#live().slice(index("start", start), end === undefined ? end : index("end", end)));
   }
 
-  transpose(axes?: readonly number[]): Tensor {
+  transpose(axes?: readonly number[], ...extra: unknown[]): Tensor {
+    noMore("transpose", 1, extra);
     return this.#alike(this.#live().transpose(axes === undefined ? axes : sizes("axes", axes)));
   }
 
-  write(values: unknown, given?: unknown): void {
-    const row = size("row", options(given, ["row"]).row, 0);
+  write(values: unknown, given?: unknown, ...extra: unknown[]): void {
+    noMore("write", 2, extra);
+    const row = index("row", options(given, ["row"]).row, 0);
     if (values instanceof WasmTensor) {
       this.#live().writeTensor(row, this.#operand("values", values));
     } else {
@@ -133,11 +160,15 @@ export class WasmTensor implements Tensor {
     }
   }
 
-  read<Out extends Float32Array>(out?: Out): Promise<Out> {
-    return this.#read(() => this.#live().read(checkOut(out)) as Promise<Out>);
+  read<Out extends Float32Array>(out?: Out, ...extra: unknown[]): Promise<Out> {
+    return this.#read(() => {
+      noMore("read", 1, extra);
+      return this.#live().read(checkOut(out)) as Promise<Out>;
+    });
   }
 
-  gpuBuffer(): ReturnType<Tensor["gpuBuffer"]> {
+  gpuBuffer(...extra: unknown[]): ReturnType<Tensor["gpuBuffer"]> {
+    noMore("gpuBuffer", 0, extra);
     const [buffer, offset, bytes] = this.#live().lend();
     if (buffer === NOTHING) throw new TilemulError("GPU_ERROR", "the tensor's buffer could not be created");
     return { buffer, offset, size: bytes };
@@ -173,7 +204,7 @@ export class WasmTensor implements Tensor {
     const { out } = options(given, ["out"]);
     const [own, isScalar] = [this.#live(), typeof other === "number"];
     const right = isScalar ? own : this.#operand("other", other, "a tensor or a number");
-    const scalar = isScalar ? (other as number) : 0;
+    const scalar = isScalar ? checkScalar(other as number, arithmetic) : 0;
     return this.#result(
       own.elementwise(arithmetic, scalar, right, !isScalar, this.#optional("out", out), out !== undefined),
       out,

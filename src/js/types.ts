@@ -1,9 +1,22 @@
 /// <reference lib="es2022" preserve="true" />
-/// <reference lib="dom" preserve="true" />
 /// <reference lib="esnext.disposable" preserve="true" />
 /// <reference lib="esnext.float16" preserve="true" />
 
-// These types need TypeScript 6.0 or later, whose DOM library has WebGPU. All data is row-major.
+// These types need TypeScript 5.9 or later. All data is row-major.
+
+/** The instances of a global class, if the project's own libraries declare it. So none is forced on the project. */
+type Global<Name extends string, Otherwise> =
+  typeof globalThis extends Record<Name, { prototype: infer Instance }> ? Instance : Otherwise;
+
+type Device = Global<"GPUDevice", object>;
+type DeviceBuffer = Global<"GPUBuffer", object>;
+type AdapterInfo = Global<
+  "GPUAdapterInfo",
+  { vendor: string; architecture: string; device: string; description: string }
+>;
+/** `WebAssembly.Module`, which has no members. */
+type WasmModule = object;
+type Signal = Global<"AbortSignal", { aborted: boolean }>;
 
 /**
  * `Float32Array` is the fast path; the others are converted. Integer typed arrays and raw buffers are
@@ -52,7 +65,7 @@ export interface CallOptions {
   /** Receives the result and is returned. It may be one of the inputs. */
   out?: Float32Array;
   /** Rejects with the signal's reason. `out` is then unspecified, unless it is an input: that stays intact. */
-  signal?: AbortSignal;
+  signal?: Signal;
   /** Called with a rising fraction from 0 to 1, ending on 1. If it throws, the call rejects with that. */
   onProgress?: (done: number) => void;
 }
@@ -78,16 +91,24 @@ export interface ContextOptions {
    * Compute on your own device, within its limits. It always holds the tensors, emulated or not, and is
    * never destroyed or replaced. Without it, the context asks for the adapter's buffer and workgroup limits.
    */
-  device?: GPUDevice;
+  device?: Device;
   /** `"high-performance"` by default. */
-  powerPreference?: GPUPowerPreference;
+  powerPreference?: "low-power" | "high-performance";
   /**
    * Where the wasm module comes from, for hosts that cannot find it beside the script. Once loaded it
    * serves the top-level functions too.
    */
-  wasm?: URL | string | BufferSource | WebAssembly.Module;
+  wasm?: Global<"URL", { href: string }> | string | ArrayBuffer | ArrayBufferView | WasmModule;
   /** Starts from an earlier `tune`. One from another device or release, or a damaged one, is ignored. */
   profile?: Profile;
+}
+
+export interface Fallback {
+  /** As from `Date.now()`. */
+  time: number;
+  /** `"webgpu"` if the CPU took over, or the name of a kernel that another has replaced. */
+  from: string;
+  reason: string;
 }
 
 /**
@@ -103,12 +124,14 @@ export interface Context extends Disposable {
   /** Where new tensors live, and why that is not the GPU. */
   readonly info: {
     backend: "webgpu" | "cpu";
-    adapter?: GPUAdapterInfo;
+    adapter?: AdapterInfo;
     fallbackReason?: string;
     maxTensorBytes: number;
+    /** The last 32 times that work went elsewhere because something failed, oldest first. */
+    fallbacks: readonly Fallback[];
   };
   /** The device that new tensors live on. */
-  readonly device: GPUDevice | undefined;
+  readonly device: Device | undefined;
 
   /** As the top-level `matmul`, on this context's backend. */
   matmul<Out extends Float32Array = Float32Array<ArrayBuffer>>(
@@ -124,11 +147,15 @@ export interface Context extends Disposable {
   ): Promise<NoInfer<Out>>;
   /**
    * Where that `matmul` would run, and on which kernel. Kernel names are for people, and may change.
+   * `sharedA` and `sharedB` say that an operand is one matrix for the whole batch.
    *
    * @example
    * context.explain({ m: 1024, k: 1024, n: 1024 }); // { backend: "webgpu", kernel: "tiled-64x128x16-8x8" }
    */
-  explain(options: MatmulOptions): { backend: "webgpu" | "cpu"; kernel: string };
+  explain(options: MatmulOptions & { sharedA?: boolean; sharedB?: boolean }): {
+    backend: "webgpu" | "cpu";
+    kernel: string;
+  };
   /**
    * Compiles and times the candidate kernels now, so that later calls start at full speed. Unlike the tuning that
    * happens unasked, it may change the order of sums, and so the last bits of later results.
@@ -137,7 +164,7 @@ export interface Context extends Disposable {
    * @example
    * localStorage.profile = JSON.stringify(await context.tune());
    */
-  tune(options?: { signal?: AbortSignal; onProgress?: (done: number) => void }): Promise<Profile>;
+  tune(options?: { signal?: Signal; onProgress?: (done: number) => void }): Promise<Profile>;
 
   /**
    * Copies before it returns. `"f16"` halves the memory, and a finite value too large for it is an error.
@@ -146,7 +173,7 @@ export interface Context extends Disposable {
   tensor(values: Values, shape: Shape, options?: { dtype?: Dtype }): Tensor;
   zeros(shape: Shape, options?: { dtype?: Dtype }): Tensor;
   /** Copies f32 data, from a byte offset in a COPY_SRC buffer of this device, and submits before it returns. */
-  fromBuffer(buffer: GPUBuffer, shape: Shape, options?: { offset?: number }): Tensor;
+  fromBuffer(buffer: DeviceBuffer, shape: Shape, options?: { offset?: number }): Tensor;
 
   /**
    * Runs a function and disposes of every tensor made in it but those it returns, alone or inside arrays
@@ -191,10 +218,13 @@ export interface Tensor extends Disposable {
   /** Element by element. Broadcasts as NumPy does. */
   div(other: Tensor | number, options?: { out?: Tensor }): Tensor;
 
-  /** Along the last axis. −Infinity gives 0, and a row that is all −Infinity gives zeros. */
-  softmax(): Tensor;
-  /** Scales each row of the last axis to unit length. A zero row gives zeros. */
-  normalize(): Tensor;
+  /**
+   * Along the last axis by default; a negative axis counts from the end. −Infinity gives 0, and a row that is all
+   * −Infinity gives zeros. A NaN or +Infinity makes its row NaN.
+   */
+  softmax(axis?: number): Tensor;
+  /** Scales to unit length, along the last axis by default. A zero row gives zeros. */
+  normalize(axis?: number): Tensor;
   /**
    * (x − mean) / √(variance + epsilon) · weight + bias, along the last axis, whose size `weight` and `bias` have.
    * `epsilon` is 1e-5 by default. The variance stays accurate when the mean is large.
@@ -232,6 +262,6 @@ export interface Tensor extends Disposable {
    * COPY_SRC, COPY_DST and VERTEX, and stays the same until disposal. `offset` and `size` are in bytes,
    * and `offset` is 0 except in a slice. UNAVAILABLE on the CPU.
    */
-  gpuBuffer(): { buffer: GPUBuffer; offset: number; size: number };
+  gpuBuffer(): { buffer: DeviceBuffer; offset: number; size: number };
   dispose(): void;
 }

@@ -3,7 +3,7 @@
 import { invalid, kindOf } from "./arguments.js";
 import { TilemulError } from "./error.js";
 import type { Values } from "./types.js";
-import { nextTask } from "./wasm.js";
+import { wasm } from "./wasm.js";
 
 export type Floats = Exclude<Values, readonly number[]>;
 
@@ -24,7 +24,9 @@ function attached<T extends Floats>(name: string, array: T): T {
 
 export function checkValues(name: string, value: unknown): Values {
   if (ArrayBuffer.isView(value) && FLOAT_KINDS.includes(kindOf(value))) return attached(name, value as Floats);
-  if (!Array.isArray(value)) throw invalid(name, "a Float32Array, Float64Array, Float16Array or number[]", value);
+  const isTensor = kindOf(value) === "Tensor";
+  const came = isTensor ? "a tensor: use its own methods, such as a.matmul(b), or its values from read()" : undefined;
+  if (!Array.isArray(value)) throw invalid(name, "a Float32Array, Float64Array, Float16Array or number[]", value, came);
   if (value.length > MAX_ELEMENTS) {
     throw new TilemulError("TOO_LARGE", `${name} has ${value.length} values, over the limit of 2^29 (${MAX_ELEMENTS})`);
   }
@@ -67,7 +69,7 @@ export async function toFloats(name: string, values: Values): Promise<Floats> {
   if (ArrayBuffer.isView(values)) return values;
   const copy = allocate(values.length);
   for (let start = 0; start < copy.length; start += NUMBERS_AT_ONCE) {
-    if (start > 0) await nextTask();
+    if (start > 0) await wasm.nextTask();
     checkNumbers(name, values, start, Math.min(copy.length, start + NUMBERS_AT_ONCE), copy);
   }
   return copy;

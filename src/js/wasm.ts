@@ -1,21 +1,19 @@
-// Loads the wasm module, once, on first use.
+// Loads the wasm module and its glue, once, on first use.
 
-import instantiate, { setErrorFactory } from "../../build/wasm/tilemul.js";
+import type * as Glue from "../../build/wasm/tilemul.js";
 import { TilemulError } from "./error.js";
 import type { ContextOptions } from "./types.js";
 
-export {
+export type {
   Activation,
   Arithmetic,
   Call,
-  copyArray,
   Dtype,
   Engine,
-  type Handle,
+  Handle,
   Kind,
-  nextTask,
   Precision,
-  type Router,
+  Router,
 } from "../../build/wasm/tilemul.js";
 
 type Source = NonNullable<ContextOptions["wasm"]>;
@@ -24,7 +22,14 @@ interface NodeProcess {
   getBuiltinModule?(name: "node:fs"): { readFileSync(path: URL): Uint8Array<ArrayBuffer> };
 }
 
+/** The module's exports, once it has loaded. The glue needs globals that some hosts lack, so no import runs it. */
+export let wasm: typeof Glue;
+
 let loading: Promise<unknown> | undefined;
+
+const NEEDED = ["WebAssembly", "TextDecoder", "TextEncoder", "performance", "setTimeout"];
+/** Vite 6 and 7 bundle a dependency into this folder for development, and leave its other files behind. */
+const VITE_BUNDLES = /\/node_modules\/\.vite\/deps\/(?=[^/]+$)/;
 
 /** A function of one `f32x4.relaxed_madd`. A single such instruction stops Safari from loading a module. */
 function hasRelaxedSimd(): boolean {
@@ -40,10 +45,10 @@ function besideScript(): URL {
     : new URL("./tilemul.wasm", import.meta.url);
 }
 
-async function download(url: URL | string): Promise<BufferSource> {
+async function download(url: string): Promise<BufferSource> {
   // Node's fetch refuses files, and an import of node:fs would trouble bundlers.
   const files = (globalThis as { process?: NodeProcess }).process?.getBuiltinModule?.("node:fs");
-  if (files && String(url).startsWith("file:")) return files.readFileSync(new URL(url));
+  if (files && url.startsWith("file:")) return files.readFileSync(new URL(url));
   const response = await fetch(url);
   if (!response.ok) throw new Error(`the server answered ${response.status}`);
   const bytes = new Uint8Array(await response.arrayBuffer());
@@ -53,22 +58,35 @@ async function download(url: URL | string): Promise<BufferSource> {
   return bytes;
 }
 
+function adviceFor(cause: Error, url: string): string {
+  if (/unsafe-eval|Content.Security.Policy|\bCSP\b/i.test(cause.message)) {
+    return "Add 'wasm-unsafe-eval' to script-src in the Content-Security-Policy";
+  }
+  if (VITE_BUNDLES.test(url)) return 'Add optimizeDeps: { exclude: ["tilemul"] } to the Vite configuration';
+  return "Serve the package's .wasm files, or say where one is with createContext({ wasm })";
+}
+
 async function load(given: Source | undefined): Promise<void> {
-  let place = "";
+  const missing = NEEDED.filter((name) => !Reflect.get(globalThis, name));
+  if (missing.length > 0) {
+    throw new TilemulError("UNAVAILABLE", `this environment lacks ${missing.join(" and ")}, which must be global`);
+  }
+  const glue = await import("../../build/wasm/tilemul.js");
+  let url = "";
   try {
     let source = given ?? besideScript();
     // Next.js puts an object of its own in place of a URL.
     if (typeof source === "string" || "href" in source) {
-      place = ` from ${source}`;
-      source = await download(source as URL | string);
+      url = String(source);
+      source = await download(url.replace(VITE_BUNDLES, "/node_modules/tilemul/dist/"));
     }
-    await instantiate({ module_or_path: source });
+    await glue.default({ module_or_path: source });
   } catch (cause) {
-    const advice = "Serve the package's .wasm files, or say where one is with createContext({ wasm })";
-    const message = `could not load the wasm module${place}: ${(cause as Error).message}. ${advice}`;
-    throw new TilemulError("UNAVAILABLE", message, { cause });
+    const failure = `could not load the wasm module${url && ` from ${url}`}: ${(cause as Error).message}`;
+    throw new TilemulError("UNAVAILABLE", `${failure}. ${adviceFor(cause as Error, url)}`, { cause });
   }
-  setErrorFactory((code: TilemulError["code"], message: string) => new TilemulError(code, message));
+  glue.setErrorFactory((code: TilemulError["code"], message: string) => new TilemulError(code, message));
+  wasm = glue;
 }
 
 /** Loads that overlap share one module, and each that follows a failure tries again. */

@@ -1,5 +1,6 @@
 //! Kernel launches as plain data.
 
+use super::method::Method;
 use super::shader::Shader;
 use super::uniform::{PARAMS_BYTES, Uniform};
 use crate::core::dtype::Operand;
@@ -49,6 +50,8 @@ pub struct Dispatch {
     pub groups: usize,
     /// In multiply-adds, for the watchdog.
     pub work: u64,
+    /// For a product kernel, which must pass a check before its results count.
+    pub method: Option<Method>,
     /// A scratch buffer that must be zero first.
     pub clear: Option<usize>,
 }
@@ -63,6 +66,7 @@ impl Dispatch {
             fields: Vec::new(),
             groups,
             work,
+            method: None,
             clear: None,
         }
     }

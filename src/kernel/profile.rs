@@ -1,8 +1,8 @@
 //! What planners know of a device, and the budgets that follow from it.
 
-use super::method::Choice;
+use super::method::{Choice, Method};
 use super::strided::BATCH_AXES;
-use super::tile::Tile;
+use super::tile::{Staging, Tile};
 use super::tuning::Tuning;
 use crate::core::blocks::Budget;
 use crate::core::dtype::PLANE_ALIGNMENT;
@@ -42,10 +42,9 @@ pub struct Limits {
     pub max_groups_per_axis: u32,
     /// In multiply-adds.
     pub submit_work: u64,
+    /// Of each operand of a streamed block. The other bounds on memory are multiples of it.
+    pub block_elements: usize,
 }
-
-/// A call on arrays holds four blocks and a copy of the result, so it stays near 320 MiB.
-const STREAMED_ELEMENTS: usize = 1 << 24;
 
 impl Limits {
     pub fn max_tensor_bytes(&self) -> usize {
@@ -59,7 +58,17 @@ impl Limits {
     }
 
     pub fn scratch_bytes(&self) -> usize {
-        self.window_bytes().min(96 << 20)
+        self.window_bytes().min(6 * self.block_elements)
+    }
+
+    pub fn pool_bytes(&self) -> u64 {
+        24 * self.block_elements as u64
+    }
+
+    /// What calls on arrays may hold together. With the pool, one call's scratch and the tuner's two operands, that
+    /// comes to 64 bytes for each element of a block: 1 GiB, or 256 MiB on a phone.
+    pub fn streaming_bytes(&self) -> u64 {
+        25 * self.block_elements as u64
     }
 
     pub fn max_groups(&self) -> usize {
@@ -85,7 +94,7 @@ impl Limits {
     /// For operands that are copied to the GPU block by block.
     pub fn streamed_budget(&self) -> Budget {
         let resident = self.resident_budget();
-        Budget { packed: true, elements: resident.elements.min(STREAMED_ELEMENTS), ..resident }
+        Budget { packed: true, elements: resident.elements.min(self.block_elements), ..resident }
     }
 }
 
@@ -99,6 +108,8 @@ pub struct Profile {
     /// Overrides the choice of matmul kernel, for tests and the benchmark.
     pub forced: Option<Choice>,
     pub tuning: Tuning,
+    /// Kernels that this device gets wrong, or will not compile.
+    pub broken: Vec<Method>,
 }
 
 impl Profile {
@@ -111,12 +122,14 @@ impl Profile {
                 max_binding_bytes: 128 << 20,
                 max_groups_per_axis: 65535,
                 submit_work: kind.first_submit_work(),
+                block_elements: if kind == Kind::Phone { 1 << 22 } else { 1 << 24 },
             },
             max_invocations: DEFAULT_INVOCATIONS,
             max_workgroup_bytes: DEFAULT_WORKGROUP_BYTES,
             tensor_cores: false,
             forced: None,
             tuning: Tuning::default(),
+            broken: Vec::new(),
         }
     }
 
@@ -130,8 +143,20 @@ impl Profile {
         })
     }
 
+    /// One broken tile may be alone in that. Two of one kernel condemn the rest.
+    pub fn is_broken(&self, method: Method) -> bool {
+        let in_registers = |tile: Tile| tile.staging() == Staging::Registers;
+        let is_related = |other: &&Method| match (method, **other) {
+            (Method::Tiled(tile), Method::Tiled(other)) => in_registers(tile) == in_registers(other),
+            _ => false,
+        };
+        self.broken.contains(&method) || self.broken.iter().filter(is_related).count() >= 2
+    }
+
     pub fn fits(&self, tile: Tile) -> bool {
-        tile.lanes() <= self.max_invocations && tile.workgroup_bytes() <= self.max_workgroup_bytes
+        tile.lanes() <= self.max_invocations
+            && tile.workgroup_bytes() <= self.max_workgroup_bytes
+            && !self.is_broken(Method::Tiled(tile))
     }
 
     pub fn fits_everywhere(tile: Tile) -> bool {

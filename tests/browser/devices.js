@@ -42,6 +42,16 @@ export function spyOnSubmits() {
   return () => calls.filter(([commands]) => commands.length > 0).length;
 }
 
+/** The next submit that holds work does nothing, and says nothing. */
+export function dropSubmit() {
+  return patchOnce(
+    GPUQueue.prototype,
+    "submit",
+    () => {},
+    (commands) => commands.length > 0,
+  );
+}
+
 /** The bytes in buffers made from now on and not yet destroyed, and the most that has been. */
 export function spyOnMemory() {
   const [live, memory] = [new Set(), { bytes: 0, peak: 0 }];

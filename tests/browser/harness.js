@@ -63,6 +63,11 @@ export function assert(condition, message) {
   if (!condition) throw new Error(message ?? "assertion failed");
 }
 
+export async function eventually(condition, act = () => {}) {
+  for (let tries = 0; tries < 200 && !condition(); tries++) await sleep(50).then(act);
+  assert(condition(), `never came true: ${condition}`);
+}
+
 export function equal(actual, expected, label = "") {
   const show = (value) =>
     JSON.stringify(value, (_, item) =>

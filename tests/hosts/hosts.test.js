@@ -18,9 +18,18 @@ const SWIFTSHADER = "/usr/lib/chromium/vk_swiftshader_icd.json";
 const env = {
   ...process.env,
   NEXT_TELEMETRY_DISABLED: "1",
+  DENO_NO_UPDATE_CHECK: "1",
+  DO_NOT_TRACK: "1",
   ...(existsSync(SWIFTSHADER) && { VK_ADD_DRIVER_FILES: SWIFTSHADER }),
 };
 const tool = (name) => join(project, "node_modules/.bin", name);
+// The three versions share one name in .bin.
+const vite = (name) => join(project, "node_modules", name, "bin/vite.js");
+/** From its maker's package for this platform, so that no install script has to run. */
+function binary(scope, path) {
+  const folder = join(project, "node_modules", scope);
+  return join(folder, readdirSync(folder).sort()[0], path);
+}
 const run = (cwd, command, ...args) => execFileSync(command, args, { cwd, env, encoding: "utf8", stdio: "pipe" });
 
 /** Outside this repository, where no tool can find its settings. */
@@ -54,11 +63,11 @@ async function expectRightUnbundled(t, folder) {
 }
 
 /** Starts a tool's own server, and gives the URL that it prints. */
-function serveWith(t, name, ...args) {
-  const child = spawn(tool(name), args, { cwd: project, env, detached: true, stdio: ["ignore", "pipe", "inherit"] });
+function serveWith(t, command, ...args) {
+  const child = spawn(command, args, { cwd: project, env, detached: true, stdio: ["ignore", "pipe", "inherit"] });
   t.after(() => process.kill(-child.pid));
   return new Promise((resolve, reject) => {
-    child.on("exit", () => reject(new Error(`${name} exited`)));
+    child.on("exit", () => reject(new Error(`${command} exited`)));
     child.stdout.on("data", (text) => {
       const url = /http:\/\/127\.0\.0\.1:\d+/.exec(stripVTControlCharacters(String(text)));
       if (url) resolve(url[0]);
@@ -82,10 +91,18 @@ test("a plain module script and a module worker, under a Content-Security-Policy
 
 test("an install from git", (t) => expectRightUnbundled(t, install(`git+${pathToFileURL(".")}`)));
 
-test("Vite in development", async (t) => expectRight(t, await serveWith(t, "vite", "--host", "127.0.0.1")));
+for (const [version, name] of [
+  [6, "vite6"],
+  [7, "vite7"],
+  [8, "vite"],
+]) {
+  test(`Vite ${version} in development`, async (t) => {
+    await expectRight(t, await serveWith(t, vite(name), "--host", "127.0.0.1", "--force"));
+  });
+}
 
 test("Vite, built", async (t) => {
-  run(project, tool("vite"), "build");
+  run(project, vite("vite"), "build");
   await expectRight(t, await host(t, { mounts: { "/": join(project, "dist") } }));
 });
 
@@ -115,7 +132,7 @@ test("esbuild, with the wasm files copied beside the bundle", (t) => {
 for (const command of ["dev", "start"]) {
   test(`next ${command}, with an import during server rendering`, async (t) => {
     if (command === "start") run(project, tool("next"), "build");
-    const url = await serveWith(t, "next", command, "--hostname", "127.0.0.1", "--port", "0");
+    const url = await serveWith(t, tool("next"), command, "--hostname", "127.0.0.1", "--port", "0");
     assert.match(await (await fetch(url)).text(), /<h1>TilemulError<\/h1>/);
     await expectRight(t, url);
   });
@@ -125,18 +142,44 @@ test("Node, on the CPU and on a device from the webgpu package", () => {
   assert.equal(run(project, process.execPath, "dawn.js"), `${RIGHT} | webgpu | 7,10,15,22 | 4\n`);
 });
 
-test("the types compile in a strict project with nothing else installed, from TypeScript 6.0 on", () => {
+test("Deno and Bun", () => {
+  assert.equal(run(project, binary("@deno", "deno"), "run", "--allow-read", "script.js"), `${RIGHT} | 2,4\n`);
+  assert.equal(run(project, binary("@oven", "bin/bun"), "script.js"), `${RIGHT} | 2,4\n`);
+});
+
+test("Jest, with fake timers and with jsdom", () => {
+  run(
+    project,
+    process.execPath,
+    "--experimental-vm-modules",
+    tool("jest"),
+    "--transform={}",
+    "--watchman=false",
+    "jest/",
+  );
+});
+
+test("Vue's ref() around a context and a tensor", () => {
+  assert.equal(run(project, process.execPath, "vue.js"), "2,3 cpu\n");
+});
+
+test("the types compile in a strict project with nothing else installed, from TypeScript 5.9 on", () => {
   assert.deepEqual(
     readdirSync(join(bare, "node_modules")).filter((name) => !name.startsWith(".")),
     ["tilemul"],
   );
-  for (const tsc of [tool("tsc"), resolve("node_modules/.bin/tsc")]) {
-    for (const module of ["nodenext", "preserve"]) {
-      assert.equal(
-        run(bare, tsc, "--strict", "--noEmit", "--target", "es2022", "--lib", "es2022", "--module", module, "types.ts"),
-        "",
-      );
-    }
+  const [oldest, newest] = [tool("tsc"), resolve("node_modules/.bin/tsc")];
+  for (const [tsc, lib, module, file] of [
+    [oldest, "es2022", "nodenext", "types.ts"],
+    [oldest, "es2022,webworker", "preserve", "types.ts"],
+    [newest, "es2022", "preserve", "types.ts"],
+    [newest, "es2022,webworker", "nodenext", "types-webgpu.ts"],
+    [newest, "es2022,dom", "preserve", "types-webgpu.ts"],
+  ]) {
+    assert.equal(
+      run(bare, tsc, "--strict", "--noEmit", "--target", "es2022", "--lib", lib, "--module", module, file),
+      "",
+    );
   }
 });
 

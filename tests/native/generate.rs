@@ -164,6 +164,7 @@ pub fn device(least_bits: u32) -> impl Strategy<Value = Profile> {
                 max_buffer_bytes: 1 << (bits + roomier),
                 max_binding_bytes: (1 << bits) - 4 * odd,
                 max_groups_per_axis,
+                block_elements: 1 << 24,
                 submit_work: kind.first_submit_work() << faster,
             };
             Profile { kind, limits, tensor_cores, forced, ..roomy() }

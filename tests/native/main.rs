@@ -4,6 +4,7 @@
 mod blocks;
 mod dtypes;
 mod generate;
+mod known_answers;
 mod layers;
 mod plans;
 mod ranking;

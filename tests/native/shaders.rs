@@ -1,11 +1,14 @@
-use crate::generate::{along_rows, device, roomy, shape, size, strided, topk_operands, transposes};
+use crate::generate::{ACTIVATIONS, along_rows, device, roomy, shape, size, strided, topk_operands, transposes};
 use crate::wgsl::check;
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
+use tilemul::core::dtype::{Dtype, Operand};
 use tilemul::kernel::dispatch::Dispatch;
+use tilemul::kernel::method::{Choice, Method};
+use tilemul::kernel::profile::Profile;
 use tilemul::kernel::shader::Shader;
 use tilemul::kernel::tile::{Staging, Tile};
-use tilemul::ops::matmul::tiles::{MIDDLING, TILES};
+use tilemul::ops::matmul::tiles::{MIDDLING, QUICK, TILES};
 use tilemul::ops::matmul::{Gemm, Matmul};
 use tilemul::ops::operation::{Operands, Operation};
 use tilemul::ops::topk::TopK;
@@ -39,6 +42,32 @@ fn every_file_is_in_a_valid_shader_that_matches_its_plan() {
     let linked: Vec<_> = seen.iter().flat_map(Shader::modules).map(|(module, _)| module).collect();
     for (name, module) in shaders::ALL {
         assert!(linked.contains(module), "no operation of tests/native/generate.rs uses {name}");
+    }
+}
+
+#[test]
+fn every_product_kernel_is_valid_with_every_access_and_epilogue() {
+    let methods = [Method::Simple, Method::Gemv { team: 16 }, Method::Tiled(MIDDLING), Method::Tiled(QUICK)];
+    let accesses = [Dtype::F32, Dtype::F16]
+        .into_iter()
+        .flat_map(|dtype| [0, 1].map(|offset| Operand { dtype, offset, capacity: 9999 }));
+    let epilogues = ACTIVATIONS.map(Some).into_iter().chain([None]);
+    for (operand, activation) in
+        accesses.flat_map(|operand| epilogues.clone().map(move |activation| (operand, activation)))
+    {
+        for (method, splits, transpose_b) in
+            methods.into_iter().flat_map(|method| [(method, 1, false), (method, 2, true)])
+        {
+            let (gemm, bias) =
+                (Gemm { activation: activation.unwrap_or_default(), transpose_b, ..Gemm::default() }, shape(&[64]));
+            let (_, mut product) =
+                Matmul::new(&shape(&[4, 64]), &shape(&[64, 64]), activation.and(Some(&bias)), gemm).unwrap();
+            product.epilogue.accumulate = activation.is_some();
+            let operands =
+                Operands { inputs: vec![Some(operand); 3], output: Operand { dtype: Dtype::F32, ..operand } };
+            let gpu = Profile { forced: Some(Choice { method, splits }), ..roomy() };
+            product.plan(&operands, &gpu).dispatches.iter().for_each(|dispatch| _ = check(dispatch));
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The crate by itself in a browser, with no TypeScript around it: `wasm-pack test --headless --chrome`.
 #![cfg(target_arch = "wasm32")]
 
+mod history;
 mod sizes;
 
 use js_sys::{Float32Array, Promise};
@@ -35,7 +36,10 @@ async fn open() -> (Rc<Gpu>, RawDevice) {
     let adapter = JsFuture::from(request_adapter()).await.unwrap();
     assert!(!adapter.is_null(), "no WebGPU adapter. `npm test` writes a webdriver.json that gives Chrome one");
     let device = JsFuture::from(adapter.unchecked_into::<Adapter>().request_device()).await.unwrap();
-    (Gpu::adopt(device.clone(), Kind::Emulated, false).await.unwrap(), device.unchecked_into())
+    (
+        Gpu::adopt(device.clone(), Kind::Emulated, false, JsValue::UNDEFINED.unchecked_into()).await.unwrap(),
+        device.unchecked_into(),
+    )
 }
 
 /// Into an array that is first filled with NaN.
@@ -43,7 +47,7 @@ async fn run(gpu: Option<&Rc<Gpu>>, operation: impl Streamable + 'static, a: &[f
     let input = |values: &[f32]| Some(HostArray::new("an input", Float32Array::from(values).into()));
     let out = HostArray::allocate(operation.layout().outputs())?.filled(f32::NAN);
     let (call, to) = (
-        ArrayCall { operation: Box::new(operation), inputs: [input(a), input(b), None], tunes: false },
+        ArrayCall::new(Box::new(operation), [input(a), input(b), None]),
         Destination { out: &out, checkpoint: &|_| Ok(()) },
     );
     call.run(gpu, &to).await?;

@@ -30,7 +30,9 @@ fn a_product_is_planned_or_refused() {
     for case in 0..20_000 {
         let [batch, m, k, n] = [(); 4].map(|()| size(&mut random, if case % 2 == 0 { 64 } else { 30 }));
         let gemm = Gemm { precision: [Precision::Highest, Precision::High][case / 2 % 2], ..Gemm::default() };
-        let sizes = [[m, k], [k, n], [m, n]].map(|[rows, cols]| rows as f64 * cols as f64 * batch as f64);
+        // An operand that would be too large as a batch is taken to be shared.
+        let sizes =
+            [[1, m, k], [1, k, n], [batch, m, n]].map(|sizes| sizes.iter().map(|&size| size as f64).product::<f64>());
         let too_large = sizes.iter().any(|&count| count > MAX_ELEMENTS as f64);
         match (ArrayMatmul { batch, m, k, n, gemm }).product(None, None, Some(1)) {
             Ok(product) => {

@@ -1,6 +1,6 @@
 //! From GPU buffers to JavaScript, never through wasm memory.
 
-use super::pool::{Buffer, PooledBuffer, Usage};
+use super::pool::{Buffer, PooledBuffer};
 use super::{Gpu, raw};
 use crate::core::error::Result;
 use crate::host::{Completion, HostArray, ReadbackTarget, TimeSlice};
@@ -28,9 +28,7 @@ impl Download {
         let chunk = self.gpu.chunk_elements(words.len());
         for start in words.clone().step_by(chunk) {
             let elements = chunk.min(words.end - start);
-            let mut staging = self.gpu.acquire(Usage::Download, elements * 4);
-            // It would go back to the pool mapped, if this download were abandoned.
-            staging.set_reusable(false);
+            let staging = self.gpu.staging_for_read(elements * 4);
             let submitted = self.gpu.transfer(&staging, raw::MAP_READ, from, start * 4..(start + elements) * 4);
             self.chunks.push(Chunk { staging, elements, submitted });
         }
@@ -43,9 +41,10 @@ impl Download {
             self.gpu.hasten(&submitted).await?;
             let mapped = staging.mapped.borrow().clone();
             self.gpu.hasten(&mapped).await?;
-            let _slice = TimeSlice::start().await;
+            let slice = TimeSlice::start().await;
             let taken = staging.use_mapping(elements, &mut |memory| take(start..start + elements, memory));
-            taken.or_else(|error| self.gpu.alive().and(Err(error)))?;
+            drop(slice);
+            self.gpu.unless_lost(taken).await?;
             staging.set_reusable(true);
             start += elements;
         }

@@ -1,13 +1,17 @@
-//! CopyRanges plans on a WebGPU device. Nothing here waits: work is queued, and each outcome is a [`Completion`].
+//! Runs plans on a WebGPU device. Nothing here waits: work is queued, and each outcome is a `Completion`.
 
 mod adopt;
+mod batch;
 mod bind;
 mod download;
 mod hasten;
+mod ledger;
 mod pipelines;
 mod pool;
 mod queue;
 mod raw;
+mod self_check;
+mod submit;
 mod tensors;
 mod tuner;
 mod upload;
@@ -18,11 +22,11 @@ pub use pool::{PooledBuffer, Usage};
 pub use queue::Resources;
 
 use crate::core::error::{Result, error};
-use crate::host::Completion;
 use crate::host::property;
 use crate::kernel::profile::{Kind, Profile};
 use crate::ops::matmul::mma;
-use std::cell::RefCell;
+use js_sys::Function;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use wasm_bindgen::{JsCast, JsValue};
 
@@ -36,14 +40,19 @@ pub struct Gpu {
     pool: RefCell<pool::Pool>,
     pipelines: RefCell<pipelines::Pipelines>,
     bind_groups: RefCell<Vec<bind::Bound>>,
-    batch: RefCell<queue::Batch>,
+    batch: RefCell<batch::Batch>,
+    flight: RefCell<submit::Flight>,
+    ledger: RefCell<ledger::Ledger>,
+    is_closed: Cell<bool>,
+    /// Takes the name of a kernel that is retired, and the reason.
+    on_fallback: Function,
     watch: RefCell<watch::Watch>,
     hasten: hasten::Hasten,
 }
 
 impl Gpu {
     /// `device` is a `GPUDevice`. If its methods can throw, they must be wrapped as `src/js/guard.ts` does.
-    pub async fn adopt(device: JsValue, kind: Kind, tensor_cores: bool) -> Result<Rc<Self>> {
+    pub async fn adopt(device: JsValue, kind: Kind, tensor_cores: bool, on_fallback: Function) -> Result<Rc<Self>> {
         let refused = || error!(Unavailable, "wgpu could not take over the GPU device");
         let (wgpu_device, queue) = adopt::adopt(&device).await.ok_or_else(refused)?;
         let limits = property(&device, "limits");
@@ -67,27 +76,27 @@ impl Gpu {
             pool: RefCell::default(),
             pipelines: RefCell::default(),
             bind_groups: RefCell::default(),
-            batch: RefCell::default(),
+            batch: RefCell::new(batch::Batch { number: 1, ..Default::default() }),
+            flight: RefCell::default(),
+            ledger: RefCell::default(),
+            is_closed: Cell::new(false),
+            on_fallback,
             watch: RefCell::default(),
             hasten: hasten::Hasten::default(),
         });
         gpu.watch_for_loss();
+        gpu.ledger_ring();
         // A browser may offer subgroup matrices under a syntax that has moved on.
-        if tensor_cores && gpu.compile(&mma::sample_shader()).wait().await.is_ok() {
+        if tensor_cores && gpu.compile(&mma::sample()).wait().await.is_ok() {
             gpu.profile.borrow_mut().tensor_cores = true;
         }
         Ok(gpu)
     }
 
-    /// Submits what is queued. Succeeds when the device has finished it.
-    pub fn finished(self: &Rc<Self>) -> Completion {
-        self.flush();
-        self.track(self.raw.queue().on_submitted_work_done())
-    }
-
     /// Elements in each step of a transfer: few enough that the browser copies one while the page does the
     /// next. It is even, so that no pair of words is cut.
     pub fn chunk_elements(&self, total: usize) -> usize {
-        (total / 4).next_power_of_two().clamp(1 << 18, 1 << 20).min(self.profile.borrow().limits.max_tensor_bytes() / 4)
+        let room = (self.profile.borrow().limits.max_tensor_bytes() - ledger::LEDGER_BYTES) / 4;
+        (total / 4).next_power_of_two().clamp(1 << 18, 1 << 20).min(room)
     }
 }

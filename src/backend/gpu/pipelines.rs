@@ -3,11 +3,14 @@
 use super::Gpu;
 use super::adopt::{object, with_methods};
 use super::watch::outcome;
-use crate::host::Completion;
-use crate::kernel::dispatch::Plan;
+use crate::host::{Completion, spawn};
+use crate::kernel::dispatch::{Dispatch, Plan};
 use crate::kernel::shader::Shader;
 use js_sys::Promise;
-use std::{cell::OnceCell, rc::Rc};
+use std::{
+    cell::{OnceCell, RefCell},
+    rc::Rc,
+};
 use wasm_bindgen::JsValue;
 
 pub struct Pipeline {
@@ -15,6 +18,10 @@ pub struct Pipeline {
     /// Empty while it compiles in the background.
     objects: OnceCell<(wgpu::ComputePipeline, wgpu::BindGroupLayout)>,
     pub compiled: Completion,
+    /// Whether the driver has refused this shader before.
+    is_retry: bool,
+    /// Of its known-answer check, for a product kernel.
+    pub proof: RefCell<Option<Completion>>,
 }
 
 impl Pipeline {
@@ -26,16 +33,31 @@ impl Pipeline {
 pub type Pipelines = Vec<Rc<Pipeline>>;
 
 impl Gpu {
-    /// One that the driver refused is compiled afresh, since the cause may have passed.
+    /// One that the driver refused is compiled once more, since the cause may have passed.
     fn known(&self, shader: &Shader) -> Option<Rc<Pipeline>> {
-        self.pipelines.borrow().iter().find(|known| known.shader == *shader && !known.compiled.has_failed()).cloned()
+        let cache = self.pipelines.borrow();
+        cache
+            .iter()
+            .find(|known| known.shader == *shader)
+            .filter(|known| known.is_retry || !known.compiled.has_failed())
+            .cloned()
     }
 
-    fn remember(&self, shader: &Shader) -> Rc<Pipeline> {
-        let pipeline =
-            Rc::new(Pipeline { shader: shader.clone(), objects: OnceCell::new(), compiled: Completion::default() });
+    fn remember(self: &Rc<Self>, dispatch: &Dispatch) -> Rc<Pipeline> {
         let mut cache = self.pipelines.borrow_mut();
-        cache.retain(|known| known.shader != *shader);
+        let earlier = cache.iter().position(|known| known.shader == dispatch.shader).map(|index| cache.remove(index));
+        let is_retry = earlier.is_some_and(|earlier| earlier.is_retry || earlier.compiled.has_failed());
+        let (compiled, shader) = (Completion::default(), dispatch.shader.clone());
+        if let Some(method) = dispatch.method.filter(|_| is_retry) {
+            let (gpu, compiled) = (self.clone(), compiled.clone());
+            spawn(Box::pin(async move {
+                if let (Err(error), Ok(())) = (compiled.wait().await, gpu.alive()) {
+                    gpu.retire(method, &error.message);
+                }
+            }));
+        }
+        let pipeline =
+            Rc::new(Pipeline { shader, objects: OnceCell::new(), compiled, is_retry, proof: RefCell::default() });
         cache.push(pipeline.clone());
         pipeline
     }
@@ -58,12 +80,15 @@ impl Gpu {
     }
 
     /// For work that is queued now. If it must be compiled, the GPU's queue waits for that.
-    pub(super) fn pipeline(&self, shader: &Shader) -> Rc<Pipeline> {
-        self.known(shader).filter(|known| known.objects.get().is_some()).unwrap_or_else(|| {
-            let pipeline = self.remember(shader);
-            pipeline.compiled.follow(self.create(&pipeline, shader.source().unwrap_or_default()));
-            pipeline
-        })
+    pub(super) fn pipeline(self: &Rc<Self>, dispatch: &Dispatch) -> Rc<Pipeline> {
+        let shader = &dispatch.shader;
+        self.known(shader).filter(|known| known.objects.get().is_some() || known.compiled.has_failed()).unwrap_or_else(
+            || {
+                let pipeline = self.remember(dispatch);
+                pipeline.compiled.follow(self.create(&pipeline, shader.source().unwrap_or_default()));
+                pipeline
+            },
+        )
     }
 
     fn start_compiling(&self, shader: &Shader) -> Result<Promise, JsValue> {
@@ -73,15 +98,16 @@ impl Gpu {
     }
 
     pub fn compile_plan(self: &Rc<Self>, plan: &Plan) -> Completion {
-        Completion::all(plan.dispatches.iter().map(|dispatch| self.compile(&dispatch.shader)).collect())
+        Completion::all(plan.dispatches.iter().map(|dispatch| self.compile(dispatch)).collect())
     }
 
     /// Compiles in the background, while the queue goes on.
-    pub fn compile(self: &Rc<Self>, shader: &Shader) -> Completion {
+    pub fn compile(self: &Rc<Self>, dispatch: &Dispatch) -> Completion {
+        let shader = &dispatch.shader;
         if let Some(known) = self.known(shader) {
             return known.compiled.clone();
         }
-        let (gpu, pipeline, mut compiling) = (self.clone(), self.remember(shader), None);
+        let (gpu, pipeline, mut compiling) = (self.clone(), self.remember(dispatch), None);
         let parsed = self.scoped(&mut || compiling = Some(self.start_compiling(shader)));
         let compiled = pipeline.compiled.clone();
         let made = outcome(compiling.unwrap_or(Err(JsValue::UNDEFINED)));

@@ -1,5 +1,6 @@
 //! GPU buffers, and the pool that keeps a capped amount of them for reuse until the library goes idle.
 
+use super::ledger::{LEDGER_BYTES, audit_offset};
 use super::{Gpu, raw, watch::exception};
 use crate::core::error::Result;
 use crate::host::{Completion, HostArray, spawn, unreferenced_sleep};
@@ -9,7 +10,6 @@ use std::{ops::Deref, rc::Rc};
 use wasm_bindgen::{JsCast, JsValue};
 use wgpu::BufferUsages;
 
-const CAP_BYTES: u64 = 384 << 20;
 const CAP_BUFFERS: usize = 512;
 const IDLE_MILLISECONDS: f64 = 1000.0;
 
@@ -28,7 +28,7 @@ impl Usage {
             Self::Storage => {
                 BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST | BufferUsages::VERTEX
             }
-            Self::Uniform => BufferUsages::UNIFORM | BufferUsages::COPY_DST,
+            Self::Uniform => BufferUsages::UNIFORM | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
             Self::Download => BufferUsages::MAP_READ | BufferUsages::COPY_DST,
             Self::Upload => BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC,
         }
@@ -43,8 +43,10 @@ pub struct Buffer {
     pub allocated: Completion,
     /// The outcome of the latest `mapAsync`.
     pub(super) mapped: RefCell<Completion>,
-    /// Commands that are not yet submitted use it, so `writeBuffer` would overtake them.
-    pub queued: Cell<bool>,
+    /// The number of the last batch to use it.
+    pub(super) last_batch: Cell<u64>,
+    /// The application has been given it.
+    pub(super) is_lent: Cell<bool>,
 }
 
 impl Buffer {
@@ -56,15 +58,21 @@ impl Buffer {
         self.as_js().unchecked_ref()
     }
 
+    pub(super) fn mapped_words(&self, offset: usize, words: usize) -> Result<HostArray> {
+        let memory = self.raw().get_mapped_range(offset, words * 4).map_err(|cause| exception(&cause))?;
+        Ok(HostArray::new("a mapped buffer", Float32Array::new(&memory).into()))
+    }
+
+    pub(super) fn unmap(&self) -> Result {
+        self.raw().unmap().map_err(|cause| exception(&cause))
+    }
+
     /// Lends the first floats of the mapped buffer, then unmaps it.
     pub(super) fn use_mapping(&self, elements: usize, body: &mut dyn FnMut(&HostArray) -> Result) -> Result {
-        // Unless all goes well, the state of the mapping is unknown and the buffer must not be reused.
-        self.mapped.replace(Completion::settled(Err(exception(&JsValue::UNDEFINED))));
-        let memory = self.raw().get_mapped_range(0, elements * 4).map_err(|cause| exception(&cause))?;
-        body(&HostArray::new("a mapped buffer", Float32Array::new(&memory).into()))?;
-        self.raw().unmap().map_err(|cause| exception(&cause))?;
-        self.mapped.replace(Completion::settled(Ok(())));
-        Ok(())
+        let outcome = self.mapped_words(0, elements).and_then(|memory| body(&memory)).and_then(|()| self.unmap());
+        // Unless all went well, the state of the mapping is unknown and the buffer must not be reused.
+        self.mapped.replace(Completion::settled(outcome.clone()));
+        outcome
     }
 
     fn is_sound(&self) -> bool {
@@ -81,7 +89,7 @@ impl Drop for Buffer {
 /// Returns its buffer to the pool when dropped.
 pub struct PooledBuffer {
     buffer: Rc<Buffer>,
-    gpu: Rc<Gpu>,
+    pub(super) gpu: Rc<Gpu>,
     reusable: bool,
 }
 
@@ -112,7 +120,6 @@ pub struct Pool {
     /// Oldest first.
     free: Vec<Rc<Buffer>>,
     pub bytes: u64,
-    closed: bool,
     recently_used: bool,
     timer_running: bool,
 }
@@ -141,12 +148,19 @@ impl Gpu {
         self.acquire_where(Usage::Storage, bytes, false)
     }
 
+    /// With room for a copy of the ledger. It stays out of the pool, where it would arrive mapped, until it has been read.
+    pub(super) fn staging_for_read(self: &Rc<Self>, bytes: usize) -> PooledBuffer {
+        let mut staging = self.acquire(Usage::Download, audit_offset(bytes) + LEDGER_BYTES);
+        staging.set_reusable(false);
+        staging
+    }
+
     fn acquire_where(self: &Rc<Self>, usage: Usage, bytes: usize, may_be_queued: bool) -> PooledBuffer {
         let capacity = size_class(bytes).min(self.profile.borrow().limits.max_tensor_bytes() as u64) as usize;
         let fits = |buffer: &Rc<Buffer>| {
             buffer.capacity == capacity
                 && buffer.usage == usage
-                && (may_be_queued || !buffer.queued.get())
+                && (may_be_queued || !self.is_queued(buffer))
                 && buffer.is_sound()
         };
         let found = {
@@ -161,7 +175,7 @@ impl Gpu {
         }
     }
 
-    fn allocate(&self, usage: Usage, capacity: usize) -> Rc<Buffer> {
+    pub(super) fn allocate(&self, usage: Usage, capacity: usize) -> Rc<Buffer> {
         let mapped_at_creation = usage == Usage::Upload;
         let descriptor =
             wgpu::BufferDescriptor { label: None, size: capacity as u64, usage: usage.flags(), mapped_at_creation };
@@ -169,17 +183,27 @@ impl Gpu {
         let allocated = self.scoped(&mut || inner = Some(self.device.create_buffer(&descriptor)));
         let inner = inner.expect("the body has run");
         let mapped = RefCell::new(Completion::settled(Ok(())));
-        Rc::new(Buffer { inner, capacity, usage, allocated, mapped, queued: Cell::new(false) })
+        Rc::new(Buffer {
+            inner,
+            capacity,
+            usage,
+            allocated,
+            mapped,
+            last_batch: Cell::new(0),
+            is_lent: Cell::new(false),
+        })
     }
 
     fn give_back(self: &Rc<Self>, buffer: Rc<Buffer>) {
         let mut pool = self.pool.borrow_mut();
-        if pool.closed || buffer.capacity as u64 > CAP_BYTES {
+        let cap = self.profile.borrow().limits.pool_bytes();
+        buffer.is_lent.set(false);
+        if self.is_closed.get() || buffer.capacity as u64 > cap {
             return;
         }
         pool.bytes += buffer.capacity as u64;
         pool.free.push(buffer);
-        while pool.bytes > CAP_BYTES || pool.free.len() > CAP_BUFFERS {
+        while pool.bytes > cap || pool.free.len() > CAP_BUFFERS {
             pool.remove(0);
         }
         pool.recently_used = true;
@@ -194,17 +218,12 @@ impl Gpu {
         }
         self.pool.borrow_mut().timer_running = false;
         self.empty_pool();
+        self.rest_ledger();
     }
 
     pub fn empty_pool(&self) {
         let mut pool = self.pool.borrow_mut();
         pool.free.clear();
         pool.bytes = 0;
-    }
-
-    /// From now on a buffer is destroyed as soon as its work is done.
-    pub fn close_pool(&self) {
-        self.pool.borrow_mut().closed = true;
-        self.empty_pool();
     }
 }

@@ -18,18 +18,10 @@ extern "C" {
     pub fn push_error_scope(this: &Device, filter: &JsValue);
     #[wasm_bindgen(method, js_name = popErrorScope)]
     pub fn pop_error_scope(this: &Device) -> Promise;
-    #[wasm_bindgen(method, js_name = createCommandEncoder)]
-    pub fn create_command_encoder(this: &Device) -> Encoder;
     #[wasm_bindgen(method, js_name = createShaderModule)]
     pub fn create_shader_module(this: &Device, descriptor: &JsValue) -> JsValue;
     #[wasm_bindgen(method, catch, js_name = createComputePipelineAsync)]
     pub fn create_compute_pipeline_async(this: &Device, descriptor: &JsValue) -> Result<Promise, JsValue>;
-
-    pub type Encoder;
-    #[wasm_bindgen(method, js_name = copyBufferToBuffer)]
-    pub fn copy(this: &Encoder, from: &JsValue, from_offset: f64, to: &JsValue, to_offset: f64, bytes: usize);
-    #[wasm_bindgen(method)]
-    pub fn finish(this: &Encoder) -> JsValue;
 
     pub type Queue;
     #[wasm_bindgen(method)]

@@ -20,7 +20,7 @@ impl Buffer for PooledBuffer {
     }
 
     fn accepts_write(&self, bytes: Range<usize>) -> bool {
-        bytes.start.is_multiple_of(4) && bytes.end.is_multiple_of(4) && !self.queued.get()
+        bytes.start.is_multiple_of(4) && bytes.end.is_multiple_of(4) && !self.gpu.is_queued(self)
     }
 }
 
@@ -43,7 +43,7 @@ impl Backend for Rc<Gpu> {
     }
 
     fn write(&self, to: &dyn Buffer, bytes: Range<usize>, values: &HostArray, causes: &mut Vec<Completion>) -> Result {
-        causes.extend([pooled(to).allocated.clone(), self.write_bytes(pooled(to), bytes.start, values)?]);
+        causes.push(self.write_bytes(pooled(to), bytes.start, values)?);
         Ok(())
     }
 
@@ -75,7 +75,9 @@ impl Backend for Rc<Gpu> {
         };
         let operands = operands(inputs, output);
         let plan = operation.plan(&operands, &self.profile.borrow());
-        self.launch(&plan, &resources, causes);
+        if self.launch(&plan, &resources, causes) {
+            self.check_kernels(&plan, operation, &operands, causes);
+        }
         self.observe(&plan, operation, &operands);
         if let Some(flag) = narrowing {
             let mut download = Download::new(self);
@@ -93,14 +95,13 @@ impl Backend for Rc<Gpu> {
         bytes: usize,
         causes: &mut Vec<Completion>,
     ) -> Result {
-        // What is queued may write the source, if that is another tensor's storage.
-        self.flush();
-        causes.extend([pooled(to).allocated.clone(), self.copy_foreign(from, offset as f64, pooled(to), bytes)]);
+        causes.push(Gpu::import(self, from, offset, pooled(to), bytes));
         Ok(())
     }
 
     fn export(&self, buffer: &dyn Buffer) -> Result<JsValue> {
         self.flush();
+        pooled(buffer).is_lent.set(true);
         Ok(pooled(buffer).as_js().clone())
     }
 
@@ -109,7 +110,10 @@ impl Backend for Rc<Gpu> {
     }
 
     fn sync(&self) -> Pending {
-        let (gpu, finished) = (self.clone(), self.finished());
+        // Only a read-back tells a lost device from one that has finished.
+        self.seal();
+        let (gpu, finished) = (self.clone(), self.request_audit());
+        self.seal();
         Box::pin(async move { gpu.hasten(&finished).await })
     }
 
@@ -117,10 +121,11 @@ impl Backend for Rc<Gpu> {
         self.pool.borrow().bytes
     }
 
-    fn close(&self) {
+    fn close(&self, is_idle: bool) {
         self.flush();
-        self.close_pool();
-        self.tuner.closed.set(true);
+        self.is_closed.set(true);
+        self.empty_pool();
+        if is_idle { self.abandon_ledger(); }
     }
 }
 
@@ -145,7 +150,8 @@ impl Read for Reading {
 
     fn finish(self: Box<Self>, causes: Vec<Completion>) -> Pending<HostArray> {
         let Self { gpu, download, out, spoilable } = *self;
-        gpu.flush();
+        gpu.request_audit();
+        gpu.seal();
         Box::pin(async move {
             let whole = CopyRanges::contiguous(0, out.length() as usize);
             download.receive_into(&ReadbackTarget::new(&out, whole, spoilable), causes).await?;

@@ -45,6 +45,15 @@ impl Gpu {
         }));
     }
 
+    /// A failure that a loss may have caused becomes that loss.
+    pub(super) async fn unless_lost(&self, outcome: Result) -> Result {
+        if outcome.is_err() {
+            notice_of_loss().await;
+            self.alive()?;
+        }
+        outcome
+    }
+
     /// The same completion, made sure to fail if the device is lost first.
     pub(super) fn or_lost(&self, completion: Completion) -> Completion {
         let mut watch = self.watch.borrow_mut();
@@ -86,6 +95,10 @@ impl Gpu {
     }
 }
 
+pub async fn notice_of_loss() {
+    sleep(LOSS_NOTICE_MILLISECONDS).await;
+}
+
 /// Of a call that may throw or reject.
 pub fn outcome(promise: std::result::Result<Promise, JsValue>) -> impl Future<Output = Result<JsValue>> {
     let future = JsFuture::from(promise.unwrap_or_else(|cause| Promise::reject(&cause)));
@@ -98,6 +111,6 @@ pub fn outcome(promise: std::result::Result<Promise, JsValue>) -> impl Future<Ou
 }
 
 async fn rejected(cause: JsValue) -> Error {
-    sleep(LOSS_NOTICE_MILLISECONDS).await;
+    notice_of_loss().await;
     exception(&cause)
 }

@@ -3,7 +3,7 @@
 use super::product::Matmul;
 use super::rule::{Gemm, batched};
 use crate::core::error::{Result, error};
-use crate::core::shape::Shape;
+use crate::core::shape::{MAX_ELEMENTS, Shape};
 
 #[derive(Clone, Copy, Debug)]
 pub struct ArrayMatmul {
@@ -15,7 +15,7 @@ pub struct ArrayMatmul {
 }
 
 impl ArrayMatmul {
-    /// Takes the arrays' lengths. Without one for `a` or `b`, it holds a whole batch.
+    /// Takes the arrays' lengths. Without one for `a` or `b`, it holds a whole batch, if one could.
     pub fn product(&self, a: Option<u64>, b: Option<u64>, bias: Option<u64>) -> Result<Matmul> {
         let Self { batch, m, k, n, gemm } = *self;
         // Limits come before lengths: no array could have been long enough.
@@ -33,6 +33,7 @@ impl ArrayMatmul {
         let all = batch * one;
         match length {
             Some(length) if length == one => Ok(matrix),
+            None if all > MAX_ELEMENTS as u64 => Ok(matrix),
             Some(length) if length != all => {
                 let or_all = if batch == 1 { String::new() } else { format!(", or {all} for a batch of {batch}") };
                 Err(error!(

@@ -7,12 +7,15 @@ use crate::core::blocks::work;
 use crate::core::dtype::{Dtype, Operand};
 use crate::core::layout::Axis;
 use crate::kernel::dispatch::{Access, Argument, Dispatch, LANES, Plan, Resource};
+use crate::kernel::method::Method;
 use crate::kernel::strided::{Extent, K, M, N, Strided, Strides};
 use crate::kernel::tile::{Staging, Tile};
 use crate::kernel::uniform::uniform;
 use crate::ops::operation::Operands;
 use crate::shaders;
 
+/// One invocation adds up this many parts, and a team more.
+pub const FEW_SPLITS: usize = 16;
 const PARTIAL_SUMS: Resource = Resource::Scratch(0);
 /// What `shaders/matmul/panel.wgsl` calls each operand and its constants.
 const PANELS: [[&str; 5]; 2] =
@@ -36,9 +39,18 @@ uniform! {
     struct ReduceParams { extent: Extent, epilogue: EpilogueParams, parts: u32, quads_in_part: u32 }
 }
 
+/// As the kernel takes it: a GEMV has its few lines as the rows.
+pub fn oriented(mut product: Strided, order: Order) -> Strided {
+    if let Order::Gemv { transposed: true, .. } = order {
+        product.layout = transposed(&product.layout);
+        product.arguments.swap(A, B);
+    }
+    product
+}
+
 /// `tile` is for a tiled schedule.
 pub fn plan(block: Matmul, schedule: Schedule, tile: Tile, operands: &Operands, plan: &mut Plan) {
-    let mut product = operands.strided(block.layout);
+    let product = oriented(operands.strided(block.layout), schedule.order);
     let k = product.layout.sizes()[2];
     let splits = schedule.splits(k);
     // Partial sums are always written in quads.
@@ -48,11 +60,7 @@ pub fn plan(block: Matmul, schedule: Schedule, tile: Tile, operands: &Operands, 
             (Dispatch::new(&shaders::MATMUL_SIMPLE, product.quads().div_ceil(LANES), 0), [Access::Elements, columns])
         }
         Order::Tiled => tiled(&product, tile, columns),
-        Order::Gemv { team, transposed: swap, dot } => {
-            if swap {
-                product.layout = transposed(&product.layout);
-                product.arguments.swap(A, B);
-            }
+        Order::Gemv { team, dot, .. } => {
             let (kernel, b_axis) = if dot { (&shaders::MATMUL_GEMV_DOT, K) } else { (&shaders::MATMUL_GEMV_AXPY, N) };
             let mut dispatch = Dispatch::new(kernel, gemv_groups(team, &product.layout), 0);
             dispatch.shader.set("ROWS", if product.layout.sizes()[0] == 1 { 1 } else { GEMV_ROWS });
@@ -62,6 +70,13 @@ pub fn plan(block: Matmul, schedule: Schedule, tile: Tile, operands: &Operands, 
         Order::Mma => return mma::plan(&product, block.epilogue, block.precision, plan),
     };
     (dispatch.groups, dispatch.work) = (dispatch.groups * splits, work(&product.layout));
+    let method = Some(match schedule.order {
+        Order::Simple => Method::Simple,
+        Order::Tiled => Method::Tiled(tile),
+        Order::Gemv { team, .. } => Method::Gemv { team },
+        Order::Mma => Method::Mma,
+    });
+    dispatch.method = method;
 
     let a = product.bind(&mut dispatch, "a", A, [M, K], a_access);
     let b = product.bind(&mut dispatch, "b", B, [K, N], b_access);
@@ -82,7 +97,7 @@ pub fn plan(block: Matmul, schedule: Schedule, tile: Tile, operands: &Operands, 
     });
     plan.push(dispatch);
     if splits > 1 {
-        plan.push(reduce(&product, block.epilogue, splits));
+        plan.push(Dispatch { method, ..reduce(&product, block.epilogue, splits) });
     }
 }
 
@@ -143,7 +158,7 @@ fn bind_partial_sums(product: &Strided, splits: usize, dispatch: &mut Dispatch) 
 
 /// Adds the parts up in a fixed order.
 fn reduce(product: &Strided, epilogue: Epilogue, splits: usize) -> Dispatch {
-    let (team, quads) = (if splits > 16 { 16 } else { 1 }, product.quads());
+    let (team, quads) = (if splits > FEW_SPLITS { 16 } else { 1 }, product.quads());
     let mut dispatch = Dispatch::new(&shaders::MATMUL_REDUCE, quads.div_ceil(LANES / team), 0);
     dispatch.shader.set("TEAM", team);
     dispatch.bind("partials", PARTIAL_SUMS, quads * 16 * splits);

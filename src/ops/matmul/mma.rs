@@ -7,13 +7,13 @@ use crate::core::dtype::Dtype;
 use crate::core::dtype::Operand;
 use crate::core::layout::Layout;
 use crate::kernel::dispatch::{Access, Argument, Dispatch, Plan, Resource};
+use crate::kernel::method::Method;
 use crate::kernel::profile::Profile;
-use crate::kernel::shader::Shader;
 use crate::kernel::strided::{Extent, K, M, Strided, Strides};
 use crate::kernel::uniform::uniform;
 use crate::shaders;
 
-const TILE: usize = 128;
+pub const TILE: usize = 128;
 /// The lines, and the steps of 16 along k, that a workgroup of `mma_pack.wgsl` takes.
 const PACK_LINES: usize = 64;
 const PACK_STEPS: usize = 8;
@@ -109,7 +109,7 @@ pub fn plan(product: &Strided, epilogue: Epilogue, precision: Precision, plan: &
                 first_magnitude: (operand * a_lines) as u32,
             });
             pack.clear = (operand == A && parts == 0).then_some(MAGNITUDES);
-            plan.push(pack);
+            plan.push(Dispatch { method: Some(Method::Mma), ..pack });
         }
         multiply.bind(name, Resource::Scratch(operand), bytes);
     }
@@ -117,11 +117,11 @@ pub fn plan(product: &Strided, epilogue: Epilogue, precision: Precision, plan: &
     multiply.bind("magnitudes", Resource::Scratch(MAGNITUDES), magnitude_bytes);
     let epilogue = epilogue::bind(epilogue, product, &mut multiply);
     multiply.set_params(&MmaParams { extent: product.extent(), epilogue, k, groups: groups as u32 });
-    plan.push(multiply);
+    plan.push(Dispatch { method: Some(Method::Mma), ..multiply });
 }
 
 /// To learn whether the browser knows the syntax.
-pub fn sample_shader() -> Shader {
+pub fn sample() -> Dispatch {
     let mut sample = Dispatch::new(&shaders::MATMUL_MMA, 0, 0);
     for name in ["fragments_a", "fragments_b", "magnitudes"] {
         sample.bind(name, Resource::Output, 0);
@@ -134,5 +134,5 @@ pub fn sample_shader() -> Shader {
         0..0,
         Access::Quads,
     );
-    sample.shader
+    sample
 }

@@ -4,6 +4,7 @@ pub mod arrays;
 mod cpu;
 mod epilogue;
 mod gpu;
+pub mod known_answer;
 pub mod mma;
 mod product;
 mod rule;

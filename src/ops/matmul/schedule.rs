@@ -55,18 +55,19 @@ fn choose(block: &Layout, product: &Matmul, gpu: &Profile) -> Schedule {
     };
     let split = |order, splits| Schedule { order, split_length: split_length(splits, block, gpu) };
     let can_mma = mma::can_run(block, product, gpu);
+    let is_simple = (k <= SHALLOW || (k <= 64 && m * n <= 256)) && !gpu.is_broken(Method::Simple);
+    let (team, gemv_splits) =
+        if is_gemv(block) && k > 0 && block.outputs() > 0 { gemv_parts(&with_few_rows(block).0, gpu) } else { (0, 0) };
     match gpu.forced.map(|forced| (forced.method, forced.splits)) {
         _ if k == 0 || block.outputs() == 0 => whole(Order::Simple),
         Some((Method::Simple, _)) => whole(Order::Simple),
         Some((Method::Tiled(_), splits)) => split(Order::Tiled, splits),
         Some((Method::Gemv { team }, splits)) if is_gemv(block) => split(gemv(team), splits),
         Some((Method::Mma, _)) if can_mma => whole(Order::Mma),
-        _ if k <= SHALLOW || (k <= 64 && m * n <= 256) => whole(Order::Simple),
-        _ if m.min(n) <= GEMV_ROWS => {
-            let (team, splits) = gemv_parts(&with_few_rows(block).0, gpu);
-            split(gemv(team), splits)
-        }
-        _ if can_mma && mma::pays(block, product.precision) => whole(Order::Mma),
+        _ if is_simple => whole(Order::Simple),
+        _ if is_gemv(block) && !gpu.is_broken(Method::Gemv { team }) => split(gemv(team), gemv_splits),
+        _ if can_mma && mma::pays(block, product.precision) && !gpu.is_broken(Method::Mma) => whole(Order::Mma),
+        _ if tiles::candidates(gpu).next().is_none() => whole(Order::Simple),
         _ if k < LEAST_SPLIT_DEPTH => whole(Order::Tiled),
         _ => split(Order::Tiled, tiled_splits(block, gpu)),
     }

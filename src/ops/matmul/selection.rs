@@ -1,7 +1,7 @@
 //! Which tile runs a product. All give the same bits, so this may follow the clock.
 
 use super::product::{A, B, C, Matmul, Schedule};
-use super::tiles::{self, QUICK};
+use super::tiles;
 use crate::kernel::dispatch::LANES;
 use crate::kernel::method::Method;
 use crate::kernel::profile::Profile;
@@ -42,7 +42,7 @@ pub fn key(product: &Matmul, schedule: Schedule, operands: &Operands) -> u32 {
 pub fn settled(key: u32, gpu: &Profile) -> Option<Tile> {
     match gpu.forced.map(|forced| forced.method) {
         Some(Method::Tiled(tile)) => Some(tile),
-        _ => gpu.tuning.winner(key),
+        _ => gpu.tuning.winner(key).filter(|&tile| gpu.fits(tile)),
     }
 }
 
@@ -50,9 +50,9 @@ pub fn settled(key: u32, gpu: &Profile) -> Option<Tile> {
 pub fn default(product: &Matmul, schedule: Schedule, gpu: &Profile) -> Tile {
     let tuned = gpu.tuning.cores.is_some();
     if !tuned && product.layout.multiply_adds() <= BRIEF {
-        return QUICK;
+        return tiles::quickest(gpu);
     }
     let modest = |tile: &Tile| tile.lanes() <= LANES && tile.invocation()[0] * tile.invocation()[1] <= 32;
     let mut ranked = tiles::ranked(&product.layout, schedule.split_length, gpu).into_iter().map(|(tile, _)| tile);
-    ranked.find(|tile| tuned || modest(tile)).unwrap_or(QUICK)
+    ranked.find(|tile| tuned || modest(tile)).unwrap_or_else(|| tiles::quickest(gpu))
 }

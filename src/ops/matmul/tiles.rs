@@ -17,6 +17,7 @@ const fn in_registers([m, n, own_m, own_n]: [usize; 4]) -> Tile {
 pub const QUICK: Tile = in_registers([32, 32, 4, 4]);
 pub const MIDDLING: Tile = shared([64, 64, 16, 8, 4], 16);
 
+/// The later ones compile sooner.
 pub const TILES: [Tile; 16] = [
     // These two need more than the default limits.
     shared([128, 128, 16, 16, 8], 16),
@@ -54,6 +55,11 @@ pub fn suits_other_gpus(tile: Tile) -> bool {
 
 pub fn candidates(gpu: &Profile) -> impl Iterator<Item = Tile> {
     TILES.iter().copied().filter(|&tile| gpu.fits(tile))
+}
+
+/// The one that compiles soonest, of those that work.
+pub fn quickest(gpu: &Profile) -> Tile {
+    candidates(gpu).last().unwrap_or(QUICK)
 }
 
 pub fn groups(tile: Tile, layout: &Layout) -> usize {

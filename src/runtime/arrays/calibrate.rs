@@ -35,11 +35,9 @@ pub async fn calibrate(gpu: &Rc<Gpu>) -> Result<Router> {
     for [m, k, n] in CPU_PROBES.into_iter().chain(GPU_PROBES) {
         let product = ArrayMatmul { batch: 1, m, k, n, gemm: Gemm::default() }.product(None, None, None)?;
         let [a, b] = [m * k, k * n].map(|length| HostArray::allocate(length as usize));
-        probes.push(ArrayCall {
-            operation: Box::new(product),
-            inputs: [Some(a?.filled(1.0)), Some(b?.filled(1.0)), None],
-            tunes: false,
-        });
+        let mut call = ArrayCall::new(Box::new(product), [Some(a?.filled(1.0)), Some(b?.filled(1.0)), None]);
+        call.tunes = false;
+        probes.push(call);
     }
 
     let backend = |probe: usize| (probe >= CPU_PROBES.len()).then_some(gpu);

@@ -9,19 +9,21 @@ pub use calibrate::calibrate;
 
 use crate::backend::gpu::Gpu;
 use crate::core::blocks::{Block, Blocks, Budget};
-use crate::core::error::Result;
+use crate::core::error::{Code, Result, error};
 use crate::core::layout::{Layout, OUTPUT};
 use crate::core::ranges::packed;
-use crate::host::HostArray;
+use crate::host::{Completion, HostArray};
 use crate::kernel::profile::Profile;
 use crate::ops::operation::Streamable;
-use std::rc::Rc;
+use std::{cell::RefCell, rc::Rc};
 
 pub struct ArrayCall {
     pub operation: Box<dyn Streamable>,
     pub inputs: [Option<HostArray>; OUTPUT],
     /// Whether the tuner hears of it.
     pub tunes: bool,
+    /// Its place in line, while it waits for memory.
+    turn: RefCell<Completion>,
 }
 
 pub struct Destination<'a> {
@@ -32,11 +34,25 @@ pub struct Destination<'a> {
 }
 
 impl ArrayCall {
+    pub fn new(operation: Box<dyn Streamable>, inputs: [Option<HostArray>; OUTPUT]) -> Self {
+        Self { operation, inputs, tunes: true, turn: RefCell::default() }
+    }
+
+    /// Ends a wait for memory, during which the call comes to no checkpoint.
+    pub fn interrupt(&self) {
+        self.turn.borrow().settle(Err(error!(InvalidArgument, "the call was stopped")));
+    }
+
     /// On a GPU, or else the CPU.
     pub async fn run(&self, gpu: Option<&Rc<Gpu>>, to: &Destination<'_>) -> Result {
-        match gpu {
-            Some(gpu) => self.run_on_gpu(gpu, to).await,
-            None => self.run_on_cpu(to).await,
+        let Some(gpu) = gpu else { return self.run_on_cpu(to).await };
+        // When a kernel is retired, another takes over.
+        loop {
+            let retired = gpu.profile.borrow().broken.len();
+            match self.run_on_gpu(gpu, to).await {
+                Err(error) if error.code == Code::GpuError && gpu.profile.borrow().broken.len() > retired => {}
+                outcome => return outcome,
+            }
         }
     }
 

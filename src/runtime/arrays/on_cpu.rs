@@ -6,6 +6,8 @@ use crate::core::memory::{Reader, Writer, zeroed};
 use crate::core::ranges::CopyRanges;
 use crate::host::TimeSlice;
 
+const MAX_BYTES: u64 = 64 << 20;
+
 impl ArrayCall {
     pub(super) async fn run_on_cpu(&self, to: &Destination<'_>) -> Result {
         let blocks = self.cpu_blocks();
@@ -13,7 +15,9 @@ impl ArrayCall {
             return Ok(());
         }
         let largest = blocks.largest();
-        let permit = Permit::acquire(&CPU, largest.total_elements() * 4, &|| (to.checkpoint)(0.0)).await?;
+        (to.checkpoint)(0.0)?;
+        let _permit = Permit::acquire(&CPU, largest.total_elements() * 4, MAX_BYTES, &self.turn).await?;
+        (to.checkpoint)(0.0)?;
         let mut memory: Vec<f32> = zeroed(largest.total_elements() as usize)?;
         let mut c = memory.as_mut_slice();
         let inputs: [&mut [f32]; OUTPUT] =
@@ -24,7 +28,6 @@ impl ArrayCall {
             let _slice = TimeSlice::start().await;
             if index > 0 {
                 (to.checkpoint)(index as f64 / blocks.count() as f64)?;
-                permit.wake_waiting();
             }
             for (operand, array) in self.inputs_of(&block.layout) {
                 let ranges = CopyRanges::of(&block.layout, operand);

@@ -15,8 +15,15 @@ impl ArrayCall {
             return Ok(());
         }
         let result_bytes = blocks.largest().elements(OUTPUT) * 4;
-        let bytes = blocks.largest().total_elements() * 4 + result_bytes as u64;
-        let permit = Permit::acquire(&GPU, bytes, &|| (to.checkpoint)(0.0)).await?;
+        let staging = (0..OUTPUT).map(|input| gpu.upload_staging_bytes(blocks.largest().elements(input))).max();
+        // The pool rounds a buffer up by as much as an eighth.
+        let bytes = (blocks.largest().total_elements() * 4 + result_bytes as u64) * 9 / 8 + staging.unwrap_or(0);
+        let limit = gpu.profile.borrow().limits.streaming_bytes();
+        (to.checkpoint)(0.0)?;
+        let _permit = Permit::acquire(&GPU, bytes, limit, &self.turn).await?;
+        gpu.seal();
+        gpu.drain().await;
+        (to.checkpoint)(0.0)?;
         // Queued tensor work goes first and by itself, so that neither's failure is the other's.
         gpu.flush();
         let result = gpu.acquire(Usage::Storage, result_bytes);
@@ -28,7 +35,6 @@ impl ArrayCall {
             gpu.alive()?;
             if index > 0 {
                 (to.checkpoint)(index as f64 / blocks.count() as f64)?;
-                permit.wake_waiting();
             }
             let target = unfinished
                 .take()
@@ -50,7 +56,9 @@ impl ArrayCall {
                 gpu.flush();
             }
             let input = &|index: usize| loaded[index].as_ref().map(|(_, buffer)| &**buffer);
-            gpu.launch(&plan, &Resources { input, output: &result, overflow_flag: None }, &mut causes);
+            if gpu.launch(&plan, &Resources { input, output: &result, overflow_flag: None }, &mut causes) {
+                gpu.check_kernels(&plan, &*operation, &operands, &mut causes);
+            }
             if self.tunes {
                 gpu.observe(&plan, &*operation, &operands);
             }
@@ -63,7 +71,8 @@ impl ArrayCall {
                 download.receive_into(&target, causes).await?;
             } else {
                 // One block may run while the next uploads, but no more: a stop must take effect soon.
-                causes.push(gpu.finished());
+                causes.push(gpu.request_audit());
+                gpu.flush();
                 if let Some(earlier) = earlier.replace(Completion::all(causes)) {
                     target.prepare_during(&earlier).await?;
                     gpu.hasten(&earlier).await?;

@@ -1,61 +1,71 @@
-//! Makes calls wait while others hold much memory, so that the bound holds however many run at once.
+//! Makes calls wait in line while others hold much memory, so that the bound holds however many run at once.
 
 use crate::core::error::Result;
 use crate::host::Completion;
 use std::cell::{Cell, RefCell};
-use std::thread::LocalKey;
+use std::{collections::VecDeque, thread::LocalKey};
 
+#[derive(Default)]
 pub struct Semaphore {
-    limit: u64,
+    /// In parts of `WHOLE`.
     held: Cell<u64>,
-    /// Settled, and replaced, when the waiting calls should look again.
-    changed: RefCell<Completion>,
+    waiting: RefCell<VecDeque<(u64, Completion)>>,
 }
 
+const WHOLE: u64 = 1 << 16;
+/// However small they are. Each call on the GPU has a submit or two in flight.
+const MAX_HOLDERS: u64 = 16;
+
 thread_local! {
-    pub static CPU: Semaphore = Semaphore::new(64 << 20);
-    /// Beside the pool's 384 MiB, and the scratch and staging of the one call that is queuing.
-    pub static GPU: Semaphore = Semaphore::new(384 << 20);
+    pub static CPU: Semaphore = Semaphore::default();
+    pub static GPU: Semaphore = Semaphore::default();
 }
 
 impl Semaphore {
-    fn new(limit: u64) -> Self {
-        Self { limit, held: Cell::new(0), changed: RefCell::default() }
+    /// Lets in those at the head of the line who fit. One whose turn is settled already has left.
+    fn admit(&self) {
+        let mut waiting = self.waiting.borrow_mut();
+        while let Some((share, turn)) = waiting.front() {
+            if turn.is_pending() {
+                if self.held.get() + share > WHOLE {
+                    return;
+                }
+                self.held.set(self.held.get() + share);
+                turn.settle(Ok(()));
+            }
+            waiting.pop_front();
+        }
     }
 }
 
 pub struct Permit {
     semaphore: &'static LocalKey<Semaphore>,
-    bytes: u64,
+    share: u64,
 }
 
 impl Permit {
-    /// `may_go_on` lets a call stop while it waits.
+    /// For `bytes` out of `limit`. Failing `turn` ends the wait.
     pub async fn acquire(
         semaphore: &'static LocalKey<Semaphore>,
         bytes: u64,
-        may_go_on: &dyn Fn() -> Result,
+        limit: u64,
+        turn: &RefCell<Completion>,
     ) -> Result<Self> {
-        loop {
-            may_go_on()?;
-            let (held, limit, changed) =
-                semaphore.with(|semaphore| (semaphore.held.get(), semaphore.limit, semaphore.changed.borrow().clone()));
-            if held == 0 || held + bytes <= limit {
-                semaphore.with(|semaphore| semaphore.held.set(held + bytes));
-                return Ok(Self { semaphore, bytes });
-            }
-            changed.wait().await?;
-        }
-    }
-
-    pub fn wake_waiting(&self) {
-        self.semaphore.with(|semaphore| semaphore.changed.take().settle(Ok(())));
+        let (share, own) = ((bytes * WHOLE).div_ceil(limit).clamp(WHOLE / MAX_HOLDERS, WHOLE), Completion::default());
+        turn.replace(own.clone());
+        semaphore.with(|semaphore| {
+            semaphore.waiting.borrow_mut().push_back((share, own.clone()));
+            semaphore.admit();
+        });
+        own.wait().await.map(|()| Self { semaphore, share })
     }
 }
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        self.semaphore.with(|semaphore| semaphore.held.set(semaphore.held.get() - self.bytes));
-        self.wake_waiting();
+        self.semaphore.with(|semaphore| {
+            semaphore.held.set(semaphore.held.get() - self.share);
+            semaphore.admit();
+        });
     }
 }

@@ -4,9 +4,11 @@ use super::Tensor;
 use crate::backend::{Fill, View};
 use crate::core::dtype::Dtype;
 use crate::core::error::{Result, error};
-use crate::core::shape::Shape;
+use crate::core::shape::{Shape, count};
+use crate::host::room;
 use crate::ops::elementwise::Elementwise;
 use crate::ops::operation::Operation;
+use crate::ops::transpose::Transpose;
 use std::rc::Rc;
 
 impl Tensor {
@@ -41,6 +43,36 @@ impl Tensor {
         out.overwrite(operation, inputs).map(|()| None)
     }
 
+    pub fn transpose(&self, order: Option<&[u64]>) -> Result<Self> {
+        let (shape, operation) = Transpose::new(&self.shape, order)?;
+        self.apply(&operation, &[Some(self)], shape, self.dtype())
+    }
+
+    /// Makes an operation along the last axis work along another. A negative axis counts from the end.
+    pub fn along_axis(
+        &self,
+        name: &str,
+        axis: Option<i64>,
+        along_last: &dyn Fn(&Self) -> Result<Self>,
+    ) -> Result<Self> {
+        let (shape, rank) = (&self.shape, self.shape.len() as i64);
+        let Some(axis) = axis.filter(|_| rank > 0) else { return along_last(self) };
+        if !(-rank..rank).contains(&axis) {
+            return Err(error!(
+                InvalidArgument,
+                "{name}: axis must be from -{rank} to {} for shape {shape}, but is {axis}",
+                rank - 1
+            ));
+        }
+        let (outer, rest) = shape.split_at(axis.rem_euclid(rank) as usize);
+        if rest.len() == 1 || shape.count() == 0 {
+            return along_last(self);
+        }
+        let rows =
+            self.reshape(Shape::from_sizes(name, &[count(outer), rest[0], count(&rest[1..])])?)?.transpose(None)?;
+        along_last(&rows)?.transpose(None)?.reshape(shape.clone())
+    }
+
     /// Overwrites this tensor with another of as many elements, converting the dtype.
     pub(super) fn copy_from(&self, source: &Self) -> Result {
         self.overwrite(&Elementwise::copy(self.shape.count()), &[Some(source)])
@@ -53,6 +85,7 @@ impl Tensor {
         if self.shape.count() == 0 {
             return Ok(());
         }
+        room()?;
         let read = || inputs.iter().enumerate().map(|(index, input)| input.filter(|_| operation.reads(index)));
         // No buffer can be bound both to read and to write.
         if read().flatten().any(|input| Rc::ptr_eq(&input.storage, &self.storage)) {

@@ -6,13 +6,14 @@ mod storage;
 mod topk;
 mod transfer;
 
+pub use history::History;
 pub use storage::Heap;
 
 use crate::backend::{Backend, Buffer, Fill};
 use crate::core::dtype::{Dtype, Operand};
 use crate::core::error::{Result, error};
 use crate::core::shape::{Shape, count};
-use crate::host::Completion;
+use crate::host::{Completion, room};
 use std::{cell::Ref, ops::Range, rc::Rc};
 use storage::Storage;
 
@@ -29,8 +30,9 @@ impl Tensor {
         if bytes > limit {
             return Err(error!(TooLarge, "{name} of shape {shape} needs {bytes} bytes, over maxTensorBytes ({limit})"));
         }
+        room()?;
         let mut causes = Vec::new();
-        let storage = Storage::new(heap, bytes, heap.backend.alloc(bytes, fill, &mut causes)?);
+        let storage = Storage::new(heap, bytes, heap.backend.alloc(bytes, fill, &mut causes)?)?;
         let tensor = Self::of(&storage, Operand::whole(dtype, shape.count()), shape);
         tensor.written(causes);
         Ok(tensor)
@@ -42,13 +44,14 @@ impl Tensor {
     }
 
     /// Of the elements from `start` on.
-    fn view(&self, start: usize, shape: Shape) -> Self {
-        Self::of(&self.storage, Operand { offset: self.operand.offset + start, ..self.operand }, shape)
+    fn view(&self, start: usize, shape: Shape) -> Result<Self> {
+        room()?;
+        Ok(Self::of(&self.storage, Operand { offset: self.operand.offset + start, ..self.operand }, shape))
     }
 
     /// A flat view of some of this tensor's elements.
     fn part(&self, elements: Range<usize>) -> Result<Self> {
-        Ok(self.view(elements.start, Shape::from_sizes("the tensor", &[elements.len()])?))
+        self.view(elements.start, Shape::from_sizes("the tensor", &[elements.len()])?)
     }
 
     pub fn dtype(&self) -> Dtype {
@@ -81,7 +84,7 @@ impl Tensor {
 
     /// Adds the completions that this tensor's values rest on, less those known to be good.
     fn collect_causes(&self, causes: &mut Vec<Completion>) {
-        self.storage.history.borrow().collect(&self.elements(), causes);
+        self.storage.history.borrow_mut().collect(self.elements(), causes);
     }
 
     fn written(&self, causes: Vec<Completion>) {
@@ -97,7 +100,7 @@ impl Tensor {
                 "reshape: shape must hold the {own} values of {from}, but {shape} holds {wanted}"
             ));
         }
-        Ok(self.view(0, shape))
+        self.view(0, shape)
     }
 
     pub fn slice(&self, start: u64, end: Option<u64>) -> Result<Self> {
@@ -112,7 +115,7 @@ impl Tensor {
             ));
         }
         let shape = Shape::from_sizes("the slice", &[&[(end - start) as usize], row].concat())?;
-        Ok(self.view(start as usize * count(row), shape))
+        self.view(start as usize * count(row), shape)
     }
 }
 

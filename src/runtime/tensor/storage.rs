@@ -20,20 +20,18 @@ impl Heap {
     }
 
     /// Frees the memory of every tensor, whoever still holds it. Reads under way have their own copy.
-    pub fn release(&self) {
-        self.backend.close();
+    pub fn release(&self, is_idle: bool) { self.backend.close(is_idle);
         self.storages.take().iter().filter_map(Weak::upgrade).for_each(|storage| storage.release());
     }
 
-    fn register(&self, storage: &Rc<Storage>) {
+    fn make_room(&self) -> Result {
         let mut storages = self.storages.borrow_mut();
-        if storages.len() == storages.capacity() {
-            storages.retain(|storage| storage.strong_count() > 0);
-            let room = storages.len();
-            storages.reserve(room);
+        if storages.len() < storages.capacity() {
+            return Ok(());
         }
-        storages.push(Rc::downgrade(storage));
-        self.live_bytes.set(self.live_bytes.get() + storage.bytes as u64);
+        storages.retain(|storage| storage.strong_count() > 0);
+        let room = storages.len().max(1);
+        storages.try_reserve(room).map_err(|_| error!(OutOfMemory, "wasm memory has no room for another tensor"))
     }
 }
 
@@ -45,11 +43,13 @@ pub struct Storage {
 }
 
 impl Storage {
-    pub fn new(heap: &Rc<Heap>, bytes: usize, buffer: Box<dyn Buffer>) -> Rc<Self> {
+    pub fn new(heap: &Rc<Heap>, bytes: usize, buffer: Box<dyn Buffer>) -> Result<Rc<Self>> {
+        heap.make_room()?;
         let storage =
             Rc::new(Self { heap: heap.clone(), bytes, buffer: Some(buffer).into(), history: RefCell::default() });
-        heap.register(&storage);
-        storage
+        heap.storages.borrow_mut().push(Rc::downgrade(&storage));
+        heap.live_bytes.set(heap.live_bytes.get() + bytes as u64);
+        Ok(storage)
     }
 
     pub fn buffer(&self) -> Result<Ref<'_, dyn Buffer>> {

@@ -20,26 +20,25 @@ impl Tensor {
 
     /// `bytes` holds `length` values of `dtype`, padded to a whole word.
     pub fn upload(heap: &Rc<Heap>, shape: Shape, dtype: Dtype, bytes: &HostArray, length: u64) -> Result<Self> {
-        let tensor = Self::allocate(heap, "the tensor", shape, dtype, Fill::Write)?;
-        let (shape, wanted) = (&tensor.shape, tensor.shape.count());
+        let wanted = shape.count();
         if length != wanted as u64 {
             return Err(error!(
                 ShapeMismatch,
                 "tensor: values must have {wanted} values for shape {shape}, but has {length}"
             ));
         }
+        let tensor = Self::allocate(heap, "the tensor", shape, dtype, Fill::Write)?;
         tensor.write_bytes(bytes)?;
         Ok(tensor)
     }
 
     pub fn from_buffer(heap: &Rc<Heap>, buffer: &JsValue, size: u64, offset: u64, shape: Shape) -> Result<Self> {
-        let tensor = Self::allocate(heap, "the tensor", shape, Dtype::F32, Fill::Write)?;
-        let (shape, bytes) = (&tensor.shape, tensor.bytes().len());
-        if offset + bytes as u64 > size {
+        let bytes = Dtype::F32.format().storage_bytes(shape.count());
+        if offset.saturating_add(bytes as u64) > size {
             let needs = format!("{bytes} bytes from offset {offset} for shape {shape}");
             return Err(error!(ShapeMismatch, "fromBuffer: buffer must hold {needs}, but its size is {size}"));
         }
-        let mut causes = Vec::new();
+        let (tensor, mut causes) = (Self::allocate(heap, "the tensor", shape, Dtype::F32, Fill::Write)?, Vec::new());
         heap.backend.import(buffer, offset, &*tensor.storage.buffer()?, bytes, &mut causes)?;
         tensor.written(causes);
         Ok(tensor)
@@ -52,7 +51,7 @@ impl Tensor {
         if given * width != length {
             return Err(error!(ShapeMismatch, "write: values must be whole rows of {width}, but there are {length}"));
         }
-        if row + given > rows {
+        if row.saturating_add(given) > rows {
             return Err(error!(
                 ShapeMismatch,
                 "write: values must fit within {rows} rows, but are {given} rows from row {row}"

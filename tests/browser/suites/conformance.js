@@ -3,7 +3,7 @@
 import { assert, equal, onEachBackend } from "../harness.js";
 import { count } from "../reference.js";
 
-const EXPECTED_CASES = { matmul: 12, add: 12, mul: 10, softmax: 3 };
+const EXPECTED_CASES = { matmul: 12, add: 12, mul: 10, softmax: 5 };
 
 const valuesOf = ({ data, descriptor }) =>
   Array.isArray(data) ? data : new Float32Array(count(descriptor.shape)).fill(data);
@@ -13,17 +13,17 @@ for (const [operation, expectedCases] of Object.entries(EXPECTED_CASES)) {
   const cases = tests.flatMap(({ name, graph }) => {
     const given = graph.operators[0].arguments.flatMap(Object.values);
     const inputs = given.filter((argument) => argument in graph.inputs).map((input) => graph.inputs[input]);
-    const alongLastAxis = operation !== "softmax" || given[1] === inputs[0].descriptor.shape.length - 1;
-    const applies = alongLastAxis && inputs.every(({ descriptor }) => descriptor.dataType === "float32");
-    return applies ? [{ name, inputs, output: Object.values(graph.expectedOutputs)[0] }] : [];
+    const numbers = given.filter((argument) => typeof argument === "number");
+    const applies = inputs.every(({ descriptor }) => descriptor.dataType === "float32");
+    return applies ? [{ name, inputs, numbers, output: Object.values(graph.expectedOutputs)[0] }] : [];
   });
 
   onEachBackend(`the ${expectedCases} cases of ${operation}`, async (context) => {
     equal(cases.length, expectedCases);
-    for (const { name, inputs, output } of cases) {
+    for (const { name, inputs, numbers, output } of cases) {
       const actual = await context.scope(() => {
         const [first, ...rest] = inputs.map((input) => context.tensor(valuesOf(input), input.descriptor.shape));
-        const result = first[operation](...rest);
+        const result = first[operation](...rest, ...numbers);
         equal(result.shape, output.descriptor.shape, name);
         return result.read();
       });

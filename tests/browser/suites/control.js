@@ -83,3 +83,40 @@ test("the CPU gives way during a long call, and uses no timer to do so", async (
   assert(turns > 20 && mostBlocksInTurn <= 4, `${turns} turns, and up to ${mostBlocksInTurn} blocks in one`);
   equal(timers, 0);
 });
+
+test("many calls on the CPU share one slice of the page's time", async () => {
+  const context = await shared("cpu");
+  const sizes = { m: 600, k: 600, n: 600 };
+  const [a, b] = operands(generator(4), sizes);
+  const { port1, port2 } = new MessageChannel();
+  let [clock, blocks, mostBlocksInTurn] = [0, 0, 0];
+  port1.onmessage = () => {
+    blocks = 0;
+    port2.postMessage(0);
+  };
+  port2.postMessage(0);
+  performance.now = () => clock;
+  const onProgress = (done) => {
+    if (done === 0 || done === 1) return;
+    clock += 10;
+    mostBlocksInTurn = Math.max(mostBlocksInTurn, ++blocks);
+  };
+  await Promise.all(Array.from({ length: 20 }, () => context.matmul(a, b, { ...sizes, onProgress }))).finally(() => {
+    delete performance.now;
+    port1.close();
+  });
+  assert(mostBlocksInTurn <= 4, `up to ${mostBlocksInTurn} blocks in one turn`);
+});
+
+test("a call that waits for memory stops at once when its signal says so", async () => {
+  const context = await shared("cpu");
+  const sizes = { m: 500, k: 500, n: 500 };
+  const [a, b] = operands(generator(5), sizes);
+  let finished = 0;
+  const others = Array.from({ length: 40 }, () => context.matmul(a, b, sizes).then(() => finished++));
+  const controller = new AbortController();
+  const onProgress = () => queueMicrotask(() => controller.abort("enough"));
+  equal(await reasonOf(context.matmul(a, b, { ...sizes, signal: controller.signal, onProgress })), "enough");
+  assert(finished < 16, `${finished} others finished first`);
+  await Promise.all(others);
+});

@@ -1,7 +1,7 @@
 // Each way that GPU work can fail, injected by wrapping the WebGPU objects.
 
 import { operands } from "../cases.js";
-import { applicationDevice, patch, patchOnce } from "../devices.js";
+import { applicationDevice, patch, patchOnce, spy } from "../devices.js";
 import { assert, equal, fresh, rejects, sleep, test, throws, tune } from "../harness.js";
 import { close, generator, product } from "../reference.js";
 
@@ -152,8 +152,61 @@ test("the application's own error scope sees none of the library's errors", asyn
   equal(await device.popErrorScope(), null);
 });
 
-test("bad input never falls back", async () => {
+test("bad input that shows only on the GPU does not fall back", async () => {
   const context = await fresh({ device: await applicationDevice() });
   tune(context, { gpuFirst: true });
-  await rejects(context.add([1], [1, 2]), "SHAPE_MISMATCH");
+  const [a, modules] = [Float32Array.of(1), spy(GPUDevice.prototype, "createShaderModule")];
+  const onProgress = () => a.length > 0 && structuredClone(a, { transfer: [a.buffer] });
+  await rejects(context.add(a, [2], { onProgress }), "INVALID_ARGUMENT", /^a must stay intact/);
+  equal([modules.length, context.info.fallbacks], [1, []]);
+});
+
+test("a fallback to the CPU is in info, with its time and reason", async () => {
+  const context = await fresh({ device: await applicationDevice() });
+  tune(context, { gpuFirst: true });
+  const before = Date.now();
+  patchOnce(GPUQueue.prototype, "submit", throwing);
+  equal(await context.add([1], [2]), [3]);
+  const [{ time, from, reason }, ...others] = context.info.fallbacks;
+  assert(time >= before && from === "webgpu" && /injected/.test(reason) && others.length === 0, reason);
+});
+
+test("a shader that is refused twice is not compiled again, and spoils no other work", async () => {
+  const context = await fresh({ backend: "webgpu" });
+  let refusals = 0;
+  patch(GPUDevice.prototype, "createShaderModule", (original, descriptor) => {
+    if (!descriptor.code.includes("a + b")) return original(descriptor);
+    refusals++;
+    return refuseShader(original);
+  });
+  for (let call = 0; call < 5; call++) await rejects(context.add([1], [2]), "GPU_ERROR");
+  const x = context.tensor([3], [1]);
+  const [bad, good] = [x.add(x), x.mul(x)];
+  equal([await good.read(), refusals], [[9], 2]);
+  await rejects(bad.read(), "GPU_ERROR");
+});
+
+test("a map for writing that is rejected fails no later call", async () => {
+  const context = await fresh({ backend: "webgpu" });
+  const values = generator(1).floats(100_000);
+  const struck = patchOnce(
+    GPUBuffer.prototype,
+    "mapAsync",
+    async () => throwing(),
+    (mode) => !isRead(mode),
+  );
+  for (let call = 0; call < 3; call++)
+    close(
+      await context.add(values, values),
+      values.map((x) => 2 * x),
+    );
+  assert(struck());
+});
+
+test("a map for reading that is rejected leaves the tensor whole", async () => {
+  const context = await fresh({ backend: "webgpu" });
+  const x = context.tensor([1], [1]).add(1);
+  patchOnce(GPUBuffer.prototype, "mapAsync", async () => throwing());
+  await rejects(x.read(), "GPU_ERROR");
+  equal(await x.read(), [2]);
 });

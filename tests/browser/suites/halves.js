@@ -72,3 +72,12 @@ onEachBackend("an index grows in place, and a slice of it is searched", async (c
   const scores = product(mapRows(vectors, width, normalize), query, { m: rows, k: width, n: 1 });
   equal(indices, ranked(scores).slice(0, 5));
 });
+
+onEachBackend("a row that did not fit spoils no other, however many are written at once", async (context) => {
+  const table = context.zeros([100, 2], F16);
+  for (let row = 0; row < 100; row++) table.write(context.tensor([row, row === 3 ? 1e6 : 1], [2]), { row });
+  const whole = table.add(0);
+  table.write([3, 1], { row: 3 });
+  equal(await table.read(), Array.from({ length: 100 }, (_, row) => [row, 1]).flat());
+  await rejects(whole.read(), "INVALID_ARGUMENT", /f16/);
+});

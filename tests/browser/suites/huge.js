@@ -31,3 +31,15 @@ test("many large calls at once stay within 1 GiB", () =>
     });
     await Promise.all(calls);
   }));
+
+test("many middling calls and then many small ones stay within 1 GiB", () =>
+  onDefaultLimits(async (context, values) => {
+    for (const [count, m] of [
+      [26, 4100],
+      [400, 257],
+    ]) {
+      const [a, b, sizes] = [values.subarray(0, m * 1024), values.subarray(0, 1024), { m, k: 1024, n: 1 }];
+      const results = await Promise.all(Array.from({ length: count }, () => context.matmul(a, b, sizes)));
+      closeAtSamples(results.at(-1), a, b, sizes);
+    }
+  }));

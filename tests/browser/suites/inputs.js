@@ -3,6 +3,11 @@ import { add, after, assert, createContext, equal, matmul, onEachBackend, reject
 import { close, exact, generator, product } from "../reference.js";
 
 const SIZES = { m: 2, k: 3, n: 2 };
+/** Each makes a buffer of so many bytes. */
+const BUFFERS = [ArrayBuffer, ...(traits.has("isolated") ? [SharedArrayBuffer] : [])].flatMap((Buffer) => [
+  (bytes) => new Buffer(bytes),
+  (bytes) => new Buffer(bytes, { maxByteLength: 2 * bytes }),
+]);
 const six = () => Float32Array.of(1, 2, 3, 4, 5, 6);
 
 onEachBackend("bad arguments reject with their name, and the library still works", async (context) => {
@@ -63,13 +68,13 @@ onEachBackend("sizes that would wrap are too large, before any allocation", asyn
   }
 });
 
-onEachBackend("views, shared memory and other types", async (context) => {
-  const inside = (Buffer) => (values) => {
-    const view = new Float32Array(new Buffer(values.byteLength + 24), 12, values.length);
+onEachBackend("views, shared and resizable memory, and other types", async (context) => {
+  const inside = (makeBuffer) => (values) => {
+    const view = new Float32Array(makeBuffer(values.byteLength + 24), 12, values.length);
     view.set(values);
     return view;
   };
-  const forms = [inside(ArrayBuffer), inside(SharedArrayBuffer), (values) => Float64Array.from(values), Array.from];
+  const forms = [...BUFFERS.map(inside), (values) => Float64Array.from(values), Array.from];
   if (globalThis.Float16Array) forms.push((values) => Float16Array.from(values));
   if (!traits.has("worker")) {
     const frame = document.body.appendChild(document.createElement("iframe"));
@@ -89,8 +94,8 @@ onEachBackend("views, shared memory and other types", async (context) => {
       exact(await context.matmul(form(a), form(b), sizes), expected);
       exact(await context.scope(() => context.tensor(form(a), [a.length]).read()), a);
     }
-    for (const Buffer of [ArrayBuffer, SharedArrayBuffer]) {
-      const out = inside(Buffer)(expected.map(() => 9));
+    for (const makeBuffer of BUFFERS) {
+      const out = inside(makeBuffer)(expected.map(() => 9));
       const whole = new Float32Array(out.buffer).fill(9);
       close(await context.matmul(a, b, { ...sizes, out }), expected);
       equal([whole[2], whole.at(-3)], [9, 9]);

@@ -41,11 +41,12 @@ function shapesFor(kernel) {
   }
   const [rows, cols] = kernel.slice(6).split("x").map(Number);
   return [
-    [rows, 32, cols],
-    [rows + 4, 68, 2 * cols + 4],
-    [rows - 1, 31, cols - 1],
-    [rows + 1, 33, cols + 1],
-    [2 * rows + 3, 7, 5],
+    [rows, 64, cols],
+    [rows + 4, 132, 2 * cols + 4],
+    [rows - 1, 127, cols - 1],
+    [rows + 1, 65, cols + 1],
+    // Shorter than a slice, which is one more variant to compile.
+    ...(everyCombination || rows * cols <= 1024 ? [[2 * rows + 3, 7, 5]] : []),
   ];
 }
 
@@ -89,7 +90,7 @@ for (const [seed, kernel] of kernels.entries()) {
     for (const [turn, activation] of (everyCombination ? activations : [random.pick(activations)]).entries()) {
       const dtypes = ["f16", random.pick(["f16", "f32"]), "f16"];
       const varied = { ...TRANSPOSES[(turn + seed) % 4], activation, dtypes, skipped: random.pick([0, 1]) };
-      await checkTensors(context, random, { ...force(kernel, 1, [m, 36, n]), ...fused, ...varied });
+      await checkTensors(context, random, { ...force(kernel, 1, [m, 68, n]), ...fused, ...varied });
     }
   });
 }

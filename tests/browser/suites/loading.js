@@ -130,3 +130,14 @@ test("compatibility mode is asked for when there is no core adapter, and its lim
   equal((await matmul(ones, ones, { m: 40, k: 40, n: 40, backend: "webgpu" })).at(-1), 40);
   equal(levels, [undefined, "compatibility"]);
 });
+
+test("a Content-Security-Policy that forbids wasm is named", async () => {
+  const { add } = await freshModule();
+  const frame = document.body.appendChild(document.createElement("iframe"));
+  frame.srcdoc = `<meta http-equiv="Content-Security-Policy" content="script-src 'self'">`;
+  await new Promise((resolve) => frame.addEventListener("load", resolve));
+  patchOnce(WebAssembly, "instantiate", (_, bytes) => frame.contentWindow.WebAssembly.compile(bytes));
+  const failure = await failureOf(add([1], [2]));
+  frame.remove();
+  assert(/^UNAVAILABLE .*Add 'wasm-unsafe-eval'/.test(failure), failure);
+});

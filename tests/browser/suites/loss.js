@@ -1,6 +1,6 @@
 import { operands } from "../cases.js";
 import { applicationDevice, disguiseAdapters, patch, patchOnce, spy } from "../devices.js";
-import { assert, equal, fresh, rejects, test, throws, tune } from "../harness.js";
+import { assert, equal, eventually, fresh, rejects, sleep, test, throws, tune } from "../harness.js";
 import { close, generator, product } from "../reference.js";
 
 const SIZES = { m: 9, k: 9, n: 9 };
@@ -101,3 +101,57 @@ test("the application's device is not replaced", async () => {
   await rejects(lenient.zeros([1]).read(), "DEVICE_LOST");
   equal([await lenient.add([1], [2]), requests.length], [[3], 0]);
 });
+
+test("one sync after a loss gives a working device", async () => {
+  const context = await fresh({ backend: "webgpu" });
+  context.device.destroy();
+  await context.sync();
+  equal(await context.tensor([1], [1]).add(1).read(), [2]);
+});
+
+test("a device that arrives lost is replaced unasked", async () => {
+  const arriveLost = () =>
+    patchOnce(GPUAdapter.prototype, "requestDevice", async (original, descriptor) => {
+      const device = await original(descriptor);
+      await lose({ device });
+      return device;
+    });
+  const requests = spy(GPUAdapter.prototype, "requestDevice");
+  arriveLost();
+  const context = await fresh({ backend: "webgpu" });
+  equal(await context.zeros([1]).add(1).read(), [1]);
+
+  const [struck, first] = [arriveLost(), context.device];
+  await lose(context);
+  await eventually(() => struck() && requests.length === 4 && context.device !== first);
+  await sleep(300);
+  equal(await context.zeros([1]).add(1).read(), [1]);
+});
+
+test('under "auto", two refusals after a loss do not send tensors to the CPU', async () => {
+  disguiseAdapters();
+  const context = await fresh({});
+  let refusals = 0;
+  patch(GPUAdapter.prototype, "requestDevice", (original, descriptor) =>
+    ++refusals <= 2 ? Promise.reject(new Error("not yet")) : original(descriptor),
+  );
+  await lose(context);
+  await context.sync();
+  equal([context.info.backend, await context.zeros([1]).add(1).read()], ["webgpu", [1]]);
+});
+
+for (const [owner, method] of [
+  [GPUCommandEncoder, "finish"],
+  [GPUBuffer, "unmap"],
+  [GPUBuffer, "getMappedRange"],
+]) {
+  test(`a loss inside ${method} is a loss`, async () => {
+    const context = await fresh({ backend: "webgpu" });
+    const [{ device }, values] = [context, new Float32Array(100_000)];
+    patchOnce(owner.prototype, method, (original, ...args) => {
+      device.destroy();
+      return original(...args);
+    });
+    await rejects(context.add(values, values), "DEVICE_LOST");
+  });
+}

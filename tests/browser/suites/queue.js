@@ -1,13 +1,22 @@
 // How work reaches the device, and what it leaves behind there.
 
-import { applicationDevice, spy, spyOnMemory, spyOnSubmits } from "../devices.js";
-import { assert, equal, fresh, isFirefox, onEachBackend, rejects, shared, sleep, test, throws } from "../harness.js";
+import { applicationDevice, patch, spy, spyOnMemory, spyOnSubmits } from "../devices.js";
+import {
+  assert,
+  createContext,
+  equal,
+  eventually,
+  fresh,
+  isFirefox,
+  onEachBackend,
+  rejects,
+  shared,
+  sleep,
+  test,
+  throws,
+  tune,
+} from "../harness.js";
 import { close, generator, product } from "../reference.js";
-
-async function eventually(condition, act = () => {}) {
-  for (let tries = 0; tries < 200 && !condition(); tries++) await sleep(50).then(act);
-  assert(condition(), `never came true: ${condition}`);
-}
 
 test("a three-layer MLP is one upload, one submit and one read, and its memory stays flat", async () => {
   const context = await fresh({ backend: "webgpu" });
@@ -91,6 +100,19 @@ test("the pool has a cap, and empties when idle", async () => {
 
 // Only Chromium can be told to collect garbage.
 if (!isFirefox) {
+  test("contexts on the application's device are collected once disposed of", async () => {
+    const device = await applicationDevice();
+    const make = async () => {
+      const context = await createContext({ device, backend: "webgpu" });
+      await context.zeros([1]).read();
+      context.dispose();
+      return new WeakRef(context);
+    };
+    const contexts = [];
+    for (let count = 0; count < 50; count++) contexts.push(await make());
+    await eventually(() => contexts.filter((context) => context.deref()).length <= 1, globalThis.gc);
+  });
+
   onEachBackend("a forgotten tensor is freed", async (_, backend) => {
     const context = await fresh({ backend });
     (() => context.zeros([1000]).slice(1))();
@@ -110,6 +132,8 @@ test("buffers pass both ways on the application's device, which outlives the con
   device.queue.writeBuffer(source, 0, Float32Array.of(0, 1, 2, 3, 4));
   throws(() => context.fromBuffer(source, [6]), "SHAPE_MISMATCH", /24 bytes/);
   throws(() => context.fromBuffer(source, [1], { offset: 2 }), "INVALID_ARGUMENT", /^offset/);
+  throws(() => context.fromBuffer(source, [1], { offset: 1e20 }), "INVALID_ARGUMENT", /^offset/);
+  throws(() => context.fromBuffer(source, [1], { offset: 2 ** 32 }), "SHAPE_MISMATCH");
   throws(() => context.fromBuffer(sink, [1]), "INVALID_ARGUMENT", /COPY_SRC/);
   const tensor = context.fromBuffer(source, [2, 2], { offset: 4 });
   source.destroy();
@@ -125,4 +149,46 @@ test("buffers pass both ways on the application's device, which outlives the con
   await sink.mapAsync(GPUMapMode.READ);
   equal(new Float32Array(sink.getMappedRange()), [15, 22]);
   assert(device.onuncapturederror === handler);
+});
+
+test("submits in flight are bounded, and work that is held back keeps its order", async () => {
+  const context = await fresh({ backend: "webgpu" });
+  const [sum, step] = [context.zeros([1]), context.zeros([1])];
+  await sum.add(step, { out: sum }).read();
+  // The GPU seems to finish nothing until it is let.
+  let release;
+  const released = new Promise((resolve) => {
+    release = resolve;
+  });
+  patch(GPUQueue.prototype, "onSubmittedWorkDone", (original) => released.then(original));
+  const submits = spyOnSubmits();
+  for (let count = 1; count <= 200; count++) {
+    step.write([count]);
+    sum.add(step, { out: sum });
+    await null;
+    await null;
+  }
+  const read = sum.read();
+  await sleep(50);
+  assert(submits() > 8 && submits() <= 40, `${submits()} submits`);
+  release();
+  equal(await read, [20_100]);
+});
+
+test("calls on arrays keep to 256 MiB on a phone, however many run and whatever ran before", async () => {
+  Object.defineProperty(navigator, "userAgent", { value: `${navigator.userAgent} Android`, configurable: true });
+  const device = await applicationDevice();
+  Object.defineProperty(device, "adapterInfo", { value: { vendor: "disguised" } });
+  const context = await fresh({ device, backend: "webgpu" }).finally(() => delete navigator.userAgent);
+  tune(context, {});
+  const [memory, values] = [spyOnMemory(), generator(3).floats(4100 * 1024)];
+  for (const [count, m] of [
+    [14, 4100],
+    [120, 257],
+  ]) {
+    const [a, b, sizes] = [values.subarray(0, m * 1024), values.subarray(0, 1024), { m, k: 1024, n: 1 }];
+    const results = await Promise.all(Array.from({ length: count }, () => context.matmul(a, b, sizes)));
+    close(results.at(-1), product(a, b, sizes));
+  }
+  assert(memory.peak <= 256 << 20, `${memory.peak} bytes`);
 });

@@ -1,6 +1,17 @@
 import { randomTensor } from "../cases.js";
 import { equal, onEachBackend, rejects, throws } from "../harness.js";
-import { close, exact, generator, mapRows, normalize, ranked, softmax } from "../reference.js";
+import {
+  close,
+  exact,
+  generator,
+  layerNorm,
+  mapRows,
+  normalize,
+  permute,
+  ranked,
+  rmsNorm,
+  softmax,
+} from "../reference.js";
 
 const { NEGATIVE_INFINITY: MASK, POSITIVE_INFINITY: INFINITY, NaN: NAN } = Number;
 
@@ -37,6 +48,43 @@ onEachBackend("softmax and normalize match f64 for short and long rows", async (
   close(await halves.softmax().read(), mapRows(values, 7, softmax));
   close(await halves.normalize().read(), mapRows(values, 7, normalize));
   throws(() => context.zeros([]).softmax(), "SHAPE_MISMATCH");
+});
+
+onEachBackend("softmax and normalize take any axis", async (context) => {
+  const shape = [3, 20, 1, 17];
+  const [x, values] = randomTensor(context, generator(5), shape, "f16", 1);
+  for (const [name, reference] of Object.entries({ softmax, normalize })) {
+    for (const axis of [0, 1, 2, 3, -1, -4]) {
+      const order = [0, 1, 2, 3].with(axis, 3).with(3, (axis + 4) % 4);
+      const rows = mapRows(permute(values, shape, order), shape.at(axis), reference);
+      const y = x[name](axis);
+      equal(y.shape, shape);
+      close(
+        await y.read(),
+        permute(
+          rows,
+          order.map((from) => shape[from]),
+          order,
+        ),
+        `${name}(${axis})`,
+      );
+    }
+    for (const axis of [4, -5, 0.5, "0", { axis: 0 }]) throws(() => x[name](axis), "INVALID_ARGUMENT", /axis must be/);
+  }
+});
+
+onEachBackend("a NaN or +Infinity gives the same pattern in every row operation as in f64", async (context) => {
+  const kinds = (values) => [...values].map((x) => (Number.isNaN(x) ? "NaN" : x === 0 ? "zero" : "finite"));
+  for (const [name, reference] of Object.entries({ softmax, normalize, layerNorm, rmsNorm })) {
+    for (const length of [3, 200, 9000]) {
+      for (const special of name === "softmax" ? [NAN, INFINITY] : [NAN, INFINITY, MASK]) {
+        const row = [...generator(length).floats(length)].with(1, special);
+        // The references divide by 1 where they would divide by NaN.
+        const expected = Number.isNaN(special) || name === "layerNorm" ? row.map(() => NAN) : reference(row);
+        equal(kinds(await context.tensor(row, [length])[name]().read()), kinds(expected), `${name} of ${special}`);
+      }
+    }
+  }
 });
 
 onEachBackend("softmax is stable, and gives 0 for a mask", async (context) => {

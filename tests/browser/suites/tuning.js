@@ -2,7 +2,19 @@
 
 import { operands } from "../cases.js";
 import { applicationDevice, patch, spy, spyOnMemory, spyOnSubmits } from "../devices.js";
-import { assert, equal, fresh, onEachBackend, rejects, shared, sleep, test, tune, tunerIdle } from "../harness.js";
+import {
+  assert,
+  equal,
+  fresh,
+  onEachBackend,
+  rejects,
+  shared,
+  sleep,
+  test,
+  traits,
+  tune,
+  tunerIdle,
+} from "../harness.js";
 import { closeAtSamples, generator } from "../reference.js";
 
 function sameBits(one, other, label) {
@@ -26,13 +38,19 @@ test("every tile gives the same bits, with edges, a split, a bias and an activat
   const sizes = { m: 70, k: 203, n: 132, transposeB: true, bias: random.floats(132), alpha: 0.3, activation: "silu" };
   const [a, b] = operands(random, sizes);
   // These products underflow to −0, which padding with zeros must not turn to 0.
-  const tiny = [new Float32Array(20 * 19).fill(1e-30), new Float32Array(19 * 20).fill(-1e-30)];
+  const tiny = [a.map(() => 1e-30), b.map(() => -1e-30)];
   let first;
-  for (const kernel of tune(context, {}).filter((name) => name.startsWith("tiled"))) {
+  const tiles = tune(context, {}).filter((name) => name.startsWith("tiled"));
+  // An emulated GPU takes seconds to compile each large one.
+  const isSmall = (name) =>
+    name
+      .slice(6)
+      .split("x", 2)
+      .reduce((rows, cols) => rows * cols) <= 4096;
+  for (const kernel of tiles.filter((name, index) => traits.has("real-gpu") || index === 0 || isSmall(name))) {
     tune(context, { kernel, splits: 2 });
     const results = [await context.matmul(a, b, sizes)];
-    tune(context, { kernel });
-    results.push(await context.matmul(...tiny, { m: 20, k: 19, n: 20 }));
+    results.push(await context.matmul(...tiny, { m: 70, k: 203, n: 132, transposeB: true }));
     first ??= results;
     for (const [index, result] of results.entries()) sameBits(result, first[index], `${kernel}, case ${index}`);
   }

@@ -1,7 +1,7 @@
 import { add, type Context, createContext, type MatmulOptions, matmul, type Tensor, TilemulError } from "tilemul";
 
 const options: MatmulOptions = { m: 1, k: 1, n: 1, activation: "gelu" };
-export const fresh: BufferSource[] = [
+export const fresh: Float32Array<ArrayBuffer>[] = [
   await matmul([1], new Float16Array(1), { m: 1, k: 1, n: 1 }),
   await add([1], [2]),
 ];
@@ -12,7 +12,7 @@ export const given: Float32Array = await matmul([1], [1], {
 
 using context: Context = await createContext({ powerPreference: "low-power" });
 using tensor: Tensor = context.scope(() => context.zeros([1]).add(1));
-context.device?.queue.writeBuffer(tensor.gpuBuffer().buffer, 0, await tensor.read());
+export const values: Float32Array<ArrayBuffer> = await tensor.read();
 export const lost = (error: unknown) => error instanceof TilemulError && error.code === "DEVICE_LOST";
 
 // @ts-expect-error An integer array may hold bytes.

@@ -25,7 +25,9 @@ impl Gpu {
         let candidates: Vec<_> = tiles::candidates(&self.profile.borrow()).collect();
         // They compile while the cores are counted.
         candidates.iter().for_each(|&tile| drop(full.entrant(tile)));
-        let cores = self.count_cores(&full, &at(0.1)).await?;
+        let known = self.profile.borrow().cores();
+        // A failure that is not this tile's alone comes again in the race.
+        let cores = self.count_cores(&full, &at(0.1)).await.unwrap_or(known);
         let earlier = self.profile.borrow_mut().tuning.cores.replace(cores);
         if let Err(error) = self.race(&full, &candidates, &at(0.4)).await {
             self.profile.borrow_mut().tuning.cores = earlier;
@@ -46,7 +48,7 @@ impl Gpu {
         let alone = Probe::plain(self, [m, 4096, n])?;
         let mut entrants = [alone.entrant(tiles::MIDDLING), full.entrant(tiles::MIDDLING)];
         for entrant in &entrants {
-            entrant.compiled.wait().await?;
+            entrant.ready.wait().await?;
         }
         let (contest, _) = contest(&mut entrants, may_go_on).await?;
         let cores = contest.score(0) / contest.score(1) * tiles::utilisation(tiles::MIDDLING);

@@ -42,7 +42,6 @@ pub struct Tuner {
     last_turn: RefCell<Option<Completion>>,
     /// For tests that count the calls to WebGPU.
     pub paused: Cell<bool>,
-    pub(super) closed: Cell<bool>,
 }
 
 struct Turn(Completion);
@@ -102,12 +101,12 @@ impl Gpu {
     }
 
     fn may_tune(&self) -> Result {
-        if self.tuner.closed.get() { Err(error!(Disposed, "the context has been disposed of")) } else { self.alive() }
+        if self.is_closed.get() { Err(error!(Disposed, "the context has been disposed of")) } else { self.alive() }
     }
 
     fn next_request(&self, least_work: u64) -> Option<Request> {
         let (mut requests, profile) = (self.tuner.requests.borrow_mut(), self.profile.borrow());
-        requests.retain(|request| profile.tuning.winner(request.key).is_none());
+        requests.retain(|request| profile.tuning.winner(request.key).is_none_or(|tile| !profile.fits(tile)));
         requests.iter().rposition(|request| request.work > least_work).map(|index| requests.remove(index))
     }
 

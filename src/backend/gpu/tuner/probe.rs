@@ -55,14 +55,14 @@ impl Probe {
             operands.inputs.iter().enumerate().map(|(index, input)| input.map(|input| place(index, input))).collect();
         let operands = Operands { inputs, output: place(OUTPUT, operands.output) };
         let largest_input = operands.inputs.iter().flatten().map(|input| input.capacity).max().unwrap_or(0);
-        gpu.flush();
+        gpu.seal();
         let buffers = [largest_input, operands.output.capacity].map(|elements| {
             let mut buffer = gpu.acquire(Usage::Storage, elements * 4);
             buffer.set_reusable(false);
             gpu.clear(&buffer);
             buffer
         });
-        gpu.flush();
+        gpu.seal();
         Self {
             gpu: gpu.clone(),
             product: Matmul { layout, schedule: Some(schedule), ..product.clone() },
@@ -81,7 +81,7 @@ impl Probe {
 
     pub fn entrant(&self, tile: Tile) -> Entrant<'_> {
         let plan = self.product.plan_with(Some(tile), &self.operands, &self.gpu.profile.borrow());
-        Entrant { compiled: self.gpu.compile_plan(&plan), probe: self, tile, plan, repeats: 1 }
+        Entrant { ready: self.gpu.make_ready(&self.product, &self.operands, tile), probe: self, tile, plan, repeats: 1 }
     }
 }
 
@@ -89,7 +89,8 @@ pub struct Entrant<'a> {
     pub probe: &'a Probe,
     pub tile: Tile,
     plan: Plan,
-    pub compiled: Completion,
+    /// It has compiled and passed its check.
+    pub ready: Completion,
     /// Runs in a sample.
     pub repeats: usize,
 }
@@ -122,10 +123,13 @@ impl Entrant<'_> {
     /// From the end of whatever was queued before to the end of this, which also cancels the browser's latency.
     async fn sample(&self) -> Result<f64> {
         let (gpu, [input, output]) = (&self.probe.gpu, &self.probe.buffers);
+        gpu.drain().await;
         let (before, submitted, mut causes) = (gpu.finished(), now(), Vec::new());
         gpu.launch(&self.plan, &Resources { input: &|_| Some(input), output, overflow_flag: None }, &mut causes);
         gpu.repeat_launches(self.repeats);
         let after = gpu.finished();
+        gpu.request_audit();
+        gpu.flush();
         gpu.hasten(&before).await?;
         let start = now();
         gpu.hasten(&after).await?;
@@ -134,5 +138,22 @@ impl Entrant<'_> {
         let multiply_adds = self.probe.product.layout.multiply_adds() as f64 * self.repeats as f64;
         gpu.profile.borrow_mut().note_speed(multiply_adds / (end - submitted + clock_tick()));
         Ok((end - start).max(clock_tick() / 2.0))
+    }
+}
+
+impl Gpu {
+    /// Compiles a product's kernels for a tile in the background, and checks them.
+    pub(super) fn make_ready(self: &Rc<Self>, product: &Matmul, operands: &Operands, tile: Tile) -> Completion {
+        let (gpu, product, operands) = (self.clone(), product.clone(), operands.clone());
+        Completion::of(Box::pin(async move {
+            let (plan, mut causes) = (product.plan_with(Some(tile), &operands, &gpu.profile.borrow()), Vec::new());
+            gpu.compile_plan(&plan).wait().await?;
+            gpu.may_tune()?;
+            // In a submit of its own, so that a candidate's failure is nobody else's.
+            gpu.seal();
+            gpu.check_kernels(&plan, &product, &operands, &mut causes);
+            gpu.seal();
+            Completion::all(causes).wait().await
+        }))
     }
 }

@@ -43,8 +43,9 @@ impl Gpu {
     pub(super) async fn measure_speed(self: &Rc<Self>, may_go_on: Checkpoint<'_>) -> Result {
         for side in [256, 1024] {
             let probe = Probe::plain(self, [side; 3])?;
-            let mut entrant = probe.entrant(tiles::QUICK);
-            entrant.compiled.wait().await?;
+            let tile = tiles::quickest(&self.profile.borrow());
+            let mut entrant = probe.entrant(tile);
+            entrant.ready.wait().await?;
             // The first run also pays for the buffers.
             entrant.time(may_go_on).await?;
             if entrant.time(may_go_on).await? > 0.25 {
@@ -54,16 +55,16 @@ impl Gpu {
         Ok(())
     }
 
-    /// The fastest of the tiles that compile.
+    /// The fastest of the tiles that compile and pass their check.
     pub(super) async fn race(&self, probe: &Probe, tiles: &[Tile], may_go_on: Checkpoint<'_>) -> Result<Tile> {
         let mut entrants: Vec<_> = tiles.iter().map(|&tile| probe.entrant(tile)).collect();
         for entrant in &entrants {
-            let _ = entrant.compiled.wait().await;
+            let _ = entrant.ready.wait().await;
             may_go_on()?;
         }
-        entrants.retain(|entrant| entrant.compiled.has_succeeded());
+        entrants.retain(|entrant| entrant.ready.has_succeeded());
         if entrants.is_empty() {
-            return Err(error!(GpuError, "the GPU compiled none of the kernels"));
+            return Err(error!(GpuError, "none of the kernels works on this GPU"));
         }
         let (contest, shortest) = contest(&mut entrants, may_go_on).await?;
         if entrants.len() > 1 && shortest > LEAST_TELLING_MILLISECONDS {
@@ -83,7 +84,8 @@ impl Gpu {
     async fn find_winner(self: &Rc<Self>, request: &Request, default: Tile, may_go_on: Checkpoint<'_>) -> Result {
         let layout = &request.product.layout;
         if work(layout) < LEAST_TIMED_WORK {
-            let favourite = tiles::ranked(layout, usize::MAX, &self.profile.borrow())[0].0;
+            let favourite =
+                tiles::ranked(layout, usize::MAX, &self.profile.borrow()).first().map_or(default, |&(tile, _)| tile);
             return self.switch_to(favourite, request).await;
         }
         if self.profile.borrow().tuning.speed.is_none() {
@@ -120,10 +122,9 @@ impl Gpu {
         Ok(())
     }
 
-    /// Once every variant that the product needs of the tile has compiled.
+    /// Once every variant that the product needs of the tile has compiled and passed.
     async fn switch_to(self: &Rc<Self>, tile: Tile, request: &Request) -> Result {
-        let plan = request.product.plan_with(Some(tile), &request.operands, &self.profile.borrow());
-        self.compile_plan(&plan).wait().await?;
+        self.make_ready(&request.product, &request.operands, tile).wait().await?;
         self.profile.borrow_mut().tuning.set_winner(request.key, tile);
         Ok(())
     }
@@ -136,7 +137,7 @@ impl Gpu {
             selection::default(product, schedule::cut(product, profile.limits.resident_budget(), &profile).1, &profile)
         };
         let _ = self.find_winner(request, default, may_go_on).await;
-        if may_go_on().is_ok() && self.profile.borrow().tuning.winner(*key).is_none() {
+        if may_go_on().is_ok() && selection::settled(*key, &self.profile.borrow()).is_none() {
             self.profile.borrow_mut().tuning.set_winner(*key, default);
         }
     }

@@ -1,0 +1,87 @@
+//! Wasm memory: it grows in large steps, and keeps a reserve for when it cannot grow.
+//!
+//! Rust aborts when a small allocation fails, which would leave the module unusable. So a failure is served from
+//! the reserve, and whatever would use more memory asks `room` first.
+
+use crate::core::error::{Result, error};
+use core::arch::wasm32::memory_size;
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
+
+const PAGE_BYTES: usize = 1 << 16;
+const RESERVE: Layout = Layout::new::<[u64; 1 << 19]>();
+
+static HELD: AtomicPtr<u8> = AtomicPtr::new(null_mut());
+static PAGES: AtomicUsize = AtomicUsize::new(0);
+
+struct Allocator;
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
+
+/// Each growth costs the engine a garbage collection, so one is made to last: the heap keeps what it is given back.
+#[cold]
+fn grow_ahead() {
+    if let Ok(ahead) = Layout::from_size_align(memory_size(0) / 4 * PAGE_BYTES, 8) {
+        // SAFETY: the size is not zero, and the block is freed as it was allocated.
+        unsafe {
+            let block = std::hint::black_box(System.alloc(ahead));
+            if !block.is_null() {
+                System.dealloc(block, ahead);
+            }
+        }
+    }
+    PAGES.store(memory_size(0), Relaxed);
+}
+
+/// Returns whether there was a reserve that could serve an allocation of this size.
+#[cold]
+fn spend_reserve(bytes: usize) -> bool {
+    let held = if bytes <= RESERVE.size() { HELD.swap(null_mut(), Relaxed) } else { null_mut() };
+    if !held.is_null() {
+        // SAFETY: `room` allocated it with this layout, and it is no longer held.
+        unsafe { System.dealloc(held, RESERVE) };
+    }
+    !held.is_null()
+}
+
+#[inline(always)]
+fn attempt(bytes: usize, allocate: impl Fn() -> *mut u8) -> *mut u8 {
+    let block = allocate();
+    if block.is_null() {
+        return if spend_reserve(bytes) { allocate() } else { block };
+    }
+    if memory_size(0) != PAGES.load(Relaxed) && bytes < memory_size(0) / 4 * PAGE_BYTES {
+        grow_ahead();
+    }
+    block
+}
+
+// SAFETY: every block comes from `System` and goes back to it unchanged.
+unsafe impl GlobalAlloc for Allocator {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        attempt(layout.size(), || unsafe { System.alloc(layout) })
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
+        attempt(bytes, || unsafe { System.realloc(block, layout, bytes) })
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+/// An error while the reserve is spent and cannot be made good.
+pub fn room() -> Result {
+    if HELD.load(Relaxed).is_null() {
+        // SAFETY: the size is not zero.
+        HELD.store(unsafe { System.alloc(RESERVE) }, Relaxed);
+    }
+    if HELD.load(Relaxed).is_null() {
+        Err(error!(OutOfMemory, "wasm memory is full: dispose of some tensors"))
+    } else {
+        Ok(())
+    }
+}

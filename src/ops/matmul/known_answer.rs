@@ -1,0 +1,180 @@
+//! A small product, with edges, that runs on the same shader variants as a given one, and whose answer is known.
+
+use super::product::{A, B, BIAS, C, Epilogue, GEMV_ROWS, Matmul, Order, Schedule};
+use super::{gpu, mma, schedule, tiles};
+use crate::core::dtype::{Dtype, Operand};
+use crate::core::error::Result;
+use crate::core::layout::{Axis, Layout, OPERANDS};
+use crate::core::memory::{Writer, zeroed};
+use crate::kernel::dispatch::{Access, LANES, Plan};
+use crate::kernel::method::Method;
+use crate::kernel::profile::{Limits, Profile};
+use crate::kernel::strided::{K, M, N};
+use crate::kernel::tile::Tile;
+use crate::ops::operation::Operands;
+
+/// Keeps the sums in the range where an activation still tells them apart.
+const ALPHA: f32 = 1.0 / 32.0;
+const TOLERANCE: f32 = 2e-5;
+
+pub struct KnownAnswer {
+    product: Matmul,
+    operands: Operands,
+    pub plan: Plan,
+}
+
+/// Small integers, whose sums are exact in any order and at any precision.
+fn value(operand: usize, index: usize) -> f32 {
+    let hash = ((index * OPERANDS + operand) as u32 + 1).wrapping_mul(0x9e37_79b1);
+    ((hash ^ hash >> 15).wrapping_mul(0x85eb_ca6b) >> 16) as f32 % 7.0 - 3.0
+}
+
+impl Matmul {
+    /// One for each kind of block in the plan. `method` gives the tile.
+    pub fn known_answers(&self, method: Method, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
+        let (blocks, schedule) = schedule::cut(self, gpu.limits.resident_budget(), gpu);
+        let tile = if let Method::Tiled(tile) = method { tile } else { tiles::QUICK };
+        let mut checks: Vec<KnownAnswer> = Vec::new();
+        for block in blocks.paced(gpu.limits.submit_work).iter() {
+            let check = KnownAnswer::like(self.block(block), schedule, tile, operands, &gpu.limits);
+            let same = |other: &KnownAnswer| {
+                other.plan.dispatches.iter().map(|dispatch| &dispatch.shader).eq(check
+                    .plan
+                    .dispatches
+                    .iter()
+                    .map(|dispatch| &dispatch.shader))
+            };
+            if !checks.iter().any(same) {
+                checks.push(check);
+            }
+        }
+        checks
+    }
+}
+
+impl KnownAnswer {
+    /// Keeps all that a variant depends on: dtypes, orientations, alignments, sizes modulo 4 and the epilogue.
+    fn like(block: Matmul, schedule: Schedule, tile: Tile, operands: &Operands, limits: &Limits) -> Self {
+        let real = gpu::oriented(operands.strided(block.layout), schedule.order);
+        let (axes, splits) = (real.layout.mnk(), schedule.splits(real.layout.sizes()[2]));
+        let (order, mut edges) = match schedule.order {
+            Order::Simple => (Order::Simple, [0; 3]),
+            Order::Tiled => (Order::Tiled, tile.group()),
+            Order::Gemv { team, dot, .. } => {
+                (Order::Gemv { team, dot, transposed: false }, [0, LANES / team * 4, team * 4])
+            }
+            Order::Mma => (Order::Mma, [mma::TILE, mma::TILE, 32]),
+        };
+        let shallow = order == Order::Tiled && axes[2].size < edges[2];
+        let parts = if splits > gpu::FEW_SPLITS { gpu::FEW_SPLITS + 1 } else { splits.min(2) };
+        edges[2] = edges[2].max(4 * (parts - 1));
+
+        // Halved for a device whose limits are too small for a whole tile.
+        let mut batch = 2;
+        loop {
+            let mut sizes = [0, 1, 2].map(|axis| edges[axis] + (axes[axis].size + 3) % 4 + 1);
+            if let Order::Gemv { .. } = order {
+                sizes[0] = axes[0].size.min(GEMV_ROWS);
+            } else if order == Order::Simple {
+                sizes = sizes.map(|size| size + 4);
+            }
+            if shallow {
+                sizes[2] = axes[2].size;
+            }
+            let split_length = if parts == 1 { usize::MAX } else { ((sizes[2] - 1) / (parts - 1) / 4 * 4).max(4) };
+            let split_length = if parts == 2 { sizes[2].div_ceil(2).next_multiple_of(4) } else { split_length };
+
+            let mut layout = Layout {
+                axes: [batch, sizes[0], sizes[1], sizes[2]].map(|size| Axis { size, ..Axis::UNIT }).into(),
+                offsets: [None; OPERANDS],
+            };
+            let mut placed = [None; OPERANDS];
+            for operand in [A, B, BIAS, C] {
+                let Some(argument) = real.layout.offsets[operand].and(real.arguments[operand]) else { continue };
+                let [inner, outer] = match (operand, order) {
+                    (BIAS | C, _) => [N, M],
+                    (B, Order::Gemv { dot, .. }) => {
+                        if dot {
+                            [K, N]
+                        } else {
+                            [N, K]
+                        }
+                    }
+                    (_, Order::Gemv { .. } | Order::Mma) if axes[2].strides[operand] == 1 => [K, M - operand],
+                    _ if axes[operand].strides[operand] == 1 => [M - operand, K],
+                    _ => [K, M - operand],
+                };
+                let mut stride = 1;
+                for axis in [inner, outer, 4] {
+                    let axis = &mut layout.axes[4 - axis];
+                    axis.strides[operand] = stride;
+                    stride = (stride * axis.size).next_multiple_of(4);
+                }
+                let offset = usize::from(real.access_along(operand, inner) == Access::Elements);
+                layout.offsets[operand] = Some(0);
+                placed[operand] = Some(Operand { dtype: argument.operand.dtype, offset, capacity: stride + 4 });
+            }
+
+            let epilogue = Epilogue { alpha: ALPHA, beta: 0.5, ..block.epilogue };
+            let product = Matmul { layout, epilogue, precision: block.precision, schedule: None };
+            let operands =
+                Operands { inputs: placed[..C].into(), output: placed[C].unwrap_or(Operand::whole(Dtype::F32, 0)) };
+            let mut plan = Plan::default();
+            gpu::plan(product.clone(), Schedule { order, split_length }, tile, &operands, &mut plan);
+            let fits = plan.dispatches.iter().all(|dispatch| {
+                dispatch.groups <= limits.max_groups()
+                    && dispatch.bindings.iter().all(|binding| binding.bytes.len() + 32 <= limits.window_bytes())
+            });
+            if fits || (batch == 1 && edges[0] + edges[1] == 0) {
+                return Self { product, operands, plan };
+            }
+            batch = 1;
+            edges[..2].iter_mut().for_each(|edge| *edge = *edge / 8 * 4);
+            if order != Order::Tiled {
+                edges[2] = (edges[2] / 8 * 4).max(4 * (parts - 1));
+            }
+        }
+    }
+
+    fn operand(&self, index: usize) -> Operand {
+        let given = if index == C { Some(self.operands.output) } else { self.operands.inputs[index] };
+        given.unwrap_or(Operand::whole(Dtype::F32, 1))
+    }
+
+    /// The words of an operand's storage before the product runs. The result's too are filled.
+    pub fn contents(&self, index: usize) -> Result<Vec<f32>> {
+        let Operand { dtype, capacity, .. } = self.operand(index);
+        let (mut words, mut values) = (zeroed(dtype.format().storage_bytes(capacity).div_ceil(4))?, zeroed(capacity)?);
+        values.iter_mut().enumerate().for_each(|(at, place)| *place = value(index, at));
+        Writer::new(Operand::whole(dtype, capacity), &mut words).write(0, &values);
+        Ok(words)
+    }
+
+    pub fn result_words(&self) -> usize {
+        self.operands.output.capacity
+    }
+
+    /// Between the rows, the result's storage must be as it was.
+    pub fn is_right(&self, result: &[f32]) -> Result<bool> {
+        let (layout, Epilogue { accumulate, alpha, beta, activation }) = (&self.product.layout, self.product.epilogue);
+        let [a, b] =
+            [A, B].map(|operand| (0..self.operand(operand).capacity).map(|at| value(operand, at)).collect::<Vec<_>>());
+        let (mut expected, [m, n, k]) = (self.contents(C)?, layout.mnk());
+        for index in 0..layout.outputs() {
+            let (origins, row, col) =
+                (layout.origins(index / (m.size * n.size)), index / n.size % m.size, index % n.size);
+            let at = [A, B, BIAS, C].map(|operand| {
+                self.operand(operand).offset + origins[operand] + row * m.strides[operand] + col * n.strides[operand]
+            });
+            let sum: f32 =
+                (0..k.size).map(|step| a[at[A] + step * k.strides[A]] * b[at[B] + step * k.strides[B]]).sum();
+            let earlier = if accumulate { expected[at[C]] } else { 0.0 };
+            let bias = layout.offsets[BIAS].map_or(0.0, |_| beta * value(BIAS, at[BIAS]));
+            expected[at[C]] = activation.apply(alpha * (sum + earlier) + bias);
+        }
+        Ok(result
+            .iter()
+            .zip(expected)
+            .all(|(actual, expected)| (actual - expected).abs() <= TOLERANCE * (1.0 + expected.abs())))
+    }
+}

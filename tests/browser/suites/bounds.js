@@ -1,0 +1,110 @@
+// No shader reads or writes out of bounds. WebGPU would hide it, so each index into storage is checked in the text.
+
+import { checkTensors } from "../cases.js";
+import { applicationDevice, patch } from "../devices.js";
+import { assert, equal, fresh, test, traits, tune } from "../harness.js";
+import { checkProgram } from "../programs.js";
+import { generator } from "../reference.js";
+
+function instrument(code) {
+  let checked = code;
+  for (const [, name] of code.matchAll(/var<storage, \w+> (\w+): array/g)) {
+    // No index into storage holds a bracket.
+    checked = checked.replaceAll(
+      new RegExp(`\\b${name}\\[([^\\[\\]]*)\\]`, "g"),
+      `${name}[inside($1, arrayLength(&${name}))]`,
+    );
+    assert(!new RegExp(`\\b${name}\\[(?!inside)`).test(checked), name);
+  }
+  return `${checked}
+    @group(1) @binding(0) var<storage, read_write> tally: array<atomic<u32>, 2>;
+    fn inside(index: u32, length: u32) -> u32 { atomicStore(&tally[u32(index >= length)], 1u); return index; }`;
+}
+
+async function watchBounds(body, spoil = (code) => code) {
+  const device = await applicationDevice();
+  const { STORAGE, COPY_SRC, COPY_DST, MAP_READ } = GPUBufferUsage;
+  const [buffer, readable] = [STORAGE | COPY_SRC, COPY_DST | MAP_READ].map((usage) =>
+    device.createBuffer({ size: 8, usage }),
+  );
+  patch(device, "createShaderModule", (original, { code }) => original({ code: instrument(spoil(code)) }));
+  patch(GPUComputePassEncoder.prototype, "setPipeline", function (original, pipeline) {
+    original(pipeline);
+    this.setBindGroup(
+      1,
+      device.createBindGroup({
+        layout: pipeline.getBindGroupLayout(1),
+        entries: [{ binding: 0, resource: { buffer } }],
+      }),
+    );
+  });
+  const context = await fresh({ device, backend: "webgpu" });
+  tune(context, {});
+  await body(context);
+  const encoder = device.createCommandEncoder();
+  encoder.copyBufferToBuffer(buffer, 0, readable, 0, 8);
+  device.queue.submit([encoder.finish()]);
+  await readable.mapAsync(GPUMapMode.READ);
+  const [within, beyond] = new Uint32Array(readable.getMappedRange());
+  return { within, beyond };
+}
+
+test("the check of bounds sees a missing clamp", async () => {
+  const unclamp = (code) =>
+    code.replace("min(col + QUAD * spacing, vec4u(params.extent.n - 1u))", "col + QUAD * spacing");
+  equal(
+    await watchBounds(
+      (context) =>
+        context
+          .zeros([2, 5])
+          .add(context.zeros([5]))
+          .read(),
+      unclamp,
+    ),
+    { within: 1, beyond: 1 },
+  );
+});
+
+test("no shader goes out of bounds, in programs, along long rows, or at the edges of a product", async () => {
+  const tally = await watchBounds(async (context) => {
+    for (let seed = 0; seed < 4; seed++) await checkProgram(context, 2000 + seed);
+    for (const shape of [
+      [3, 8193],
+      [33, 5],
+      [17, 35],
+    ]) {
+      const [x, row] = [context.zeros(shape), context.zeros(shape.slice(1))];
+      const results = [
+        x.softmax(0),
+        x.normalize(),
+        x.layerNorm({ weight: row, bias: row }),
+        x.rmsNorm({ weight: row }),
+      ];
+      await Promise.all([...results.map((y) => y.read()), x.topk(3), x.topk(shape[1])]);
+    }
+    const random = generator(1);
+    const sample = /simple|thin-16|32x32x32|16x16x64|128x32|32x32x8|32x32x4/;
+    for (const kernel of tune(context, {}).filter((name) =>
+      traits.has("real-gpu") ? name !== "tensor-cores" : sample.test(name),
+    )) {
+      for (const [turn, [m, k, n]] of [
+        [3, 70, 37],
+        [4, 72, 36],
+        [2, 3, 5],
+        [37, 69, 2],
+        [36, 68, 4],
+      ].entries()) {
+        tune(context, { kernel, splits: turn % 2 ? 1 : 3 });
+        await checkTensors(context, random, {
+          m,
+          k,
+          n,
+          transposeA: turn > 2,
+          transposeB: turn % 2 === 1,
+          biasShape: [n],
+        });
+      }
+    }
+  });
+  equal(tally, { within: 1, beyond: 0 });
+});

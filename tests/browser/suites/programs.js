@@ -1,0 +1,20 @@
+import { limitedContext } from "../devices.js";
+import { BACKENDS, onEachBackend, test, traits } from "../harness.js";
+import { checkProgram } from "../programs.js";
+
+/** Most steps are a new shader, which an emulated GPU takes its time over. */
+const PROGRAMS = (traits.has("real-gpu") ? 40 : 6) * (traits.has("long") ? 8 : 1);
+const FIRST = traits.has("long") ? 1000 : 0;
+
+onEachBackend("random programs match an f64 model", async (context, backend) => {
+  const programs = backend === "cpu" ? 30 * PROGRAMS : PROGRAMS;
+  for (let seed = 0; seed < programs; seed++) await checkProgram(context, FIRST + seed);
+});
+
+if (BACKENDS.includes("webgpu")) {
+  test("random programs match an f64 model on a device with tiny limits", async () => {
+    const limits = { maxBufferSize: 1 << 20, maxStorageBufferBindingSize: 4096, maxComputeWorkgroupsPerDimension: 5 };
+    const context = await limitedContext(limits);
+    for (let seed = 0; seed < PROGRAMS; seed++) await checkProgram(context, FIRST + 500 + seed);
+  });
+}

@@ -1,0 +1,16 @@
+import { expect, jest, test } from "@jest/globals";
+import { matmul } from "tilemul";
+
+// Long enough to yield to the event loop several times.
+const ones = new Float32Array(900 * 900).fill(1);
+const product = async () => (await matmul(ones, ones, { m: 900, k: 900, n: 900 })).at(-1);
+
+test("a call settles under fake timers", async () => {
+  jest.useFakeTimers();
+  expect(await product()).toBe(900);
+});
+
+test("and so does the next, under real ones", async () => {
+  jest.useRealTimers();
+  expect(await product()).toBe(900);
+});
