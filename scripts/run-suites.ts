@@ -21,17 +21,17 @@ interface Outcome {
 const NUMERIC = ["arrays", "tensors", "properties", "rows", "norms", "halves", "numbers"];
 const PORTABLE = [...NUMERIC, "inputs", "arguments", "control", "programs"];
 const ON_GPU = [...PORTABLE, "queue", "limits", "faults", "proofs", "sweep", "loss", "loading", "precision"];
-const EVERY = [...ON_GPU, "kernels", "tuning", "bounds", "large"];
+const EVERY = [...ON_GPU, "kernels", "tuning", "bounds", "large", "threads"];
 
 const ENVIRONMENTS: Record<string, Environment> = {
   chromium: { browser: "emulated", suites: EVERY },
   worker: {
     browser: "emulated",
-    suites: ["arrays", "tensors", "inputs", "control", "loss"],
+    suites: ["arrays", "tensors", "inputs", "control", "loss", "threads"],
     traits: ["worker", "isolated"],
   },
   "no-webgpu": { browser: "emulated", suites: [...PORTABLE, "fallback"], traits: ["no-webgpu", "plain-simd"] },
-  firefox: { browser: "firefox", suites: [...ON_GPU, "kernels", "tuning"] },
+  firefox: { browser: "firefox", suites: [...ON_GPU, "kernels", "tuning", "threads"] },
   long: { browser: "emulated", suites: ["programs", "sweep"], traits: ["long"] },
   conformance: { browser: "emulated", suites: ["conformance"] },
   gpu: { browser: "gpu", suites: [...EVERY, "routing", "huge"], traits: ["real-gpu"] },

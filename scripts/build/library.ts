@@ -44,11 +44,16 @@ async function buildWasm(): Promise<void> {
 function buildScript(): void {
   rmSync("dist", { recursive: true, force: true });
   const release = createHash("sha256").update(readFileSync("build/wasm/tilemul.wasm")).digest("hex").slice(0, 12);
-  const define = { RELEASE: JSON.stringify(release) };
+  buildSync({ entryPoints: ["src/js/worker.ts"], outdir: "dist", bundle: true, minify: true, target: "es2022" });
+  const define = {
+    RELEASE: JSON.stringify(release),
+    WORKER_SOURCE: JSON.stringify(readFileSync("dist/worker.js", "utf8")),
+  };
   buildSync({
     entryPoints: ["src/js/index.ts"],
     outdir: "dist",
     define,
+    inject: ["src/js/microtask.ts"],
     bundle: true,
     format: "esm",
     target: "es2022",

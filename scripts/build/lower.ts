@@ -48,9 +48,11 @@ export function lower(compiled: Uint8Array, glue: string): { relaxed: Uint8Array
   trapAtPanics(module);
   optimise(module, COMMON | Features.RelaxedSIMD);
   const text = rename(module.emitText());
+  // The compiler relaxes this unasked.
+  const strict = unfuse(text).replaceAll("f32x4.relaxed_max", "f32x4.pmax");
   return {
     relaxed: optimise(binaryen.parseText(text), COMMON | Features.RelaxedSIMD),
-    plain: optimise(binaryen.parseText(unfuse(text)), COMMON),
+    plain: optimise(binaryen.parseText(strict), COMMON),
     glue: rename(glue),
   };
 }

@@ -6,7 +6,7 @@ use crate::core::error::{Error, Result, error};
 use crate::host::{Completion, HostArray};
 use crate::kernel::profile::Limits;
 use crate::ops::operation::{Operands, Operation};
-use std::{any::Any, ops::Range, pin::Pin};
+use std::{any::Any, ops::Range, pin::Pin, rc::Rc};
 use wasm_bindgen::JsValue;
 
 pub type Pending<T = ()> = Pin<Box<dyn Future<Output = Result<T>>>>;
@@ -48,7 +48,7 @@ pub trait Backend: Any {
     /// The output shares no buffer with an input.
     fn run(
         &self,
-        operation: &dyn Operation,
+        operation: Rc<dyn Operation>,
         inputs: &[Option<View>],
         output: View,
         causes: &mut Vec<Completion>,
@@ -77,7 +77,7 @@ pub trait Backend: Any {
     fn pooled_bytes(&self) -> u64;
 
     /// From now on memory is given up as soon as its work is done. `is_idle` says that nobody awaits any.
-fn close(&self, is_idle: bool);
+    fn close(&self, is_idle: bool);
 }
 
 /// A read-back of ranges that follow one another in its array.

@@ -4,11 +4,11 @@ use super::convert::{checkpoint_of, promise};
 use super::engine::{Engine, Router};
 use crate::core::error::Result;
 use crate::core::ranges::CopyRanges;
-use crate::host::{HostArray, TimeSlice, room};
+use crate::host::{HostArray, ResultArray, TimeSlice, Workers, property, room};
 use crate::ops::activation::Activation;
 use crate::ops::elementwise::Elementwise;
 use crate::ops::matmul::{Gemm, Precision, arrays::ArrayMatmul};
-use crate::runtime::arrays::{ArrayCall, Destination};
+use crate::runtime::arrays::{ArrayCall, Attempt};
 use crate::runtime::routing;
 use js_sys::{Function, Promise};
 use std::rc::Rc;
@@ -19,10 +19,6 @@ const COPY_ELEMENTS: usize = 1 << 20;
 
 #[wasm_bindgen]
 pub struct Call(Rc<ArrayCall>);
-
-fn input(name: &'static str, array: JsValue) -> Option<HostArray> {
-    (!array.is_undefined()).then(|| HostArray::new(name, array))
-}
 
 #[wasm_bindgen]
 impl Call {
@@ -42,7 +38,7 @@ impl Call {
     ) -> Result<Self> {
         room()?;
         let [batch, m, k, n] = [0, 1, 2, 3].map(|index| sizes[index] as u64);
-        let inputs = [input("a", a), input("b", b), input("bias", bias)];
+        let inputs = [("a", a), ("b", b), ("bias", bias)].map(|(name, array)| HostArray::optional(name, array));
         let [a, b, bias] = inputs.each_ref().map(|array| array.as_ref().map(HostArray::length));
         let gemm = Gemm { transpose_a, transpose_b, alpha, beta, activation, precision };
         let operation = ArrayMatmul { batch, m, k, n, gemm }.product(a, b, bias)?;
@@ -71,8 +67,8 @@ impl Call {
     }
 
     #[wasm_bindgen(js_name = prefersGpu)]
-    pub fn prefers_gpu(&self, router: &Router) -> bool {
-        router.0.prefers_gpu(self.0.operation.layout())
+    pub fn prefers_gpu(&self, router: &Router, threads: usize) -> bool {
+        router.0.prefers_gpu(self.0.operation.layout(), threads)
     }
 
     /// The kernel for the first block.
@@ -80,11 +76,20 @@ impl Call {
         self.0.kernel_name(engine.gpu().map(|gpu| gpu.profile.borrow()).as_deref())
     }
 
-    /// `checkpoint` takes the fraction done and returns whether to go on.
-    pub fn run(&self, engine: &Engine, out: JsValue, checkpoint: Function) -> Promise {
-        let (call, gpu, out) = (self.0.clone(), engine.gpu().cloned(), HostArray::new("out", out));
+    /// `checkpoint` takes the fraction done and returns whether to go on. `out` is an array, or a promise of one.
+    pub fn run(&self, engine: &Engine, workers: Workers, out: JsValue, checkpoint: Function) -> Promise {
+        let (call, gpu) = (self.0.clone(), engine.gpu().cloned());
+        let out = if property(&out, "then").is_undefined() {
+            HostArray::new("out", out).into()
+        } else {
+            ResultArray::promised(out.unchecked_into())
+        };
         promise(Box::pin(async move {
-            call.run(gpu.as_ref(), &Destination { out: &out, checkpoint: &checkpoint_of(checkpoint) }).await?;
+            call.run(
+                gpu.as_ref(),
+                &Attempt { out: &out, workers: Some(&workers), checkpoint: &checkpoint_of(checkpoint) },
+            )
+            .await?;
             Ok(JsValue::UNDEFINED)
         }))
     }

@@ -1,7 +1,7 @@
 //! Errors, promises and sizes as they cross the boundary.
 
 use crate::backend::Pending;
-use crate::core::error::{Error, Result, error};
+use crate::core::error::{Error, Result, stopped};
 use crate::core::shape::Shape;
 use js_sys::{Function, Promise};
 use std::cell::OnceCell;
@@ -32,7 +32,7 @@ pub fn promise(work: Pending<JsValue>) -> Promise {
 pub fn checkpoint_of(callback: Function) -> impl Fn(f64) -> Result {
     move |done| match callback.call1(&JsValue::UNDEFINED, &done.into()) {
         Ok(answer) if answer.is_truthy() => Ok(()),
-        _ => Err(error!(InvalidArgument, "the call was stopped")),
+        _ => Err(stopped()),
     }
 }
 

@@ -5,7 +5,7 @@ use super::tensor::Handle;
 use crate::backend::{cpu::Cpu, gpu::Gpu};
 use crate::core::dtype::Dtype;
 use crate::core::error::Result;
-use crate::host::HostArray;
+use crate::host::{HostArray, Workers};
 use crate::kernel::profile::Kind;
 use crate::runtime::arrays::calibrate;
 use crate::runtime::routing;
@@ -29,8 +29,8 @@ impl Engine {
 
 #[wasm_bindgen]
 impl Engine {
-    pub fn cpu() -> Self {
-        Self(Heap::new(Box::new(Cpu)))
+    pub fn cpu(workers: Option<Workers>) -> Self {
+        Self(Heap::new(Box::new(Cpu::new(workers))))
     }
 
     #[wasm_bindgen(unchecked_return_type = "Promise<Engine>")]
@@ -65,7 +65,8 @@ impl Engine {
         promise(Box::pin(async { done.await.map(|()| JsValue::UNDEFINED) }))
     }
 
-    pub fn release(&self, is_idle: bool) { self.0.release(is_idle);
+    pub fn release(&self, is_idle: bool) {
+        self.0.release(is_idle);
     }
 
     pub fn upload(&self, bytes: JsValue, length: f64, sizes: &[f64], dtype: Dtype) -> Result<Handle> {

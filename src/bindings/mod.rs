@@ -7,3 +7,4 @@ mod engine;
 mod operations;
 mod tensor;
 mod tuning;
+mod worker;

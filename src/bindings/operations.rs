@@ -14,6 +14,7 @@ use crate::ops::matmul::{Gemm, Matmul, Precision};
 use crate::ops::operation::Operation;
 use crate::ops::{normalize::Normalize, rms_norm::RmsNorm, softmax::Softmax};
 use crate::runtime::tensor::Tensor;
+use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
 impl Handle {
@@ -23,7 +24,7 @@ impl Handle {
 }
 
 /// For an operation whose result has the shape of `x`.
-fn map(operation: &dyn Operation, x: &Tensor, inputs: &[Option<&Tensor>]) -> Result<Tensor> {
+fn map(operation: Rc<dyn Operation>, x: &Tensor, inputs: &[Option<&Tensor>]) -> Result<Tensor> {
     x.apply(operation, inputs, x.shape.clone(), Dtype::F32)
 }
 
@@ -46,7 +47,7 @@ impl Handle {
         let (a, b, bias) = (&self.0, &other.0, bias.given(has_bias));
         let gemm = Gemm { transpose_a, transpose_b, alpha, beta, activation, precision };
         let (shape, product) = Matmul::new(&a.shape, &b.shape, bias.map(|bias| &bias.shape), gemm)?;
-        Ok(a.apply_into(&product, &[Some(a), Some(b), bias], shape, out.given(has_out))?.map(Self))
+        Ok(a.apply_into(Rc::new(product), &[Some(a), Some(b), bias], shape, out.given(has_out))?.map(Self))
     }
 
     /// Without `other`, the second operand is `scalar`.
@@ -61,7 +62,7 @@ impl Handle {
     ) -> Result<Option<Self>> {
         let (a, b) = (&self.0, other.given(has_other));
         let (shape, operation) = Elementwise::new(arithmetic, &a.shape, b.map(|b| &b.shape), scalar)?;
-        Ok(a.apply_into(&operation, &[Some(a), b], shape, out.given(has_out))?.map(Self))
+        Ok(a.apply_into(Rc::new(operation), &[Some(a), b], shape, out.given(has_out))?.map(Self))
     }
 
     pub fn transpose(&self, axes: Option<Vec<f64>>) -> Result<Self> {
@@ -69,12 +70,12 @@ impl Handle {
     }
 
     pub fn softmax(&self, axis: Option<f64>) -> Result<Self> {
-        let along_last = &|x: &Tensor| map(&Softmax::new(&x.shape)?, x, &[Some(x)]);
+        let along_last = &|x: &Tensor| map(Rc::new(Softmax::new(&x.shape)?), x, &[Some(x)]);
         self.0.along_axis("softmax", axis.map(|axis| axis as i64), along_last).map(Self)
     }
 
     pub fn normalize(&self, axis: Option<f64>) -> Result<Self> {
-        let along_last = &|x: &Tensor| map(&Normalize::new(&x.shape)?, x, &[Some(x)]);
+        let along_last = &|x: &Tensor| map(Rc::new(Normalize::new(&x.shape)?), x, &[Some(x)]);
         self.0.along_axis("normalize", axis.map(|axis| axis as i64), along_last).map(Self)
     }
 
@@ -90,13 +91,13 @@ impl Handle {
         let (weight, bias) = (weight.given(has_weight), bias.given(has_bias));
         let norm =
             LayerNorm::new(&self.0.shape, weight.map(|weight| &weight.shape), bias.map(|bias| &bias.shape), epsilon)?;
-        map(&norm, &self.0, &[Some(&self.0), weight, bias]).map(Self)
+        map(Rc::new(norm), &self.0, &[Some(&self.0), weight, bias]).map(Self)
     }
 
     #[wasm_bindgen(js_name = rmsNorm)]
     pub fn rms_norm(&self, weight: &Self, has_weight: bool, epsilon: f32) -> Result<Self> {
         let weight = weight.given(has_weight);
         let norm = RmsNorm::new(&self.0.shape, weight.map(|weight| &weight.shape), epsilon)?;
-        map(&norm, &self.0, &[Some(&self.0), weight]).map(Self)
+        map(Rc::new(norm), &self.0, &[Some(&self.0), weight]).map(Self)
     }
 }

@@ -49,7 +49,7 @@ impl Handle {
 
     #[wasm_bindgen(unchecked_return_type = "Promise<Float32Array<ArrayBuffer>>")]
     pub fn read(&self, out: JsValue) -> Result<Promise> {
-        let values = self.0.read((!out.is_undefined()).then(|| HostArray::new("out", out)))?;
+        let values = self.0.read(HostArray::optional("out", out))?;
         Ok(promise(Box::pin(async { values.await.map(|values| values.as_js().clone()) })))
     }
 

@@ -1,10 +1,12 @@
-//! The tuner's exports. They do nothing on the CPU.
+//! The tuner's exports. All but `force` do nothing on the CPU.
 
 use super::convert::{checkpoint_of, promise};
 use super::engine::Engine;
 use crate::kernel::method::Choice;
+use crate::ops::matmul::cpu::{IS_WIDE, TILED_NAMES};
 use crate::ops::matmul::schedule::methods;
 use js_sys::{Function, Promise};
+use std::sync::atomic::Ordering::Relaxed;
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]
@@ -42,7 +44,10 @@ impl Engine {
     /// For tests and the benchmark: uses the named kernel wherever it can run, or the planner's for any other name.
     /// Returns every kernel's name, one a line.
     pub fn force(&self, name: &str, splits: usize, paused: bool) -> String {
-        let Some(gpu) = self.gpu() else { return String::new() };
+        let Some(gpu) = self.gpu() else {
+            IS_WIDE.store(name == TILED_NAMES[1], Relaxed);
+            return format!("{}\n{}", TILED_NAMES[0], TILED_NAMES[1]);
+        };
         gpu.tuner.paused.set(paused);
         let mut profile = gpu.profile.borrow_mut();
         let (mut names, mut forced) = (String::new(), None);

@@ -21,9 +21,19 @@ impl Budget {
     /// copying gets blocks that stay in the L2 cache.
     pub fn cpu(layout: &Layout) -> Self {
         let elements = if layout.is_memory_bound() { 1 << 16 } else { 1 << 18 };
-        Self { packed: true, elements, outputs: elements, depth: usize::MAX, work: 1 << 26, batch_axes: usize::MAX }
+        Self {
+            packed: true,
+            elements,
+            outputs: elements,
+            depth: usize::MAX,
+            work: CPU_BLOCK_WORK,
+            batch_axes: usize::MAX,
+        }
     }
 }
+
+/// In multiply-adds.
+pub const CPU_BLOCK_WORK: u64 = 1 << 26;
 
 /// On a slow GPU, moving an element takes about as long as this many multiply-adds.
 pub const WORK_PER_ELEMENT: u64 = 32;
@@ -50,13 +60,38 @@ pub struct Blocks<'a> {
 }
 
 impl<'a> Blocks<'a> {
+    /// All in one block.
+    pub fn whole(whole: &'a Layout, packed: bool) -> Self {
+        Self { whole, largest: Cow::Borrowed(whole), count: whole.outputs().min(1), packed }
+    }
+
     pub fn new(whole: &'a Layout, budget: &Budget) -> Self {
-        let mut blocks =
-            Self { whole, largest: Cow::Borrowed(whole), count: whole.outputs().min(1), packed: budget.packed };
+        let mut blocks = Self::whole(whole, budget.packed);
         for walked in 0..whole.batch().len().saturating_sub(budget.batch_axes) {
             blocks.resize(walked, 1);
         }
         blocks.cut(&|blocks| blocks.axis_to_halve(budget))
+    }
+
+    /// Cuts k into stretches of `depth`, and the other axes until a block `suits`.
+    pub fn tiled(whole: &'a Layout, depth: usize, suits: &dyn Fn(&Layout) -> bool) -> Self {
+        let (mut blocks, k) = (Self::whole(whole, true), whole.axes.len() - 1);
+        blocks.resize(k, depth.min(whole.axes[k].size));
+        blocks.cut(&|blocks| (!suits(&blocks.largest)).then(|| blocks.cheapest_axis(k, None))?)
+    }
+
+    /// Doubles the stretches of k for as long as a block `fits`.
+    pub fn deepened(mut self, fits: &dyn Fn(&Layout) -> bool) -> Self {
+        let k = self.whole.axes.len() - 1;
+        while self.count > 0 && self.stretches() > 1 {
+            let depth = self.largest.axes[k].size;
+            self.resize(k, self.whole.axes[k].size.min(2 * depth));
+            if !fits(&self.largest) {
+                self.resize(k, depth);
+                break;
+            }
+        }
+        self.cut(&|_| None)
     }
 
     /// Cuts further, along any axis but k, until a block is no more than `most_work`.
@@ -98,12 +133,17 @@ impl<'a> Blocks<'a> {
         self.whole.axes[axis].size.div_ceil(self.largest.axes[axis].size.max(1)).max(1)
     }
 
-    fn block(&self, mut index: usize) -> Block {
+    /// The blocks along k.
+    pub fn stretches(&self) -> usize {
+        self.along(self.whole.axes.len() - 1)
+    }
+
+    pub fn block(&self, mut index: usize) -> Block {
         let mut layout = Layout::clone(&self.largest);
         if self.count == 1 {
             return Block { layout, first: true, last: true };
         }
-        let depth_blocks = self.along(self.whole.axes.len() - 1);
+        let depth_blocks = self.stretches();
         let (first, last) = (index.is_multiple_of(depth_blocks), (index + 1).is_multiple_of(depth_blocks));
         for (number, axis) in layout.axes.iter_mut().enumerate().rev() {
             let start = index % self.along(number) * axis.size;

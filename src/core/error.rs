@@ -42,3 +42,8 @@ macro_rules! error {
     };
 }
 pub(crate) use error;
+
+/// Ends work that nobody wants any more. Whoever stopped it has a reason of their own to give.
+pub fn stopped() -> Error {
+    error!(InvalidArgument, "the call was stopped")
+}

@@ -4,7 +4,8 @@
 pub const OPERANDS: usize = 4;
 pub const OUTPUT: usize = OPERANDS - 1;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub struct Axis {
     pub size: usize,
     /// In elements; 0 for an operand that does not vary along this axis.

@@ -8,3 +8,4 @@ pub mod memory;
 pub mod ranges;
 pub mod shape;
 pub mod simd;
+pub mod stopwatch;

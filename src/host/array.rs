@@ -48,6 +48,10 @@ impl HostArray {
         Self { name, len: array.length(), array }
     }
 
+    pub fn optional(name: &'static str, array: JsValue) -> Option<Self> {
+        (!array.is_undefined()).then(|| Self::new(name, array))
+    }
+
     pub fn allocate(length: usize) -> Result<Self> {
         let refused = |cause| error!(OutOfMemory, "no memory for an array of {length} values: {}", message_of(&cause));
         Ok(Self::new("the result", TypedArray::with_length(length).map_err(refused)?.into()))
@@ -93,12 +97,19 @@ impl HostArray {
         Ok(dense)
     }
 
+    /// For an array of the library's own, which cannot have changed.
+    pub fn get(&self, start: usize, to: &mut [f32]) {
+        copy_to_wasm(to, &self.array.subarray(start, start + to.len()));
+    }
+
+    /// Likewise.
+    pub fn set(&self, start: usize, from: &[f32]) {
+        self.array.set_floats(from, start);
+    }
+
     pub fn gather(&self, ranges: &CopyRanges, dense: &mut [f32]) -> Result {
-        let array = self.intact()?;
-        for (place, start) in ranges.within(0..dense.len()) {
-            let run = array.subarray(start, start + place.len());
-            copy_to_wasm(&mut dense[place], &run);
-        }
+        self.intact()?;
+        ranges.within(0..dense.len()).for_each(|(place, start)| self.get(start, &mut dense[place]));
         Ok(())
     }
 

@@ -6,13 +6,15 @@ mod completion;
 mod event_loop;
 mod readback;
 mod time_slice;
+mod workers;
 
 pub use allocator::room;
 pub use array::HostArray;
 pub use completion::Completion;
 pub use event_loop::{clock_tick, next_task, now, sleep, spawn, unreferenced_sleep};
-pub use readback::ReadbackTarget;
+pub use readback::{ReadbackTarget, ResultArray};
 pub use time_slice::TimeSlice;
+pub use workers::{Worker, Workers};
 
 use wasm_bindgen::JsValue;
 

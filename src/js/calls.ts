@@ -10,12 +10,15 @@ import type { Backend } from "./types.js";
 import { allocate, checkOut, checkValues, type Floats, mayOverlap, toFloats } from "./values.js";
 import { type Call, type Engine, loadWasm, wasm } from "./wasm.js";
 
+import type { Workers } from "./workers.js";
+
 export const ADD_OPTIONS = ["out", "signal", "onProgress"];
 export const MATMUL_OPTIONS = /* @__PURE__ */ ["m", "k", "n", "batch"].concat(GEMM_OPTIONS, ADD_OPTIONS);
 
 export interface Route {
   backend: Backend;
   devices: DeviceManager;
+  workers: Workers;
   /** For tests: "auto" tries the GPU first, whatever it costs. */
   gpuFirst?: boolean;
 }
@@ -27,7 +30,7 @@ let cpu: Engine | undefined;
 
 /** An engine that holds no tensors. The wasm module must be loaded. */
 export function cpuEngine(): Engine {
-  cpu ??= wasm.Engine.cpu();
+  cpu ??= wasm.Engine.cpu(undefined);
   return cpu;
 }
 
@@ -56,14 +59,15 @@ export function runAdd(route: Route, a: unknown, b: unknown, given: Options): Pr
   return run(route, { a, b }, given, (a, b) => wasm.Call.add(a, b), true);
 }
 
-async function chooseGpu({ backend, devices, gpuFirst }: Route, call: Call): Promise<OpenDevice | undefined> {
+async function chooseGpu({ backend, devices, workers, gpuFirst }: Route, call: Call): Promise<OpenDevice | undefined> {
   if (backend !== "auto") return backend === "webgpu" ? devices.open(true) : undefined;
   if (!gpuFirst && call.isAlwaysCpu()) return undefined;
   const gpu = await devices.open(false).catch(({ message }) => {
     if (devices.fallbacks.latest.at(-1)?.reason !== message) devices.fallbacks.note("webgpu", message);
     return undefined;
   });
-  return gpu && (gpuFirst || (gpu.kind !== wasm.Kind.Emulated && call.prefersGpu(await routerFor(gpu))))
+  return gpu &&
+    (gpuFirst || (gpu.kind !== wasm.Kind.Emulated && call.prefersGpu(await routerFor(gpu), workers.threads)))
     ? gpu
     : undefined;
 }
@@ -96,9 +100,10 @@ async function run(
     // the CPU that nothing can stop is safe in place.
     const inPlace = elementwise && !gpu && !progress.canStop;
     const spoilsInput = out && inputs.some((input) => mayOverlap(input, out) && !(inPlace && input === out));
-    const result = out && !spoilsInput ? out : allocate(length);
-
-    const attempt = (engine: Engine) => call.run(engine, result, progress.checkpoint);
+    const result = out && !spoilsInput ? out : ((gpu && route.workers.prepare(length)) ?? allocate(length));
+    // A failure of the promise is the call's, which may end for another reason first.
+    Promise.resolve(result).catch(() => {});
+    const attempt = (engine: Engine) => call.run(engine, route.workers, result, progress.checkpoint);
     try {
       await attempt(gpu?.engine ?? cpuEngine());
       if (gpu) route.devices.noteSuccess();
@@ -110,8 +115,8 @@ async function run(
     }
     progress.checkpoint(1);
     progress.throwIfStopped();
-    if (out && result !== out) await wasm.copyArray(result, out);
-    return out ?? result;
+    if (out && result !== out) await wasm.copyArray(await result, out);
+    return out ?? (await result);
   } finally {
     stopListening();
     call.free();

@@ -15,6 +15,8 @@ import type { Context, ContextOptions, Profile, Shape, Tensor } from "./types.js
 import { checkValues } from "./values.js";
 import { type Engine, loadWasm, type Router, wasm } from "./wasm.js";
 
+import { Workers } from "./workers.js";
+
 /** The keys of methods that tests and the benchmark use. They are no part of the public interface. */
 const TUNE: unique symbol = /* @__PURE__ */ Symbol.for("tilemul.tune");
 const TUNER_IDLE: unique symbol = /* @__PURE__ */ Symbol.for("tilemul.tunerIdle");
@@ -60,7 +62,7 @@ export class WasmContext implements Context {
   }
 
   static async create(given: unknown): Promise<Context> {
-    const checked = options(given, ["backend", "device", "powerPreference", "wasm", "profile"]);
+    const checked = options(given, ["backend", "device", "powerPreference", "wasm", "profile", "threads"]);
     const backend = backendOf(checked);
     const power = oneOf("powerPreference", checked.powerPreference, ["low-power", "high-performance"]);
     const device = checked.device as GPUDevice | undefined;
@@ -68,12 +70,15 @@ export class WasmContext implements Context {
       throw invalid("device", "a GPUDevice", device);
     if (device && backend === "cpu") throw invalid("backend", '"auto" or "webgpu" when a device is given', backend);
     const source = checkWasm(checked.wasm);
+    const threads = checked.threads as number | undefined;
+    if (threads !== undefined && !(Number.isInteger(threads) && threads > 0))
+      throw invalid("threads", "a positive integer", threads);
 
     const devices = new DeviceManager(power, device);
     devices.profile = checked.profile;
     if (backend !== "cpu") devices.warmUp();
     await loadWasm(source);
-    const context = new WasmContext({ backend, devices });
+    const context = new WasmContext({ backend, devices, workers: new Workers(devices.fallbacks.note, threads) });
     await context.#settle();
     // Tensor calls are synchronous and cannot wait for a device, so one is opened as soon as it is missed.
     if (!device) devices.onLoss = () => context.#recover();
@@ -116,7 +121,7 @@ export class WasmContext implements Context {
     if (gpu && backend === "auto" && gpu.kind !== wasm.Kind.Emulated) this.#router = await routerFor(gpu);
     this.#gpu = gpu;
     this.#fallbackReason = reason;
-    this.#engines.push(gpu?.engine ?? wasm.Engine.cpu());
+    this.#engines.push(gpu?.engine ?? wasm.Engine.cpu(this.#route.workers));
   }
 
   get #engine(): Engine {
@@ -130,9 +135,13 @@ export class WasmContext implements Context {
 
   get info(): Context["info"] {
     const maxTensorBytes = this.#engine.maxTensorBytes();
-    const fallbacks = this.#route.devices.fallbacks.latest;
-    if (this.#gpu) return { backend: "webgpu", adapter: this.#gpu.adapter, maxTensorBytes, fallbacks };
-    return { backend: "cpu", fallbackReason: this.#fallbackReason, maxTensorBytes, fallbacks };
+    const common = {
+      maxTensorBytes,
+      threads: this.#route.workers.threads,
+      fallbacks: this.#route.devices.fallbacks.latest,
+    };
+    if (this.#gpu) return { backend: "webgpu", adapter: this.#gpu.adapter, ...common };
+    return { backend: "cpu", fallbackReason: this.#fallbackReason, ...common };
   }
 
   get device(): GPUDevice | undefined {
@@ -157,8 +166,8 @@ export class WasmContext implements Context {
     noMore("explain", 1, extra);
     this.#owner.checkOpen();
     const call = describedCall(options(given, [...MATMUL_OPTIONS, "sharedA", "sharedB"]));
-    const { backend, devices, gpuFirst } = this.#route;
-    const routed = devices.current && (gpuFirst || (this.#router && call.prefersGpu(this.#router)));
+    const { backend, devices, workers, gpuFirst } = this.#route;
+    const routed = devices.current && (gpuFirst || (this.#router && call.prefersGpu(this.#router, workers.threads)));
     const gpu = backend === "webgpu" || routed ? this.#gpu : undefined;
     const kernel = call.kernel(gpu?.engine ?? cpuEngine());
     call.free();
@@ -256,8 +265,9 @@ export class WasmContext implements Context {
 
   #closeIfIdle(): void {
     if (!this.#disposed || this.#pending > 0) return;
-for (const engine of this.#engines) engine.release(true);
-this.#route.devices.close();
+    for (const engine of this.#engines) engine.release(true);
+    this.#route.devices.close();
+    this.#route.workers.stop();
   }
 
   /** Forces a matmul kernel until the next call of this, and returns the names of all. */

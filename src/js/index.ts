@@ -1,14 +1,22 @@
-import { backendOf, options as checkOptions, noMore } from "./arguments.js";
-import { ADD_OPTIONS, MATMUL_OPTIONS, runAdd, runMatmul } from "./calls.js";
+import { backendOf, options as checkOptions, noMore, type Options } from "./arguments.js";
+import { ADD_OPTIONS, MATMUL_OPTIONS, type Route, runAdd, runMatmul } from "./calls.js";
 import { WasmContext } from "./context.js";
 import { DeviceManager } from "./device-manager.js";
 import type { Backend, CallOptions, Context, ContextOptions, MatmulOptions, Values } from "./types.js";
+
+import { Workers } from "./workers.js";
 
 export { TilemulError } from "./error.js";
 export type * from "./types.js";
 
 /** The one device that the top-level functions share. */
 const devices = /* @__PURE__ */ new DeviceManager();
+let workers: Workers | undefined;
+
+function route(given: Options): Route {
+  workers ??= new Workers(devices.fallbacks.note);
+  return { backend: backendOf(given), devices, workers };
+}
 
 /**
  * The product of two row-major matrices, or of two batches of them. The first call loads the wasm module
@@ -28,7 +36,7 @@ export async function matmul<Out extends Float32Array = Float32Array<ArrayBuffer
 ): Promise<NoInfer<Out>> {
   noMore("matmul", 3, extra);
   const given = checkOptions(options, [...MATMUL_OPTIONS, "backend"]);
-  return runMatmul({ backend: backendOf(given), devices }, a, b, given) as Promise<Out>;
+  return runMatmul(route(given), a, b, given) as Promise<Out>;
 }
 
 /**
@@ -45,7 +53,7 @@ export async function add<Out extends Float32Array = Float32Array<ArrayBuffer>>(
 ): Promise<NoInfer<Out>> {
   noMore("add", 3, extra);
   const given = checkOptions(options, [...ADD_OPTIONS, "backend"]);
-  return runAdd({ backend: backendOf(given), devices }, a, b, given) as Promise<Out>;
+  return runAdd(route(given), a, b, given) as Promise<Out>;
 }
 
 /**

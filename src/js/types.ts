@@ -30,7 +30,7 @@ export type Shape = readonly number[];
 /**
  * - `"auto"`: whichever is faster for the call, and the CPU when the GPU is missing, emulated or fails.
  * - `"webgpu"`: always the GPU, an emulated one too, or an error.
- * - `"cpu"`: wasm SIMD on the calling thread.
+ * - `"cpu"`: wasm SIMD, with workers for large products.
  */
 export type Backend = "auto" | "webgpu" | "cpu";
 
@@ -101,12 +101,14 @@ export interface ContextOptions {
   wasm?: Global<"URL", { href: string }> | string | ArrayBuffer | ArrayBufferView | WasmModule;
   /** Starts from an earlier `tune`. One from another device or release, or a damaged one, is ignored. */
   profile?: Profile;
+  /** The most CPU threads to use, up to 16. By default the machine's cores, up to 8. With 1, no worker is started. */
+  threads?: number;
 }
 
 export interface Fallback {
   /** As from `Date.now()`. */
   time: number;
-  /** `"webgpu"` if the CPU took over, or the name of a kernel that another has replaced. */
+  /** `"webgpu"` if the CPU took over, `"threads"` if a worker failed, or the name of a kernel that another has replaced. */
   from: string;
   reason: string;
 }
@@ -127,6 +129,8 @@ export interface Context extends Disposable {
     adapter?: AdapterInfo;
     fallbackReason?: string;
     maxTensorBytes: number;
+    /** Threads that a large CPU product uses. It drops to 1 if workers cannot start. */
+    threads: number;
     /** The last 32 times that work went elsewhere because something failed, oldest first. */
     fallbacks: readonly Fallback[];
   };
@@ -192,8 +196,8 @@ export interface Context extends Disposable {
 }
 
 /**
- * Operations never consume their operands. On the GPU they queue and return at once; on the CPU they
- * compute before they return. Given `out`, they write into its storage and return that same handle.
+ * Operations never consume their operands. On the GPU they queue and return at once, as large products
+ * do on the CPU. Given `out`, they write into its storage and return that same handle.
  *
  * A bad argument throws at the call. A device failure rejects the `read` of every result that depends on
  * it, until that tensor is wholly overwritten.

@@ -1,6 +1,8 @@
 // Loads the wasm module and its glue, once, on first use.
 
 import type * as Glue from "../../build/wasm/tilemul.js";
+import { kindOf } from "./arguments.js";
+import { builtin } from "./builtin.js";
 import { TilemulError } from "./error.js";
 import type { ContextOptions } from "./types.js";
 
@@ -18,13 +20,11 @@ export type {
 
 type Source = NonNullable<ContextOptions["wasm"]>;
 
-interface NodeProcess {
-  getBuiltinModule?(name: "node:fs"): { readFileSync(path: URL): Uint8Array<ArrayBuffer> };
-}
-
 /** The module's exports, once it has loaded. The glue needs globals that some hosts lack, so no import runs it. */
 export let wasm: typeof Glue;
 
+/** What workers are sent. */
+export let compiled: WebAssembly.Module;
 let loading: Promise<unknown> | undefined;
 
 const NEEDED = ["WebAssembly", "TextDecoder", "TextEncoder", "performance", "setTimeout"];
@@ -46,8 +46,8 @@ function besideScript(): URL {
 }
 
 async function download(url: string): Promise<BufferSource> {
-  // Node's fetch refuses files, and an import of node:fs would trouble bundlers.
-  const files = (globalThis as { process?: NodeProcess }).process?.getBuiltinModule?.("node:fs");
+  // Node's fetch refuses files.
+  const files = builtin<{ readFileSync(path: URL): Uint8Array<ArrayBuffer> }>("node:fs");
   if (files && url.startsWith("file:")) return files.readFileSync(new URL(url));
   const response = await fetch(url);
   if (!response.ok) throw new Error(`the server answered ${response.status}`);
@@ -80,7 +80,8 @@ async function load(given: Source | undefined): Promise<void> {
       url = String(source);
       source = await download(url.replace(VITE_BUNDLES, "/node_modules/tilemul/dist/"));
     }
-    await glue.default({ module_or_path: source });
+    compiled = kindOf(source) === "WebAssembly.Module" ? source : await WebAssembly.compile(source as BufferSource);
+    await glue.default({ module_or_path: compiled });
   } catch (cause) {
     const failure = `could not load the wasm module${url && ` from ${url}`}: ${(cause as Error).message}`;
     throw new TilemulError("UNAVAILABLE", `${failure}. ${adviceFor(cause as Error, url)}`, { cause });

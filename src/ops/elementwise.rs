@@ -1,7 +1,7 @@
 //! Arithmetic and copies, element by element through any strides.
 
 use super::operation::{Operands, Operation, Streamable, required};
-use crate::core::blocks::{Block, Blocks, work};
+use crate::core::blocks::{Block, Blocks, Budget, work};
 use crate::core::error::{Result, error};
 use crate::core::layout::{Axis, Layout, OUTPUT, coalesce};
 use crate::core::memory::{LINE, Reader, Writer};
@@ -46,10 +46,10 @@ impl Arithmetic {
 
     fn apply(self, out: &mut [f32], a: &[f32], b: &[f32]) {
         match self {
-            Self::Add => simd::combine(out, a, b, simd::add),
-            Self::Sub => simd::combine(out, a, b, simd::sub),
-            Self::Mul => simd::combine(out, a, b, simd::mul),
-            Self::Div => simd::combine(out, a, b, simd::div),
+            Self::Add => simd::combine(out, a, b, |a, b| simd::add(a, b)),
+            Self::Sub => simd::combine(out, a, b, |a, b| simd::sub(a, b)),
+            Self::Mul => simd::combine(out, a, b, |a, b| simd::mul(a, b)),
+            Self::Div => simd::combine(out, a, b, |a, b| simd::div(a, b)),
         }
     }
 }
@@ -161,6 +161,10 @@ impl Streamable for Elementwise {
 
     fn streamed(&self, gpu: &Profile) -> (Blocks<'_>, Box<dyn Streamable>) {
         (Blocks::new(&self.layout, &gpu.limits.streamed_budget()), Box::new(self.clone()))
+    }
+
+    fn streamed_on_cpu(&self, _: usize) -> (Blocks<'_>, Box<dyn Streamable>) {
+        (Blocks::new(&self.layout, &Budget::cpu(&self.layout)), Box::new(self.clone()))
     }
 
     fn for_block(&self, block: Block) -> Box<dyn Streamable> {

@@ -31,6 +31,9 @@ pub trait Streamable: Operation {
     /// all of them is settled in that.
     fn streamed(&self, gpu: &Profile) -> (Blocks<'_>, Box<dyn Streamable>);
 
+    /// Likewise for the CPU, with dense copies of the operands.
+    fn streamed_on_cpu(&self, threads: usize) -> (Blocks<'_>, Box<dyn Streamable>);
+
     /// The same work on one block of the layout.
     fn for_block(&self, block: Block) -> Box<dyn Streamable>;
 

@@ -1,12 +1,19 @@
 //! Whether a call on arrays is faster on the CPU or on the GPU.
 
 use crate::core::layout::Layout;
+use crate::ops::matmul::cpu::blocks::is_shareable;
 
 /// Done on any CPU in about the time that a GPU takes to answer at all.
 const TINY_MULTIPLY_ADDS: u64 = 1 << 22;
 
 /// Near ties go to the CPU: its probes run between the GPU's, with cold caches, and so overstate its cost.
 const GPU_MARGIN: f64 = 0.85;
+/// A smaller product does not start workers by itself.
+const LEAST_THREADED_MULTIPLY_ADDS: u64 = 1 << 27;
+/// What each further thread adds, since it may share a core or have a small one.
+const THREAD_GAIN: f64 = 0.6;
+/// Each panel goes to several workers.
+const COPIES_FOR_THREADS: f64 = 2.0;
 
 /// Work that belongs on the CPU on every machine, and so need not wait for a device.
 pub fn is_always_cpu(layout: &Layout) -> bool {
@@ -76,7 +83,12 @@ impl Router {
         Self { cpu: Costs::fit(CPU_PROBES, cpu, 0.5), gpu: Costs::fit(GPU_PROBES, gpu, 0.0) }
     }
 
-    pub fn prefers_gpu(&self, layout: &Layout) -> bool {
-        !is_always_cpu(layout) && self.gpu.estimate(layout) < GPU_MARGIN * self.cpu.estimate(layout)
+    pub fn prefers_gpu(&self, layout: &Layout, threads: usize) -> bool {
+        let mut cpu = self.cpu;
+        if threads > 1 && is_shareable(layout) && layout.multiply_adds() >= LEAST_THREADED_MULTIPLY_ADDS {
+            cpu.per_multiply_add /= 1.0 + (threads - 1) as f64 * THREAD_GAIN;
+            cpu.per_element *= COPIES_FOR_THREADS;
+        }
+        !is_always_cpu(layout) && self.gpu.estimate(layout) < GPU_MARGIN * cpu.estimate(layout)
     }
 }

@@ -1,9 +1,9 @@
 use crate::generate::seeded;
 use proptest::prelude::*;
 use tilemul::core::layout::Layout;
+use tilemul::core::stopwatch::{Lap, Stopwatch};
 use tilemul::ops::{elementwise::Elementwise, operation::Streamable};
 use tilemul::runtime::routing::{CPU_PROBES, Costs, GPU_PROBES, Probes, Router, is_always_cpu};
-use tilemul::runtime::stopwatch::{Lap, Stopwatch};
 
 fn product(m: u64, k: u64, n: u64) -> Layout {
     crate::generate::product(m, k, n).layout
@@ -60,7 +60,7 @@ proptest! {
             let gain = cpu.estimate(&layout) / gpu.estimate(&layout);
             // Nearer than this, the noise of the calls themselves decides.
             if !(0.6..2.0).contains(&gain) {
-                prop_assert_eq!(router.prefers_gpu(&layout), gain > 1.0, "the GPU is {} times as fast", gain);
+                prop_assert_eq!(router.prefers_gpu(&layout, 1), gain > 1.0, "the GPU is {} times as fast", gain);
             }
         }
     }
@@ -77,6 +77,13 @@ fn only_large_products_leave_the_cpu() {
         .iter()
         .all(is_always_cpu)
     );
-    assert!(!Router::TYPICAL.prefers_gpu(&product(200, 200, 200)));
-    assert!(Router::TYPICAL.prefers_gpu(&product(1000, 1000, 1000)));
+    assert!(!Router::TYPICAL.prefers_gpu(&product(200, 200, 200), 1));
+    assert!(Router::TYPICAL.prefers_gpu(&product(1000, 1000, 1000), 1));
+}
+
+#[test]
+fn threads_keep_a_product_from_a_slow_gpu() {
+    let Router { cpu, gpu } = Router::TYPICAL;
+    let router = Router { cpu, gpu: Costs { per_multiply_add: cpu.per_multiply_add / 3.0, ..gpu } };
+    assert_eq!([1, 8].map(|threads| router.prefers_gpu(&product(2000, 2000, 2000), threads)), [true, false]);
 }

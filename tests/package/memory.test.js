@@ -11,7 +11,7 @@ function inNode(body, ...flags) {
     WebAssembly.instantiate = async (...args) => {
       const made = await instantiate(...args);
       // Node's own fetch is wasm too.
-      if (made.instance?.exports.__wbindgen_start) ({ memory } = made.instance.exports);
+      if (made.exports?.__wbindgen_start) ({ memory } = made.exports);
       return made;
     };
     const { createContext, matmul } = await import("./build/package/dist/index.js");

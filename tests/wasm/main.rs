@@ -13,7 +13,7 @@ use tilemul::kernel::method::{Choice, Method};
 use tilemul::kernel::profile::Kind;
 use tilemul::ops::matmul::{Gemm, arrays::ArrayMatmul, schedule::methods};
 use tilemul::ops::{elementwise::Elementwise, operation::Streamable};
-use tilemul::runtime::arrays::{ArrayCall, Destination};
+use tilemul::runtime::arrays::{ArrayCall, Attempt};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use wasm_bindgen_test::{wasm_bindgen_test, wasm_bindgen_test_configure};
@@ -48,7 +48,7 @@ async fn run(gpu: Option<&Rc<Gpu>>, operation: impl Streamable + 'static, a: &[f
     let out = HostArray::allocate(operation.layout().outputs())?.filled(f32::NAN);
     let (call, to) = (
         ArrayCall::new(Box::new(operation), [input(a), input(b), None]),
-        Destination { out: &out, checkpoint: &|_| Ok(()) },
+        Attempt { out: &out.clone().into(), workers: None, checkpoint: &|_| Ok(()) },
     );
     call.run(gpu, &to).await?;
     Ok(Float32Array::new(out.as_js()).to_vec())

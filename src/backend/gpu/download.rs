@@ -58,6 +58,7 @@ impl Download {
             target.prepare_during(&mapped).await?;
         }
         self.gpu.hasten(&sound).await?;
-        self.receive(&mut |place, memory| target.out.scatter_from(&target.ranges, place, memory)).await
+        let out = target.out.arrival().await?;
+        self.receive(&mut |place, memory| out.scatter_from(&target.ranges, place, memory)).await
     }
 }

@@ -70,9 +70,11 @@ impl Gpu {
     }
 
     /// For when nobody awaits a proof.
-pub(super) fn abandon_ledger(&self) { self.ledger.borrow_mut().ring = None; }
+    pub(super) fn abandon_ledger(&self) {
+        self.ledger.borrow_mut().ring = None;
+    }
 
-/// The caller writes the serial number to the ring, behind its work. The completion tells if it arrived.
+    /// The caller writes the serial number to the ring, behind its work. The completion tells if it arrived.
     pub(super) fn open_entry(&self) -> (Rc<Buffer>, Serial, Completion) {
         let (ring, proof) = (self.ledger_ring(), self.or_lost(Completion::default()));
         let mut ledger = self.ledger.borrow_mut();

@@ -53,7 +53,7 @@ impl Backend for Rc<Gpu> {
 
     fn run(
         &self,
-        operation: &dyn Operation,
+        operation: Rc<dyn Operation>,
         inputs: &[Option<View>],
         output: View,
         causes: &mut Vec<Completion>,
@@ -76,9 +76,9 @@ impl Backend for Rc<Gpu> {
         let operands = operands(inputs, output);
         let plan = operation.plan(&operands, &self.profile.borrow());
         if self.launch(&plan, &resources, causes) {
-            self.check_kernels(&plan, operation, &operands, causes);
+            self.check_kernels(&plan, &*operation, &operands, causes);
         }
-        self.observe(&plan, operation, &operands);
+        self.observe(&plan, &*operation, &operands);
         if let Some(flag) = narrowing {
             let mut download = Download::new(self);
             download.append(flag, 0..1);
@@ -125,7 +125,9 @@ impl Backend for Rc<Gpu> {
         self.flush();
         self.is_closed.set(true);
         self.empty_pool();
-        if is_idle { self.abandon_ledger(); }
+        if is_idle {
+            self.abandon_ledger();
+        }
     }
 }
 
@@ -154,7 +156,7 @@ impl Read for Reading {
         gpu.seal();
         Box::pin(async move {
             let whole = CopyRanges::contiguous(0, out.length() as usize);
-            download.receive_into(&ReadbackTarget::new(&out, whole, spoilable), causes).await?;
+            download.receive_into(&ReadbackTarget::new(&out.clone().into(), whole, spoilable), causes).await?;
             Ok(out)
         })
     }

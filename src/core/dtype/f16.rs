@@ -23,9 +23,34 @@ fn decode(planes: &[&[u8]; MAX_PLANES], start: usize, stride: usize, line: &mut 
     }
 }
 
-/// Converts whole quads, and returns how many values that was.
+/// Converts whole sixteens as if all were normal, and again any that hold a zero, a subnormal or no finite number.
+/// Returns how many values that was.
 #[cfg(target_arch = "wasm32")]
 fn widen(halves: &[[u8; 2]], line: &mut [f32]) -> usize {
+    use crate::core::simd::{in_registers, store};
+    use core::arch::wasm32::*;
+    let [kept, rebias, one, exponent] = in_registers([0x8fff, (127 - 15) << 7, 0x400, 0x7800].map(|bits| u16x8_splat(bits)));
+for (out, halves) in line.as_chunks_mut::<16>().0.iter_mut().zip(halves.as_chunks::<16>().0) {
+        let ([low, high], quads): ([v128; 2], _) = (bytemuck::cast(*halves), out.as_chunks_mut::<4>().0);
+        let mut eight = |bits, at: usize| {
+            let upper = u16x8_add(v128_and(i16x8_shr(bits, 3), kept), rebias);
+            let lower = u16x8_shl(bits, 13);
+            store(&mut quads[at], u16x8_shuffle::<0, 8, 1, 9, 2, 10, 3, 11>(lower, upper));
+            store(&mut quads[at + 1], u16x8_shuffle::<4, 12, 5, 13, 6, 14, 7, 15>(lower, upper));
+            v128_and(u16x8_add(bits, one), exponent)
+        };
+        if !u16x8_all_true(u16x8_min(eight(low, 0), eight(high, 2))) {
+            widen_any(halves, out);
+        }
+    }
+    let done = line.len() / 16 * 16;
+    done + widen_any(&halves[done..], &mut line[done..])
+}
+
+/// Converts whole quads.
+#[cfg(target_arch = "wasm32")]
+#[inline(always)]
+fn widen_any(halves: &[[u8; 2]], line: &mut [f32]) -> usize {
     use core::arch::wasm32::*;
     const REBIAS: u32 = (127 - 15) << 23;
     const SMALLEST_NORMAL: u32 = REBIAS + (1 << 23);

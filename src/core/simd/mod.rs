@@ -2,9 +2,9 @@
 
 #[cfg_attr(target_arch = "wasm32", path = "wasm.rs")]
 #[cfg_attr(not(target_arch = "wasm32"), path = "portable.rs")]
-mod lanes;
+mod target;
 
-pub use lanes::*;
+pub use target::*;
 
 pub type Quad = [f32; 4];
 
@@ -22,8 +22,7 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     for (a, b) in a_last.iter().zip(b_last) {
         s0 = multiply_add(load(a), load(b), s0);
     }
-    let mut lanes = [0.0; 4];
-    store(&mut lanes, add(add(s0, s1), add(s2, s3)));
+    let lanes = lanes(add(add(s0, s1), add(s2, s3)));
     a_rest.iter().zip(b_rest).fold((lanes[0] + lanes[1]) + (lanes[2] + lanes[3]), |sum, (a, b)| sum + a * b)
 }
 
@@ -33,7 +32,57 @@ pub fn axpy(sums: &mut [f32], factor: f32, values: &[f32]) {
     for (sum, quad) in sum_quads.iter_mut().zip(quads) {
         store(sum, multiply_add(splat(factor), load(quad), load(sum)));
     }
-    sum_rest.iter_mut().zip(rest).for_each(|(sum, value)| *sum += factor * value);
+    // Rounded as the quads are, so that a value's bits do not depend on where a block starts.
+    for (sum, &value) in sum_rest.iter_mut().zip(rest) {
+        *sum = lanes(multiply_add(splat(factor), splat(value), splat(*sum)))[0];
+    }
+}
+
+#[inline(always)]
+pub fn lanes(quad: F32x4) -> Quad {
+    bytemuck::cast(quad)
+}
+
+/// For the constants of a loop, which V8 would otherwise build anew, in three instructions, at each use.
+#[inline(always)]
+pub fn in_registers<const COUNT: usize>(constants: [F32x4; COUNT]) -> [F32x4; COUNT] { std::hint::black_box(constants) }
+
+/// Changes each value in place.
+#[inline(always)]
+pub fn map(values: &mut [f32], function: impl Fn(F32x4) -> F32x4) {
+    let (quads, rest) = values.as_chunks_mut::<4>();
+    let mut last = [0.0; 4];
+    last[..rest.len()].copy_from_slice(rest);
+    for quads in [quads, std::slice::from_mut(&mut last)] {
+        for quad in quads {
+            store(quad, function(load(quad)));
+        }
+    }
+    rest.copy_from_slice(&last[..rest.len()]);
+}
+
+/// Horner's rule, from the highest power down.
+macro_rules! polynomial {
+($x:expr; $first:expr $(, $rest:expr)*) => {{
+    let sum = $crate::core::simd::splat($first);
+    $(let sum = $crate::core::simd::multiply_add(sum, $x, $crate::core::simd::splat($rest));)*
+    sum
+}};
+}
+pub(crate) use polynomial;
+
+/// exp(−x) for x ≥ 0, within 2 ULP, and 0 where that would be subnormal.
+#[inline(always)]
+pub fn decay(x: F32x4) -> F32x4 {
+    // Leaves the biased exponent of the nearest power of two in the low bits.
+    const ROUNDER: f32 = 12_582_912.0 + 127.0;
+    // ln 2 in two parts, of which the first has few bits.
+    const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
+    let rounded = multiply_add(x, splat(-std::f32::consts::LOG2_E), splat(ROUNDER));
+    let halvings = sub(splat(ROUNDER), rounded);
+    let rest = multiply_add(halvings, splat(LN_2[1]), sub(mul(halvings, splat(LN_2[0])), x));
+    let series = polynomial!(rest; 1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0);
+    select(splat(0.0), mul(series, shift_left(rounded, 23)), less(splat(87.0), x))
 }
 
 /// out = function(a, b)
@@ -44,6 +93,6 @@ pub fn combine(out: &mut [f32], a: &[f32], b: &[f32], function: impl Fn(F32x4, F
         store(out, function(load(a), load(b)));
     }
     for ((out, &a), &b) in out.iter_mut().zip(a).zip(b).skip(done) {
-        *out = bytemuck::cast::<F32x4, Quad>(function(splat(a), splat(b)))[0];
+        *out = lanes(function(splat(a), splat(b)))[0];
     }
 }

@@ -1,5 +1,9 @@
 use core::arch::wasm32::*;
-pub use core::arch::wasm32::{f32x4_splat as splat, v128 as F32x4};
+
+pub use core::arch::wasm32::{
+    f32x4_abs as abs, f32x4_add as add, f32x4_div as div, f32x4_lt as less, f32x4_mul as mul, f32x4_pmax as max,
+    f32x4_splat as splat, f32x4_sub as sub, i32x4_shl as shift_left, v128 as F32x4, v128_bitselect as select,
+};
 
 #[inline(always)]
 pub fn load(quad: &[f32; 4]) -> F32x4 {
@@ -11,26 +15,6 @@ pub fn load(quad: &[f32; 4]) -> F32x4 {
 pub fn store(quad: &mut [f32; 4], value: F32x4) {
     // SAFETY: as in `load`.
     unsafe { v128_store(quad.as_mut_ptr().cast(), value) }
-}
-
-#[inline(always)]
-pub fn add(a: F32x4, b: F32x4) -> F32x4 {
-    f32x4_add(a, b)
-}
-
-#[inline(always)]
-pub fn mul(a: F32x4, b: F32x4) -> F32x4 {
-    f32x4_mul(a, b)
-}
-
-#[inline(always)]
-pub fn sub(a: F32x4, b: F32x4) -> F32x4 {
-    f32x4_sub(a, b)
-}
-
-#[inline(always)]
-pub fn div(a: F32x4, b: F32x4) -> F32x4 {
-    f32x4_div(a, b)
 }
 
 #[inline(always)]

@@ -170,7 +170,8 @@ impl KnownAnswer {
                 (0..k.size).map(|step| a[at[A] + step * k.strides[A]] * b[at[B] + step * k.strides[B]]).sum();
             let earlier = if accumulate { expected[at[C]] } else { 0.0 };
             let bias = layout.offsets[BIAS].map_or(0.0, |_| beta * value(BIAS, at[BIAS]));
-            expected[at[C]] = activation.apply(alpha * (sum + earlier) + bias);
+            expected[at[C]] = alpha * (sum + earlier) + bias;
+            activation.apply(&mut expected[at[C]..][..1]);
         }
         Ok(result
             .iter()

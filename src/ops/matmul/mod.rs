@@ -1,7 +1,7 @@
 //! c = activation(alpha · a · b + beta · bias), with NumPy's shape rules.
 
 pub mod arrays;
-mod cpu;
+pub mod cpu;
 mod epilogue;
 mod gpu;
 pub mod known_answer;
@@ -12,11 +12,11 @@ pub mod schedule;
 pub mod selection;
 pub mod tiles;
 
-pub use product::{A, B, BIAS, C, Epilogue, Matmul, Order, Precision, Schedule};
+pub use product::{A, B, BIAS, C, Epilogue, Matmul, Order, Precision, Schedule, is_gemv};
 pub use rule::Gemm;
 
 use super::operation::{Operands, Operation, Streamable};
-use crate::core::blocks::{Block, Blocks};
+use crate::core::blocks::{Block, Blocks, Budget};
 use crate::core::error::Result;
 use crate::core::layout::Layout;
 use crate::core::memory::{Reader, Writer};
@@ -72,12 +72,20 @@ impl Streamable for Matmul {
         (blocks, Box::new(Self { schedule: Some(schedule), ..self.clone() }))
     }
 
+    fn streamed_on_cpu(&self, threads: usize) -> (Blocks<'_>, Box<dyn Streamable>) {
+        if is_gemv(&self.layout) {
+            return (Blocks::new(&self.layout, &Budget::cpu(&self.layout)), Box::new(self.clone()));
+        }
+        let (blocks, product) = cpu::blocks::cut(self, threads);
+        (blocks, Box::new(product))
+    }
+
     fn for_block(&self, block: Block) -> Box<dyn Streamable> {
         Box::new(self.block(block))
     }
 
     fn kernel_name(&self, gpu: Option<&Profile>) -> String {
-        let Some(gpu) = gpu else { return cpu::kernel_name(&self.layout).into() };
+        let Some(gpu) = gpu else { return cpu::kernel_name(self).into() };
         let (_, schedule) = schedule::cut(self, gpu.limits.resident_budget(), gpu);
         let name = match schedule.order {
             Order::Simple => "simple".into(),

@@ -57,6 +57,11 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    /// With k in one part.
+    pub fn whole(order: Order) -> Self {
+        Self { order, split_length: usize::MAX }
+    }
+
     pub fn splits(self, depth: usize) -> usize {
         depth.div_ceil(self.split_length).max(1)
     }

@@ -48,7 +48,7 @@ pub fn cut<'a>(product: &'a Matmul, budget: Budget, gpu: &Profile) -> (Blocks<'a
 
 fn choose(block: &Layout, product: &Matmul, gpu: &Profile) -> Schedule {
     let [m, n, k] = block.sizes();
-    let whole = |order| Schedule { order, split_length: usize::MAX };
+    let whole = Schedule::whole;
     let gemv = |team| {
         let (few_rows, transposed) = with_few_rows(block);
         Order::Gemv { team, transposed, dot: is_dot(&few_rows) }

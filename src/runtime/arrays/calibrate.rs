@@ -1,12 +1,12 @@
 //! Times a few small calls on both backends, for the router.
 
-use super::{ArrayCall, Destination};
+use super::{ArrayCall, Attempt};
 use crate::backend::gpu::Gpu;
 use crate::core::error::{Result, error};
+use crate::core::stopwatch::{Lap, Stopwatch};
 use crate::host::{HostArray, now};
 use crate::ops::matmul::{Gemm, arrays::ArrayMatmul};
 use crate::runtime::routing::{CPU_PROBES, GPU_PROBES, Router};
-use crate::runtime::stopwatch::{Lap, Stopwatch};
 use std::rc::Rc;
 
 const MAX_ROUNDS: usize = 5;
@@ -15,7 +15,7 @@ const BUDGET_MILLISECONDS: f64 = 80.0;
 /// Into a new result, as most calls are: the GPU hides the cost of its memory and the CPU does not.
 async fn run(call: &ArrayCall, gpu: Option<&Rc<Gpu>>) -> Result {
     let out = HostArray::allocate(call.operation.layout().outputs())?;
-    call.run(gpu, &Destination { out: &out, checkpoint: &|_| Ok(()) }).await
+    call.run(gpu, &Attempt { out: &out.into(), workers: None, checkpoint: &|_| Ok(()) }).await
 }
 
 async fn time(call: &ArrayCall, gpu: Option<&Rc<Gpu>>) -> Result<f64> {

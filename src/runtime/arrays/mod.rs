@@ -8,11 +8,11 @@ mod semaphore;
 pub use calibrate::calibrate;
 
 use crate::backend::gpu::Gpu;
-use crate::core::blocks::{Block, Blocks, Budget};
-use crate::core::error::{Code, Result, error};
+use crate::core::blocks::{Block, Blocks};
+use crate::core::error::{Code, Result, stopped};
 use crate::core::layout::{Layout, OUTPUT};
 use crate::core::ranges::packed;
-use crate::host::{Completion, HostArray};
+use crate::host::{Completion, HostArray, ResultArray, Workers};
 use crate::kernel::profile::Profile;
 use crate::ops::operation::Streamable;
 use std::{cell::RefCell, rc::Rc};
@@ -26,9 +26,11 @@ pub struct ArrayCall {
     turn: RefCell<Completion>,
 }
 
-pub struct Destination<'a> {
+/// What the caller provides for one run of a call.
+pub struct Attempt<'a> {
     /// Must not overlap an input, unless it is one operand of an add on the CPU.
-    pub out: &'a HostArray,
+    pub out: &'a ResultArray,
+    pub workers: Option<&'a Workers>,
     /// Told the fraction done between blocks. An error stops the call.
     pub checkpoint: &'a dyn Fn(f64) -> Result,
 }
@@ -40,24 +42,20 @@ impl ArrayCall {
 
     /// Ends a wait for memory, during which the call comes to no checkpoint.
     pub fn interrupt(&self) {
-        self.turn.borrow().settle(Err(error!(InvalidArgument, "the call was stopped")));
+        self.turn.borrow().settle(Err(stopped()));
     }
 
     /// On a GPU, or else the CPU.
-    pub async fn run(&self, gpu: Option<&Rc<Gpu>>, to: &Destination<'_>) -> Result {
-        let Some(gpu) = gpu else { return self.run_on_cpu(to).await };
+    pub async fn run(&self, gpu: Option<&Rc<Gpu>>, attempt: &Attempt<'_>) -> Result {
+        let Some(gpu) = gpu else { return self.run_on_cpu(attempt).await };
         // When a kernel is retired, another takes over.
         loop {
             let retired = gpu.profile.borrow().broken.len();
-            match self.run_on_gpu(gpu, to).await {
+            match self.run_on_gpu(gpu, attempt).await {
                 Err(error) if error.code == Code::GpuError && gpu.profile.borrow().broken.len() > retired => {}
                 outcome => return outcome,
             }
         }
-    }
-
-    fn cpu_blocks(&self) -> Blocks<'_> {
-        Blocks::new(self.operation.layout(), &Budget::cpu(self.operation.layout()))
     }
 
     fn gpu_blocks(&self, gpu: &Profile) -> (Blocks<'_>, Box<dyn Streamable>) {
@@ -73,13 +71,8 @@ impl ArrayCall {
 
     /// The kernel for the first block.
     pub fn kernel_name(&self, gpu: Option<&Profile>) -> String {
-        let name = |blocks: Blocks, operation: &dyn Streamable| {
-            blocks.iter().next().map_or_else(|| "none".into(), |block| packed_block(operation, &block).kernel_name(gpu))
-        };
-        match gpu.map(|gpu| self.gpu_blocks(gpu)) {
-            Some((blocks, operation)) => name(blocks, &*operation),
-            None => name(self.cpu_blocks(), &*self.operation),
-        }
+        let (blocks, operation) = gpu.map_or_else(|| self.operation.streamed_on_cpu(1), |gpu| self.gpu_blocks(gpu));
+        blocks.iter().next().map_or_else(|| "none".into(), |block| packed_block(&*operation, &block).kernel_name(gpu))
     }
 }
 

@@ -1,49 +1,78 @@
 use super::semaphore::{CPU, Permit};
-use super::{ArrayCall, Destination, packed_block};
+use super::{ArrayCall, Attempt, packed_block};
+use crate::backend::cpu::{Store, run_blocks};
+use crate::core::blocks::Block;
 use crate::core::error::Result;
-use crate::core::layout::OUTPUT;
+use crate::core::layout::{Layout, OUTPUT};
 use crate::core::memory::{Reader, Writer, zeroed};
 use crate::core::ranges::CopyRanges;
-use crate::host::TimeSlice;
+use crate::host::{HostArray, Workers};
+use crate::ops::operation::Streamable;
 
 const MAX_BYTES: u64 = 64 << 20;
 
+struct Arrays<'a> {
+    call: &'a ArrayCall,
+    operation: &'a dyn Streamable,
+    largest: &'a Layout,
+    out: HostArray,
+    checkpoint: &'a dyn Fn(f64) -> Result,
+    /// A dense copy of each operand of a block, once this thread computes one.
+    memory: Vec<f32>,
+    loaded: [Option<CopyRanges>; OUTPUT],
+}
+
+impl Store for Arrays<'_> {
+    fn gather(&self, input: usize, ranges: &CopyRanges, to: &HostArray) -> Result {
+        self.call.inputs[input].iter().try_for_each(|array| array.gather_to(ranges, 0..ranges.elements(), to))
+    }
+
+    fn scatter(&self, ranges: &CopyRanges, from: &HostArray) -> Result {
+        self.out.scatter_from(ranges, 0..ranges.elements(), from)
+    }
+
+    fn compute(&mut self, block: Block) -> Result {
+        if self.memory.is_empty() {
+            self.memory = zeroed(self.largest.total_elements() as usize)?;
+        }
+        let mut c = self.memory.as_mut_slice();
+        let inputs: [&mut [f32]; OUTPUT] =
+            std::array::from_fn(|input| c.split_off_mut(..self.largest.elements(input)).unwrap_or_default());
+        for (operand, array) in self.call.inputs_of(&block.layout) {
+            let ranges = CopyRanges::of(&block.layout, operand);
+            if self.loaded[operand].as_ref() != Some(&ranges) {
+                array.gather(&ranges, &mut inputs[operand][..ranges.elements()])?;
+                self.loaded[operand] = Some(ranges);
+            }
+        }
+        let readers: [_; OUTPUT] =
+            std::array::from_fn(|input| block.layout.offsets[input].map(|_| Reader::of_floats(inputs[input])));
+        packed_block(self.operation, &block).compute(&readers, &mut Writer::of_floats(c))?;
+        if block.last {
+            let ranges = CopyRanges::of(&block.layout, OUTPUT);
+            self.out.scatter(&ranges, &c[..ranges.elements()])?;
+        }
+        Ok(())
+    }
+
+    fn checkpoint(&self, done: f64) -> Result {
+        (self.checkpoint)(done)
+    }
+}
+
 impl ArrayCall {
-    pub(super) async fn run_on_cpu(&self, to: &Destination<'_>) -> Result {
-        let blocks = self.cpu_blocks();
+    pub(super) async fn run_on_cpu(&self, attempt: &Attempt<'_>) -> Result {
+        let (blocks, operation) = self.operation.streamed_on_cpu(attempt.workers.map_or(1, Workers::threads));
         if blocks.count() == 0 {
             return Ok(());
         }
-        let largest = blocks.largest();
-        (to.checkpoint)(0.0)?;
+        let (largest, checkpoint) = (blocks.largest(), attempt.checkpoint);
+        checkpoint(0.0)?;
         let _permit = Permit::acquire(&CPU, largest.total_elements() * 4, MAX_BYTES, &self.turn).await?;
-        (to.checkpoint)(0.0)?;
-        let mut memory: Vec<f32> = zeroed(largest.total_elements() as usize)?;
-        let mut c = memory.as_mut_slice();
-        let inputs: [&mut [f32]; OUTPUT] =
-            std::array::from_fn(|input| c.split_off_mut(..largest.elements(input)).unwrap_or_default());
-        let mut loaded: [Option<CopyRanges>; OUTPUT] = Default::default();
-
-        for (index, block) in blocks.iter().enumerate() {
-            let _slice = TimeSlice::start().await;
-            if index > 0 {
-                (to.checkpoint)(index as f64 / blocks.count() as f64)?;
-            }
-            for (operand, array) in self.inputs_of(&block.layout) {
-                let ranges = CopyRanges::of(&block.layout, operand);
-                if loaded[operand].as_ref() != Some(&ranges) {
-                    array.gather(&ranges, &mut inputs[operand][..ranges.elements()])?;
-                    loaded[operand] = Some(ranges);
-                }
-            }
-            let readers: [_; OUTPUT] =
-                std::array::from_fn(|input| block.layout.offsets[input].map(|_| Reader::of_floats(inputs[input])));
-            packed_block(&*self.operation, &block).compute(&readers, &mut Writer::of_floats(c))?;
-            if block.last {
-                let ranges = CopyRanges::of(&block.layout, OUTPUT);
-                to.out.scatter(&ranges, &c[..ranges.elements()])?;
-            }
-        }
-        Ok(())
+        checkpoint(0.0)?;
+        let (out, operation) = (attempt.out.arrival().await?, &*operation);
+        let mut arrays =
+            Arrays { call: self, operation, largest, out, checkpoint, memory: Vec::new(), loaded: Default::default() };
+        run_blocks(&blocks, operation, attempt.workers, &mut arrays).await
     }
 }

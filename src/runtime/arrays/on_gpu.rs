@@ -1,5 +1,5 @@
 use super::semaphore::{GPU, Permit};
-use super::{ArrayCall, Destination, packed_block};
+use super::{ArrayCall, Attempt, packed_block};
 use crate::backend::gpu::{Download, Gpu, PooledBuffer, Resources, Usage};
 use crate::core::error::Result;
 use crate::core::layout::OUTPUT;
@@ -9,7 +9,7 @@ use crate::ops::operation::Operands;
 use std::rc::Rc;
 
 impl ArrayCall {
-    pub(super) async fn run_on_gpu(&self, gpu: &Rc<Gpu>, to: &Destination<'_>) -> Result {
+    pub(super) async fn run_on_gpu(&self, gpu: &Rc<Gpu>, attempt: &Attempt<'_>) -> Result {
         let (blocks, whole) = self.gpu_blocks(&gpu.profile.borrow());
         if blocks.count() == 0 {
             return Ok(());
@@ -19,11 +19,11 @@ impl ArrayCall {
         // The pool rounds a buffer up by as much as an eighth.
         let bytes = (blocks.largest().total_elements() * 4 + result_bytes as u64) * 9 / 8 + staging.unwrap_or(0);
         let limit = gpu.profile.borrow().limits.streaming_bytes();
-        (to.checkpoint)(0.0)?;
+        (attempt.checkpoint)(0.0)?;
         let _permit = Permit::acquire(&GPU, bytes, limit, &self.turn).await?;
         gpu.seal();
         gpu.drain().await;
-        (to.checkpoint)(0.0)?;
+        (attempt.checkpoint)(0.0)?;
         // Queued tensor work goes first and by itself, so that neither's failure is the other's.
         gpu.flush();
         let result = gpu.acquire(Usage::Storage, result_bytes);
@@ -34,11 +34,11 @@ impl ArrayCall {
         for (index, block) in blocks.iter().enumerate() {
             gpu.alive()?;
             if index > 0 {
-                (to.checkpoint)(index as f64 / blocks.count() as f64)?;
+                (attempt.checkpoint)(index as f64 / blocks.count() as f64)?;
             }
             let target = unfinished
                 .take()
-                .unwrap_or_else(|| ReadbackTarget::new(to.out, CopyRanges::of(&block.layout, OUTPUT), true));
+                .unwrap_or_else(|| ReadbackTarget::new(attempt.out, CopyRanges::of(&block.layout, OUTPUT), true));
             let (operation, operands) = (packed_block(&*whole, &block), Operands::packed(&block.layout));
             let plan = operation.plan(&operands, &gpu.profile.borrow());
             let (compiled, mut causes) = (gpu.compile_plan(&plan), Vec::new());

@@ -15,7 +15,7 @@ impl Tensor {
     /// A new tensor on this one's backend.
     pub fn apply(
         &self,
-        operation: &dyn Operation,
+        operation: Rc<dyn Operation>,
         inputs: &[Option<&Self>],
         shape: Shape,
         dtype: Dtype,
@@ -28,7 +28,7 @@ impl Tensor {
     /// Gives a new f32 tensor, unless there is an `out`.
     pub fn apply_into(
         &self,
-        operation: &dyn Operation,
+        operation: Rc<dyn Operation>,
         inputs: &[Option<&Self>],
         shape: Shape,
         out: Option<&Self>,
@@ -45,7 +45,7 @@ impl Tensor {
 
     pub fn transpose(&self, order: Option<&[u64]>) -> Result<Self> {
         let (shape, operation) = Transpose::new(&self.shape, order)?;
-        self.apply(&operation, &[Some(self)], shape, self.dtype())
+        self.apply(Rc::new(operation), &[Some(self)], shape, self.dtype())
     }
 
     /// Makes an operation along the last axis work along another. A negative axis counts from the end.
@@ -75,10 +75,10 @@ impl Tensor {
 
     /// Overwrites this tensor with another of as many elements, converting the dtype.
     pub(super) fn copy_from(&self, source: &Self) -> Result {
-        self.overwrite(&Elementwise::copy(self.shape.count()), &[Some(source)])
+        self.overwrite(Rc::new(Elementwise::copy(self.shape.count())), &[Some(source)])
     }
 
-    fn overwrite(&self, operation: &dyn Operation, inputs: &[Option<&Self>]) -> Result {
+    fn overwrite(&self, operation: Rc<dyn Operation>, inputs: &[Option<&Self>]) -> Result {
         if inputs.iter().flatten().any(|input| !Rc::ptr_eq(input.heap(), self.heap())) {
             return Err(error!(DeviceLost, "a tensor belongs to a GPU device that was lost and has been replaced"));
         }
@@ -89,7 +89,7 @@ impl Tensor {
         let read = || inputs.iter().enumerate().map(|(index, input)| input.filter(|_| operation.reads(index)));
         // No buffer can be bound both to read and to write.
         if read().flatten().any(|input| Rc::ptr_eq(&input.storage, &self.storage)) {
-            return self.copy_from(&self.apply(operation, inputs, self.shape.clone(), self.dtype())?);
+            return self.copy_from(&self.apply(operation.clone(), inputs, self.shape.clone(), self.dtype())?);
         }
 
         let (mut causes, mut held) = (Vec::new(), Vec::with_capacity(inputs.len()));

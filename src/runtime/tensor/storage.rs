@@ -20,7 +20,8 @@ impl Heap {
     }
 
     /// Frees the memory of every tensor, whoever still holds it. Reads under way have their own copy.
-    pub fn release(&self, is_idle: bool) { self.backend.close(is_idle);
+    pub fn release(&self, is_idle: bool) {
+        self.backend.close(is_idle);
         self.storages.take().iter().filter_map(Weak::upgrade).for_each(|storage| storage.release());
     }
 

@@ -10,6 +10,7 @@ use crate::core::shape::Shape;
 use crate::host::{HostArray, TimeSlice};
 use crate::ops::topk::ranking::{Entry, Ranking, value_of};
 use crate::ops::topk::{ENTRY_WORDS, TopK};
+use std::rc::Rc;
 
 /// `indices` is a `Float32Array` that holds the bits of a `Uint32Array`.
 pub struct Best {
@@ -68,8 +69,12 @@ impl Tensor {
         let best = Best { values: HostArray::allocate(length)?, indices: HostArray::allocate(length)? };
         let mut read = self.backend().read(HostArray::allocate(pieces.iter().map(TopK::words).sum())?, false);
         for piece in &pieces {
-            let winners =
-                self.apply(piece, &[Some(self)], Shape::from_sizes("the result", &[piece.words()])?, Dtype::F32)?;
+            let winners = self.apply(
+                Rc::new(piece.clone()),
+                &[Some(self)],
+                Shape::from_sizes("the result", &[piece.words()])?,
+                Dtype::F32,
+            )?;
             winners.append_to(&mut *read, &mut causes)?;
         }
         let winners = read.finish(causes);

@@ -117,8 +117,12 @@ impl Tensor {
             let chunk = CONVERTED_ELEMENTS.min(self.backend().limits().max_tensor_bytes() / 4);
             for start in (0..length).step_by(chunk) {
                 let part = self.part(start..length.min(start + chunk))?;
-                let floats =
-                    self.apply(&Elementwise::copy(part.shape.count()), &[Some(&part)], part.shape.clone(), Dtype::F32)?;
+                let floats = self.apply(
+                    Rc::new(Elementwise::copy(part.shape.count())),
+                    &[Some(&part)],
+                    part.shape.clone(),
+                    Dtype::F32,
+                )?;
                 floats.append_to(&mut *read, &mut causes)?;
             }
         }

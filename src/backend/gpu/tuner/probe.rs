@@ -75,7 +75,7 @@ impl Probe {
     /// A plain product with k in one part.
     pub fn plain(gpu: &Rc<Gpu>, [m, k, n]: [u64; 3]) -> Result<Self> {
         let mut product = ArrayMatmul { batch: 1, m, k, n, gemm: Gemm::default() }.product(None, None, None)?;
-        product.schedule = Some(Schedule { order: Order::Tiled, split_length: usize::MAX });
+        product.schedule = Some(Schedule::whole(Order::Tiled));
         Ok(Self::of(gpu, &product, &Operands::packed(&product.layout)))
     }
 

@@ -2,24 +2,29 @@
 //!
 //! Nine quads of sums, three of b and three of a are all the SIMD registers that V8 has on x86-64. Larger
 //! tiles spill and run at half the speed, which is why this is not the crate matrixmultiply, with its 8 × 8.
+//! ARM has twice as many, and so takes two panels of a at once.
 
 use crate::core::error::Result;
 use crate::core::layout::Layout;
 use crate::core::memory::{Reader, zeroed};
 use crate::core::simd::{F32x4, Quad, add, load, multiply_add, splat, store, transpose};
 use crate::ops::matmul::product::{A, B, C};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const ROWS: usize = 3;
 const COL_QUADS: usize = 3;
 const COLS: usize = 4 * COL_QUADS;
 /// A panel of b stays in L1, and a block of each operand in L2.
-const BLOCK_K: usize = 256;
+pub const BLOCK_K: usize = 256;
 const BLOCK_M: usize = 22 * ROWS;
 const BLOCK_N: usize = 44 * COLS;
 
+/// Whether to keep 6 × 12 sums in registers. Both kernels give the same bits.
+pub static IS_WIDE: AtomicBool = AtomicBool::new(false);
+
 /// Room for each panel. Panels a power of two apart would fight over one cache set while they are packed.
 fn panel_steps(depth: usize) -> usize {
-    depth + 2
+    depth.next_multiple_of(4) + 2
 }
 
 /// Part of an operand: `lines` along its outer axis by `depth` along k.
@@ -81,28 +86,95 @@ fn interleave([a, b, c, d]: [&[f32]; 4], width: usize, out: &mut [Quad]) {
     }
 }
 
-/// Adds the product of two panels to the first `rows` × `cols` of `c`.
+type Sums = [[F32x4; COL_QUADS]; ROWS];
+
+/// Written out, since a build for size would fill an array in memory, and leave it there.
+#[inline(always)]
+fn no_sums() -> Sums {
+let zero = splat(0.0);
+[[zero, zero, zero], [zero, zero, zero], [zero, zero, zero]]
+}
+
+#[inline(always)]
+fn step(sums: &mut Sums, a: &Quad, b: &[Quad; COL_QUADS]) {
+    let b = [load(&b[0]), load(&b[1]), load(&b[2])];
+    let row = |sums: [F32x4; COL_QUADS], factor: f32| {
+        let a = splat(factor);
+        [multiply_add(a, b[0], sums[0]), multiply_add(a, b[1], sums[1]), multiply_add(a, b[2], sums[2])]
+    };
+    *sums = [row(sums[0], a[0]), row(sums[1], a[1]), row(sums[2], a[2])];
+}
+
+/// Adds to the first `rows` × `cols` of `c`.
+#[inline(always)]
+fn add_sums(sums: Sums, c: &mut [f32], pitch: usize, rows: usize, cols: usize) {
+    if rows < ROWS || cols < COLS {
+        let [[a, b, d], [e, f, g], [h, i, j]] = sums;
+return add_edge(&[[a, b, d], [e, f, g], [h, i, j]], c, pitch, rows, cols);
+    }
+    let mut row = |at: usize, sums: [F32x4; COL_QUADS]| {
+        let quads = c[at..at + COLS].as_chunks_mut().0;
+        let mut add_quad = |index: usize| {
+            let sum = add(load(&quads[index]), sums[index]);
+            store(&mut quads[index], sum)
+        };
+        add_quad(0);
+        add_quad(1);
+        add_quad(2);
+    };
+    row(0, sums[0]);
+    row(pitch, sums[1]);
+    row(2 * pitch, sums[2]);
+}
+
+#[inline(never)]
+fn add_edge(sums: &Sums, c: &mut [f32], pitch: usize, rows: usize, cols: usize) {
+    for (row, sums) in sums.iter().enumerate().take(rows) {
+        let sums: &[f32] = bytemuck::cast_slice(sums);
+        c[row * pitch..][..cols.min(COLS)].iter_mut().zip(sums).for_each(|(value, sum)| *value += sum);
+    }
+}
+
 // A function of its own tiers up after a few calls; wasm has no on-stack replacement.
 #[inline(never)]
-fn multiply_panels(a: &[Quad], b: &[[Quad; COL_QUADS]], c: &mut [f32], pitch: usize, rows: usize, cols: usize) {
-    let mut sums = [[splat(0.0); COL_QUADS]; ROWS];
-    for (a, b) in a.iter().zip(b) {
-        let b = [load(&b[0]), load(&b[1]), load(&b[2])];
-        let step = |sums: [F32x4; COL_QUADS], factor: f32| {
-            let a = splat(factor);
-            [multiply_add(a, b[0], sums[0]), multiply_add(a, b[1], sums[1]), multiply_add(a, b[2], sums[2])]
-        };
-        sums = [step(sums[0], a[0]), step(sums[1], a[1]), step(sums[2], a[2])];
-    }
-    for (row, sums) in sums.iter().enumerate().take(rows) {
-        let (quads, rest) = c[row * pitch..row * pitch + cols].as_chunks_mut::<4>();
-        for (quad, &sum) in quads.iter_mut().zip(sums) {
-            store(quad, add(load(quad), sum));
+fn multiply_panels(
+    a: &[Quad],
+    b: &[[Quad; COL_QUADS]],
+    c: &mut [f32],
+    pitch: usize,
+    [rows, cols, mut depth]: [usize; 3],
+) {
+    let mut sums = no_sums();
+    // Without a branch between two steps, V8 would start the loads of both at once, and spill.
+    for (a, b) in a.as_chunks::<4>().0.iter().zip(b.as_chunks::<4>().0) {
+        step(&mut sums, &a[0], &b[0]);
+        if depth == 1 {
+            break;
         }
-        if let Some(&sum) = sums.get(quads.len()) {
-            rest.iter_mut().zip(bytemuck::cast::<F32x4, Quad>(sum)).for_each(|(value, sum)| *value += sum);
+        step(&mut sums, &a[1], &b[1]);
+        if depth == 2 {
+            break;
         }
+        step(&mut sums, &a[2], &b[2]);
+        if depth == 3 {
+            break;
+        }
+        step(&mut sums, &a[3], &b[3]);
+        depth -= 4;
     }
+    add_sums(sums, c, pitch, rows, cols);
+}
+
+/// `a` holds two panels.
+#[inline(never)]
+fn multiply_wide(a: &[Quad], b: &[[Quad; COL_QUADS]], c: &mut [f32], pitch: usize, [rows, cols, depth]: [usize; 3]) {
+    let (mut upper, mut lower) = (no_sums(), no_sums());
+    for ((first, second), b) in a[..depth].iter().zip(&a[panel_steps(depth)..]).zip(b) {
+        step(&mut upper, first, b);
+        step(&mut lower, second, b);
+    }
+    add_sums(upper, c, pitch, ROWS, cols);
+    add_sums(lower, &mut c[ROWS * pitch..], pitch, rows - ROWS, cols);
 }
 
 /// c += a · b
@@ -144,16 +216,30 @@ pub fn accumulate(layout: &Layout, a: &Reader, b: &Reader, c: &mut [f32]) -> Res
 
 #[inline(never)]
 fn multiply_blocks(a: &[Quad], b: &[[Quad; COL_QUADS]], c: &mut [f32], pitch: usize, [rows, cols, depth]: [usize; 3]) {
-    for (col, b) in (0..cols).step_by(COLS).zip(b.chunks(panel_steps(depth))) {
-        for (row, a) in (0..rows).step_by(ROWS).zip(a.chunks(panel_steps(depth))) {
-            multiply_panels(
-                &a[..depth],
-                b,
-                &mut c[row * pitch + col..],
-                pitch,
-                ROWS.min(rows - row),
-                COLS.min(cols - col),
-            );
+    let (is_wide, steps) = (IS_WIDE.load(Relaxed), panel_steps(depth));
+    for col in (0..cols).step_by(COLS) {
+        let (b, mut row) = (&b[col / COLS * steps..][..steps], 0);
+        while row < rows {
+            let (a, c, sizes) =
+                (&a[row / ROWS * steps..], &mut c[row * pitch + col..], [rows - row, cols - col, depth]);
+            if is_wide && rows - row > ROWS {
+                multiply_wide(a, b, c, pitch, sizes);
+                row += 2 * ROWS;
+            } else {
+                multiply_panels(a, b, c, pitch, sizes);
+                row += ROWS;
+            }
         }
     }
+}
+
+/// Some tens of microseconds of the kernel that `IS_WIDE` names, for timing.
+pub fn exercise() -> Result {
+    const LINES: usize = 12;
+    let mut panels: Vec<Quad> = zeroed((LINES + LINES / ROWS) * panel_steps(BLOCK_K))?;
+    let (c, panels) = panels.split_at_mut(LINES * LINES);
+    for _ in 0..16 {
+        multiply_blocks(panels, panels.as_chunks().0, c.as_flattened_mut(), LINES, [LINES, LINES, BLOCK_K]);
+    }
+    Ok(())
 }

@@ -1,0 +1,54 @@
+//! The pool of `src/js/workers.ts`.
+
+use super::HostArray;
+use js_sys::Promise;
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+
+#[wasm_bindgen]
+extern "C" {
+    #[derive(Clone)]
+    pub type Workers;
+    #[wasm_bindgen(method, getter)]
+    pub fn threads(this: &Workers) -> usize;
+    /// Tells of some multiply-adds that workers could share. Enough of those start them.
+    #[wasm_bindgen(method)]
+    pub fn expect(this: &Workers, work: f64);
+    /// One that has started and is free.
+    #[wasm_bindgen(method)]
+    pub fn take(this: &Workers) -> Option<Worker>;
+    #[wasm_bindgen(method)]
+    fn change(this: &Workers) -> Promise;
+
+    pub type Worker;
+    #[wasm_bindgen(method, getter, js_name = isDead)]
+    pub fn is_dead(this: &Worker) -> bool;
+    #[wasm_bindgen(method, js_name = buffer)]
+    fn raw_buffer(this: &Worker, words: usize) -> JsValue;
+    /// The reply holds the first `results` sums.
+    #[wasm_bindgen(method)]
+    pub fn send(this: &Worker, job: &JsValue, words: usize, results: usize);
+    #[wasm_bindgen(method, js_name = receive)]
+    fn raw_receive(this: &Worker) -> JsValue;
+    #[wasm_bindgen(method)]
+    pub fn release(this: &Worker);
+}
+
+impl Workers {
+    /// Ends when a worker starts, replies or dies.
+    pub async fn next_change(&self) {
+        let _ = JsFuture::from(self.change()).await;
+    }
+}
+
+impl Worker {
+    /// To fill and send. With no memory for one, the worker dies.
+    pub fn buffer(&self, words: usize) -> Option<HostArray> {
+        HostArray::optional("a job", self.raw_buffer(words))
+    }
+
+    /// The next reply, which lasts until `buffer` is called.
+    pub fn receive(&self) -> Option<HostArray> {
+        HostArray::optional("a reply", self.raw_receive())
+    }
+}
