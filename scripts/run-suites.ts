@@ -18,7 +18,7 @@ interface Outcome {
   failure?: string;
 }
 
-const NUMERIC = ["arrays", "tensors", "properties", "rows", "norms", "halves", "numbers"];
+const NUMERIC = ["arrays", "tensors", "properties", "rows", "norms", "halves", "formats", "numbers"];
 const PORTABLE = [...NUMERIC, "inputs", "arguments", "control", "programs"];
 const ON_GPU = [...PORTABLE, "queue", "limits", "faults", "proofs", "sweep", "loss", "loading", "precision"];
 const EVERY = [...ON_GPU, "kernels", "tuning", "bounds", "large", "threads"];
@@ -33,6 +33,7 @@ const ENVIRONMENTS: Record<string, Environment> = {
   "no-webgpu": { browser: "emulated", suites: [...PORTABLE, "fallback"], traits: ["no-webgpu", "plain-simd"] },
   firefox: { browser: "firefox", suites: [...ON_GPU, "kernels", "tuning", "threads"] },
   long: { browser: "emulated", suites: ["programs", "sweep"], traits: ["long"] },
+  gguf: { browser: "emulated", suites: ["gguf"] },
   conformance: { browser: "emulated", suites: ["conformance"] },
   gpu: { browser: "gpu", suites: [...EVERY, "routing", "huge"], traits: ["real-gpu"] },
   "tensor-cores": { browser: "tensor-cores", suites: ["precision"], traits: ["real-gpu", "tensor-cores"] },
@@ -42,7 +43,12 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { only: { type: "string" }, cases: { type: "string", default: "../shared/conformance" } },
 });
-const mounts = { "/conformance/": values.cases, "/package/": "build/package", "/": "tests/browser" };
+const mounts = {
+  "/conformance/": values.cases,
+  "/package/": "build/package",
+  "/build/": "build",
+  "/": "tests/browser",
+};
 let [passed, failed] = [0, 0];
 
 for (const name of positionals) {

@@ -99,6 +99,5 @@ pub(super) fn own<T: Buffer>(buffer: &dyn Buffer) -> &T {
 }
 
 pub(super) fn overflow(dtype: Dtype) -> Error {
-    let (name, range) = (dtype.format().name, dtype.format().range.unwrap_or_default());
-    error!(InvalidArgument, "write: values must be {range} to fit {name}, but one was larger")
+    error!(InvalidArgument, "write: values must be {}, but one was not", dtype.format().demand())
 }

@@ -34,9 +34,10 @@ impl Engine {
     }
 
     #[wasm_bindgen(unchecked_return_type = "Promise<Engine>")]
-    pub fn adopt(device: JsValue, kind: Kind, tensor_cores: bool, on_fallback: Function) -> Promise {
+    pub fn adopt(device: JsValue, kind: Kind, tensor_cores: bool, integer_dot: bool, on_fallback: Function) -> Promise {
         promise(Box::pin(async move {
-            Ok(Self(Heap::new(Box::new(Gpu::adopt(device, kind, tensor_cores, on_fallback).await?))).into())
+            Ok(Self(Heap::new(Box::new(Gpu::adopt(device, kind, tensor_cores, integer_dot, on_fallback).await?)))
+                .into())
         }))
     }
 
@@ -71,6 +72,11 @@ impl Engine {
 
     pub fn upload(&self, bytes: JsValue, length: f64, sizes: &[f64], dtype: Dtype) -> Result<Handle> {
         Tensor::upload(&self.0, shape(sizes)?, dtype, &HostArray::new("values", bytes), length as u64).map(Handle)
+    }
+
+    #[wasm_bindgen(js_name = fromBytes)]
+    pub fn copy_bytes(&self, bytes: JsValue, sizes: &[f64], dtype: Dtype) -> Result<Handle> {
+        Tensor::from_bytes(&self.0, shape(sizes)?, dtype, &HostArray::new("bytes", bytes)).map(Handle)
     }
 
     pub fn zeros(&self, sizes: &[f64], dtype: Dtype) -> Result<Handle> {

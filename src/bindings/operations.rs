@@ -46,7 +46,8 @@ impl Handle {
     ) -> Result<Option<Self>> {
         let (a, b, bias) = (&self.0, &other.0, bias.given(has_bias));
         let gemm = Gemm { transpose_a, transpose_b, alpha, beta, activation, precision };
-        let (shape, product) = Matmul::new(&a.shape, &b.shape, bias.map(|bias| &bias.shape), gemm)?;
+        let (shape, mut product) = Matmul::new(&a.shape, &b.shape, bias.map(|bias| &bias.shape), gemm)?;
+        product.blocks = [a, b].map(|operand| operand.dtype().format().block);
         Ok(a.apply_into(Rc::new(product), &[Some(a), Some(b), bias], shape, out.given(has_out))?.map(Self))
     }
 

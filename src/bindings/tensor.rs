@@ -1,9 +1,10 @@
 //! A tensor as JavaScript holds it. wasm-bindgen frees one that is garbage collected.
 
 use super::convert::{promise, shape};
+use crate::core::dtype::Dtype;
 use crate::core::error::Result;
 use crate::host::HostArray;
-use crate::runtime::tensor::Tensor;
+use crate::runtime::tensor::{Tensor, encode};
 use js_sys::{Array, Promise};
 use wasm_bindgen::prelude::*;
 
@@ -14,6 +15,10 @@ pub struct Handle(pub(super) Tensor);
 impl Handle {
     pub fn rank(&self) -> usize {
         self.0.shape.len()
+    }
+
+    pub fn dtype(&self) -> Dtype {
+        self.0.dtype()
     }
 
     pub fn size(&self, axis: usize) -> usize {
@@ -53,9 +58,22 @@ impl Handle {
         Ok(promise(Box::pin(async { values.await.map(|values| values.as_js().clone()) })))
     }
 
+    #[wasm_bindgen(js_name = readBytes, unchecked_return_type = "Promise<Uint8Array<ArrayBuffer>>")]
+    pub fn read_bytes(&self) -> Result<Promise> {
+        let bytes = self.0.read_bytes()?;
+        Ok(promise(Box::pin(async { bytes.await.map(|bytes| bytes.as_js().clone()) })))
+    }
+
     #[wasm_bindgen(unchecked_return_type = "[GPUBuffer, number, number]")]
     pub fn lend(&self) -> Result<Array> {
         let (buffer, bytes) = self.0.lend()?;
         Ok(Array::of3(&buffer, &(bytes.start as f64).into(), &(bytes.len() as f64).into()))
     }
+}
+
+/// The storage of a tensor with these values. `method` is who asks.
+#[wasm_bindgen(js_name = encode, unchecked_return_type = "Uint8Array")]
+pub fn encode_values(method: &str, values: JsValue, dtype: Dtype) -> Result<JsValue> {
+    dtype.format().check_rounds(method)?;
+    encode(dtype.format(), &HostArray::new("values", values)).map(|bytes| bytes.as_js().clone())
 }

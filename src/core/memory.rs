@@ -1,6 +1,7 @@
 //! Operands in wasm memory. CPU kernels see them as lines of f32, whatever their dtype and stride.
 
-use super::dtype::{Dtype, MAX_PLANES, Operand};
+use super::dtype::codes::{Codes, Unpacked};
+use super::dtype::{Dtype, Format, MAX_PLANES, Operand, Planes, PlanesMut};
 use super::error::{Result, error};
 
 /// Elements in a line: a few such fit the L1 cache, and the stack.
@@ -16,7 +17,7 @@ pub fn zeroed<T: bytemuck::Zeroable>(length: usize) -> Result<Vec<T>> {
 pub struct Reader<'a> {
     operand: Operand,
     words: &'a [f32],
-    planes: [&'a [u8]; MAX_PLANES],
+    planes: Planes<'a>,
 }
 
 impl<'a> Reader<'a> {
@@ -47,7 +48,16 @@ impl<'a> Reader<'a> {
     }
 
     pub fn copy(&self, start: usize, stride: usize, line: &mut [f32]) {
-        (self.operand.dtype.format().decode)(&self.planes, self.operand.offset + start, stride, line);
+        self.format().decode(&self.planes, self.operand.offset + start, stride, line);
+    }
+
+    pub fn format(&self) -> &'static Format {
+        self.operand.dtype.format()
+    }
+
+    /// For whole blocks of a format with these codes.
+    pub fn unpack(&self, codes: &Codes, start: usize, count: usize, out: &mut Unpacked) {
+        codes.unpack_values(self.format(), &self.planes, self.operand.offset + start, count, out);
     }
 }
 
@@ -76,10 +86,19 @@ impl<'a> Writer<'a> {
     pub fn write(&mut self, start: usize, line: &[f32]) {
         let Operand { dtype, offset, capacity } = self.operand;
         let (format, mut rest) = (dtype.format(), bytemuck::cast_slice_mut(self.words));
-        let mut planes: [&mut [u8]; MAX_PLANES] = Default::default();
+        let mut planes: PlanesMut = Default::default();
         for index in (0..format.planes.len()).rev() {
             (rest, planes[index]) = rest.split_at_mut(format.bytes_in(index, capacity, 0..0).start);
         }
-        self.overflowed |= !(format.encode)(&mut planes, offset + start, line);
+        self.overflowed |= format.encode(&mut planes, offset + start, line).is_some();
+    }
+
+    /// Copies whole blocks from an operand of the same dtype, as they are.
+    pub fn copy_blocks(&mut self, from: &Reader, count: usize) {
+        for plane in 0..from.format().planes.len() {
+            let [source, target] = [from.operand, self.operand].map(|operand| operand.bytes_in(plane, 0..count));
+            bytemuck::cast_slice_mut::<_, u8>(self.words)[target]
+                .copy_from_slice(&bytemuck::cast_slice(from.words)[source]);
+        }
     }
 }

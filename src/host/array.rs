@@ -13,6 +13,10 @@ extern "C" {
     type TypedArray;
     #[wasm_bindgen(constructor, catch, js_class = Float32Array)]
     fn with_length(length: usize) -> std::result::Result<TypedArray, JsValue>;
+    #[wasm_bindgen(constructor, catch, js_class = Uint8Array)]
+    fn bytes_of(length_or_buffer: &JsValue) -> std::result::Result<TypedArray, JsValue>;
+    #[wasm_bindgen(method, js_name = set)]
+    fn set_bytes(this: &TypedArray, from: &[u8], at: usize);
     #[wasm_bindgen(method, getter)]
     fn length(this: &TypedArray) -> f64;
     #[wasm_bindgen(method)]
@@ -21,6 +25,8 @@ extern "C" {
     fn set(this: &TypedArray, from: &TypedArray, at: usize);
     #[wasm_bindgen(method, js_name = set)]
     fn set_floats(this: &TypedArray, from: &[f32], at: usize);
+    #[wasm_bindgen(method)]
+    fn join(this: &TypedArray) -> String;
     #[wasm_bindgen(method)]
     fn fill(this: &TypedArray, value: f32);
     #[wasm_bindgen(method, indexing_setter)]
@@ -57,9 +63,24 @@ impl HostArray {
         Ok(Self::new("the result", TypedArray::with_length(length).map_err(refused)?.into()))
     }
 
+    /// A `Uint8Array` of a length, or over a buffer.
+    pub fn bytes(of: JsValue) -> Result<Self> {
+        let refused = |cause| error!(OutOfMemory, "no memory for the bytes: {}", message_of(&cause));
+        Ok(Self::new("the bytes", TypedArray::bytes_of(&of).map_err(refused)?.into()))
+    }
+
+    pub fn set_bytes(&self, start: usize, from: &[u8]) {
+        self.array.set_bytes(from, start);
+    }
+
     pub fn filled(self, value: f32) -> Self {
         self.array.fill(value);
         self
+    }
+
+    /// An element as JavaScript prints it, which spares the module Rust's own code for that.
+    pub fn describe(&self, index: usize) -> String {
+        self.array.subarray(index, index + 1).join()
     }
 
     pub fn length(&self) -> u64 {

@@ -5,7 +5,7 @@ import { ADD_OPTIONS, cpuEngine, describedCall, MATMUL_OPTIONS, type Route, runA
 import type { OpenDevice } from "./device.js";
 import { DeviceManager, MAX_REOPENINGS, routerFor } from "./device-manager.js";
 import { DISPOSE } from "./dispose.js";
-import { dtypeId, dtypeOf, toBytes } from "./dtypes.js";
+import { bytesOf, dtypeId, dtypeOf, toBytes } from "./dtypes.js";
 import { TilemulError } from "./error.js";
 import { saveProfile } from "./profile.js";
 import { Progress } from "./progress.js";
@@ -193,16 +193,25 @@ export class WasmContext implements Context {
   tensor(values: unknown, shape: Shape, given?: unknown, ...extra: unknown[]): Tensor {
     noMore("tensor", 3, extra);
     this.#owner.checkOpen();
-    const [checked, axes, dtype] = [checkValues("values", values), sizes("shape", shape), dtypeOf(given)];
-    const handle = this.#engine.upload(toBytes(checked, dtype), checked.length, axes, dtypeId(dtype));
-    return new WasmTensor(this.#owner, handle, dtype);
+    const [checked, axes, dtype] = [checkValues("values", values), sizes("shape", shape), dtypeOf(given, "f32")];
+    const handle = this.#engine.upload(toBytes("tensor", checked, dtype), checked.length, axes, dtypeId(dtype));
+    return new WasmTensor(this.#owner, handle);
   }
 
   zeros(shape: Shape, given?: unknown, ...extra: unknown[]): Tensor {
     noMore("zeros", 2, extra);
     this.#owner.checkOpen();
-    const dtype = dtypeOf(given);
-    return new WasmTensor(this.#owner, this.#engine.zeros(sizes("shape", shape), dtypeId(dtype)), dtype);
+    const dtype = dtypeOf(given, "f32");
+    return new WasmTensor(this.#owner, this.#engine.zeros(sizes("shape", shape), dtypeId(dtype)));
+  }
+
+  fromBytes(bytes: unknown, shape: Shape, given: unknown, ...extra: unknown[]): Tensor {
+    noMore("fromBytes", 3, extra);
+    this.#owner.checkOpen();
+    return new WasmTensor(
+      this.#owner,
+      this.#engine.fromBytes(bytesOf(bytes), sizes("shape", shape), dtypeId(dtypeOf(given))),
+    );
   }
 
   fromBuffer(buffer: GPUBuffer, shape: Shape, given?: unknown, ...extra: unknown[]): Tensor {

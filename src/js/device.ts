@@ -67,6 +67,12 @@ function hasTensorCores(features: GPUSupportedFeatures, info: AdapterInfo | unde
   );
 }
 
+/** Metal has no such instruction, so there a browser spells it out, which is slower than f32. */
+function hasIntegerDot(): boolean {
+  const { gpu, userAgent } = globalThis.navigator ?? {};
+  return Boolean(gpu?.wgslLanguageFeatures?.has("packed_4x8_integer_dot_product")) && !/Mac/.test(userAgent);
+}
+
 export function findWebGpu(): GPU {
   const gpu = globalThis.navigator?.gpu;
   if (gpu) return gpu;
@@ -111,6 +117,6 @@ export async function adoptDevice(
   const kind = kindOfDevice(adapter);
   const tensorCores = hasTensorCores(device.features, adapter);
   const loss = watchLoss(device);
-  const engine = await wasm.Engine.adopt(guard(device, loss.lost), kind, tensorCores, onFallback);
+  const engine = await wasm.Engine.adopt(guard(device, loss.lost), kind, tensorCores, hasIntegerDot(), onFallback);
   return { device, engine, adapter, kind, loss };
 }

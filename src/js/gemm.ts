@@ -17,6 +17,7 @@ const PRECISIONS: Record<Public.Precision, keyof typeof Precision> = {
   highest: "Highest",
   high: "High",
   medium: "Medium",
+  low: "Low",
 };
 
 /** Checks them now, and gives them as the last arguments of the wasm module's products once that has loaded. */

@@ -2,7 +2,7 @@
 
 import { axisOf, finite, index, invalid, noMore, options, sizes } from "./arguments.js";
 import { DISPOSE } from "./dispose.js";
-import { toBytes } from "./dtypes.js";
+import { dtypeName, toBytes } from "./dtypes.js";
 import { TilemulError } from "./error.js";
 import { GEMM_OPTIONS, gemmOptions } from "./gemm.js";
 import { NOTHING } from "./guard.js";
@@ -42,13 +42,14 @@ export class WasmTensor implements Tensor {
   readonly #owner: Owner;
   #handle: Handle | undefined;
 
-  constructor(owner: Owner, handle: Handle, dtype: Dtype = "f32") {
+  constructor(owner: Owner, handle: Handle) {
     this.#owner = owner;
     this.#handle = handle;
     const shape: number[] = [];
     for (let axis = 0, rank = handle.rank(); axis < rank; axis++) shape.push(handle.size(axis));
     this.shape = Object.freeze(shape);
-    this.dtype = dtype;
+    const dtype = handle.dtype();
+    this.dtype = dtype === wasm.Dtype.F32 ? "f32" : dtypeName(dtype);
 
     owner.scopes.noteTensor(this);
   }
@@ -96,12 +97,12 @@ export class WasmTensor implements Tensor {
 
   softmax(axis?: number, ...extra: unknown[]): Tensor {
     noMore("softmax", 1, extra);
-    return new WasmTensor(this.#owner, this.#live().softmax(axisOf(axis)));
+    return this.#wrap(this.#live().softmax(axisOf(axis)));
   }
 
   normalize(axis?: number, ...extra: unknown[]): Tensor {
     noMore("normalize", 1, extra);
-    return new WasmTensor(this.#owner, this.#live().normalize(axisOf(axis)));
+    return this.#wrap(this.#live().normalize(axisOf(axis)));
   }
 
   layerNorm(given?: unknown, ...extra: unknown[]): Tensor {
@@ -115,14 +116,14 @@ export class WasmTensor implements Tensor {
       bias !== undefined,
       checkEpsilon(epsilon),
     );
-    return new WasmTensor(this.#owner, result);
+    return this.#wrap(result);
   }
 
   rmsNorm(given?: unknown, ...extra: unknown[]): Tensor {
     noMore("rmsNorm", 1, extra);
     const { weight, epsilon } = options(given, ["weight", "epsilon"]);
     const result = this.#live().rmsNorm(this.#optional("weight", weight), weight !== undefined, checkEpsilon(epsilon));
-    return new WasmTensor(this.#owner, result);
+    return this.#wrap(result);
   }
 
   topk(k: number, ...extra: unknown[]): ReturnType<Tensor["topk"]> {
@@ -135,17 +136,17 @@ export class WasmTensor implements Tensor {
 
   reshape(shape: Shape, ...extra: unknown[]): Tensor {
     noMore("reshape", 1, extra);
-    return this.#alike(this.#live().reshape(sizes("shape", shape)));
+    return this.#wrap(this.#live().reshape(sizes("shape", shape)));
   }
 
   slice(start: number, end?: number, ...extra: unknown[]): Tensor {
     noMore("slice", 2, extra);
-    return this.#alike(this.#live().slice(index("start", start), end === undefined ? end : index("end", end)));
+    return this.#wrap(this.#live().slice(index("start", start), end === undefined ? end : index("end", end)));
   }
 
   transpose(axes?: readonly number[], ...extra: unknown[]): Tensor {
     noMore("transpose", 1, extra);
-    return this.#alike(this.#live().transpose(axes === undefined ? axes : sizes("axes", axes)));
+    return this.#wrap(this.#live().transpose(axes === undefined ? axes : sizes("axes", axes)));
   }
 
   write(values: unknown, given?: unknown, ...extra: unknown[]): void {
@@ -155,7 +156,7 @@ export class WasmTensor implements Tensor {
       this.#live().writeTensor(row, this.#operand("values", values));
     } else {
       const checked = checkValues("values", values);
-      const bytes = toBytes(checked, this.dtype);
+      const bytes = toBytes("write", checked, this.dtype);
       this.#live().writeValues(row, bytes, checked.length);
     }
   }
@@ -164,6 +165,13 @@ export class WasmTensor implements Tensor {
     return this.#read(() => {
       noMore("read", 1, extra);
       return this.#live().read(checkOut(out)) as Promise<Out>;
+    });
+  }
+
+  readBytes(...extra: unknown[]): ReturnType<Tensor["readBytes"]> {
+    return this.#read(() => {
+      noMore("readBytes", 0, extra);
+      return this.#live().readBytes();
     });
   }
 
@@ -215,8 +223,8 @@ export class WasmTensor implements Tensor {
     return handle ? new WasmTensor(this.#owner, handle) : (out as Tensor);
   }
 
-  #alike(handle: Handle): Tensor {
-    return new WasmTensor(this.#owner, handle, this.dtype);
+  #wrap(handle: Handle): Tensor {
+    return new WasmTensor(this.#owner, handle);
   }
 
   #read<T>(start: () => Promise<T>): Promise<T> {

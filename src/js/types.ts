@@ -34,17 +34,22 @@ export type Shape = readonly number[];
  */
 export type Backend = "auto" | "webgpu" | "cpu";
 
-/** How a tensor stores its values. */
-export type Dtype = "f32" | "f16";
+/**
+ * How a tensor stores its values. f32, f16 and bf16 are plain little-endian values. The others are GGUF's block
+ * formats, whose blocks (32 values, or 256 for `_k`) run along the last axis. Any dtype can be any operand, and
+ * results are f32. Block formats are fastest in `x.matmul(weights, { transposeB: true })` and `weights.matmul(vector)`.
+ */
+export type Dtype = "f32" | "f16" | "bf16" | "q8_0" | "q5_0" | "q4_0" | "q4_k" | "q5_k" | "q6_k";
 
 /** `"gelu"` is the erf form. */
 export type Activation = "relu" | "gelu" | "silu" | "sigmoid" | "tanh";
 
 /**
- * The least accuracy you accept, as relative error: f32 (the default), 1e-4 or 1e-3. The lower two use
- * tensor cores where the browser offers them, which today takes browser flags, and f32 elsewhere.
+ * The least accuracy you accept, as relative error: f32 (the default), 1e-4, 1e-3 or 1e-2. All but the first use
+ * tensor cores where the browser offers them, which today takes browser flags. `"low"` also lets a product with
+ * weights in a block format round its other operand to 8 bits.
  */
-export type Precision = "highest" | "high" | "medium";
+export type Precision = "highest" | "high" | "medium" | "low";
 
 /** result = activation(alpha · op(A) · op(B) + beta · bias), in one kernel. */
 export interface GemmOptions<Operand> {
@@ -171,11 +176,13 @@ export interface Context extends Disposable {
   tune(options?: { signal?: Signal; onProgress?: (done: number) => void }): Promise<Profile>;
 
   /**
-   * Copies before it returns. `"f16"` halves the memory, and a finite value too large for it is an error.
-   * Arithmetic, its results and `out` are always f32; `reshape`, `slice` and `transpose` keep the dtype.
+   * Copies before it returns, and rounds to the dtype. A finite value too large for that is an error, as is a NaN or an
+   * infinity in a block format. The `_k` formats come only from `fromBytes`.
    */
   tensor(values: Values, shape: Shape, options?: { dtype?: Dtype }): Tensor;
   zeros(shape: Shape, options?: { dtype?: Dtype }): Tensor;
+  /** Copies values as a safetensors or GGUF file holds them, at any byte offset. The length must be exact. */
+  fromBytes(bytes: ArrayBufferView | ArrayBufferLike, shape: Shape, options: { dtype: Dtype }): Tensor;
   /** Copies f32 data, from a byte offset in a COPY_SRC buffer of this device, and submits before it returns. */
   fromBuffer(buffer: DeviceBuffer, shape: Shape, options?: { offset?: number }): Tensor;
 
@@ -248,7 +255,7 @@ export interface Tensor extends Disposable {
   reshape(shape: Shape): Tensor;
   /** A view of rows `start` to `end` (exclusive) of the first axis. */
   slice(start: number, end?: number): Tensor;
-  /** A copy with its axes in the given order; by default the last two are swapped. */
+  /** A copy with its axes in the given order; by default the last two are swapped. A block format becomes f32. */
   transpose(axes?: readonly number[]): Tensor;
 
   /**
@@ -261,10 +268,13 @@ export interface Tensor extends Disposable {
   write(values: Values | Tensor, options?: { row?: number }): void;
   /** The values as of this call. */
   read<Out extends Float32Array = Float32Array<ArrayBuffer>>(out?: Out): Promise<NoInfer<Out>>;
+  /** The bytes that `fromBytes` would make this tensor from. Every later release opens them. */
+  readBytes(): Promise<Uint8Array<ArrayBuffer>>;
+
   /**
    * Submits what is queued and lends the dense storage to your own passes. The buffer is STORAGE,
    * COPY_SRC, COPY_DST and VERTEX, and stays the same until disposal. `offset` and `size` are in bytes,
-   * and `offset` is 0 except in a slice. UNAVAILABLE on the CPU.
+   * and `offset` is 0 except in a slice. UNAVAILABLE on the CPU, and not for block formats.
    */
   gpuBuffer(): { buffer: DeviceBuffer; offset: number; size: number };
   dispose(): void;

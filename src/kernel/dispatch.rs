@@ -3,7 +3,7 @@
 use super::method::Method;
 use super::shader::Shader;
 use super::uniform::{PARAMS_BYTES, Uniform};
-use crate::core::dtype::Operand;
+use crate::core::dtype::{Operand, PLANE_ALIGNMENT};
 use crate::shaders::{self, Module};
 use std::ops::Range;
 
@@ -37,6 +37,8 @@ pub struct Argument {
 pub enum Access {
     Elements,
     Quads,
+    /// Of a block format, as `shaders/access/read_runs.wgsl` gives them.
+    Runs,
 }
 
 #[derive(Clone, Debug)]
@@ -84,8 +86,14 @@ impl Dispatch {
 
     /// For a buffer that the kernel declares itself, at `NAME_binding`.
     pub fn bind(&mut self, name: &'static str, resource: Resource, bytes: usize) {
+        self.bind_part(name, resource, 0..bytes);
+    }
+
+    /// Likewise for part of a buffer. Returns where the part starts in the binding.
+    pub fn bind_part(&mut self, name: &'static str, resource: Resource, bytes: Range<usize>) -> u32 {
         self.shader.number_binding(name, self.bindings.len() + 1);
-        self.push_binding(resource, 0..bytes);
+        self.push_binding(resource, bytes.start - bytes.start % PLANE_ALIGNMENT..bytes.end);
+        (bytes.start % PLANE_ALIGNMENT) as u32
     }
 
     fn bind_elements(&mut self, name: &'static str, argument: Argument, elements: Range<usize>) -> u32 {
@@ -108,7 +116,15 @@ impl Dispatch {
             return 0;
         };
         let format = input.operand.dtype.format();
-        self.shader.link(if access == Access::Quads { format.quad_reader } else { format.reader }, name);
+        let reader = match access {
+            Access::Elements => format.reader,
+            Access::Quads => format.quad_reader,
+            Access::Runs => &shaders::ACCESS_READ_RUNS,
+        };
+        self.shader.link(reader, name);
+        if let Some(codes) = format.codes() {
+            self.shader.link(codes.module, name);
+        }
         self.bind_elements(name, input, elements)
     }
 

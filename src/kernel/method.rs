@@ -12,6 +12,12 @@ pub enum Method {
     Tiled(Tile),
     /// On tensor cores.
     Mma,
+    /// For a few rows, and weights in a block format.
+    Runs {
+        team: usize,
+    },
+    /// With 8-bit dot products.
+    Integer,
 }
 
 impl Method {
@@ -21,6 +27,8 @@ impl Method {
             Self::Gemv { team } => format!("thin-{team}"),
             Self::Tiled(tile) => tile.name(),
             Self::Mma => "tensor-cores".into(),
+            Self::Runs { team } => format!("blocks-{team}"),
+            Self::Integer => "integer".into(),
         }
     }
 }

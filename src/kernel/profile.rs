@@ -105,6 +105,8 @@ pub struct Profile {
     pub max_invocations: usize,
     pub max_workgroup_bytes: usize,
     pub tensor_cores: bool,
+    /// WGSL has `dot4I8Packed`, and the GPU may have an instruction for it.
+    pub integer_dot: bool,
     /// Overrides the choice of matmul kernel, for tests and the benchmark.
     pub forced: Option<Choice>,
     pub tuning: Tuning,
@@ -127,6 +129,7 @@ impl Profile {
             max_invocations: DEFAULT_INVOCATIONS,
             max_workgroup_bytes: DEFAULT_WORKGROUP_BYTES,
             tensor_cores: false,
+            integer_dot: false,
             forced: None,
             tuning: Tuning::default(),
             broken: Vec::new(),

@@ -1,6 +1,7 @@
 //! One folder or file for each operation: its shape rule, its GPU plan and its CPU twin.
 
 pub mod activation;
+pub mod block_copy;
 pub mod elementwise;
 pub mod layer_norm;
 pub mod matmul;

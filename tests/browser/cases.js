@@ -1,7 +1,17 @@
 // Checks that several suites run under different conditions.
 
 import { equal } from "./harness.js";
-import { ACTIVATIONS, broadcastShape, close, count, expand, permute, product, roundToHalf } from "./reference.js";
+import {
+  ACTIVATIONS,
+  broadcastShape,
+  close,
+  count,
+  expand,
+  permute,
+  product,
+  roundToBf16,
+  roundToHalf,
+} from "./reference.js";
 
 const label = (options) => JSON.stringify({ ...options, bias: options.bias?.length });
 const poison = (length) => new Float32Array(length).fill(Number.NaN);
@@ -23,7 +33,7 @@ export function randomTensor(context, random, shape, dtype = "f32", skipped = 0)
     dtype,
   });
   const tensor = whole.slice(skipped, skipped + values.length).reshape(shape);
-  return [tensor, dtype === "f16" ? values.map(roundToHalf) : values];
+  return [tensor, dtype === "f32" ? values : values.map(dtype === "f16" ? roundToHalf : roundToBf16)];
 }
 
 /** Multiplies tensors into an output that is first filled with NaN. */
@@ -78,7 +88,7 @@ export function narrowed(random, shape) {
     .map((size) => (random.chance(0.3) ? 1 : size));
 }
 
-export const randomDtype = (random) => (random.chance(0.2) ? "f16" : "f32");
+export const randomDtype = (random) => (random.chance(0.2) ? random.pick(["f16", "bf16"]) : "f32");
 
 export function checkRandomArrays(context, random, most) {
   const { m, k, n } = randomSizes(random, most);

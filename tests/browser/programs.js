@@ -1,5 +1,6 @@
 // Random programs of tensor operations, each run beside a model in f64. Every operation and dtype belongs here.
 
+import { FORMATS, randomBlocks } from "./blocks.js";
 import { narrowed, randomDtype } from "./cases.js";
 import { equal } from "./harness.js";
 import {
@@ -13,7 +14,7 @@ import {
   permute,
   product,
   rmsNorm,
-  roundToHalf,
+  roundToBf16,
   softmax,
 } from "./reference.js";
 
@@ -39,9 +40,9 @@ class Program {
     return this.random.pick([1, this.random.int(1, 5), 4 * this.random.int(1, 9), this.random.int(1, 40)]);
   }
 
-  /** Values that f16 holds exactly, and that are far from zero. */
+  /** Values that f16 and bf16 hold exactly, and that are far from zero. */
   values(length) {
-    return this.random.floats(length).map((x) => roundToHalf(x + Math.sign(x) / 2));
+    return this.random.floats(length).map((x) => roundToBf16(x + Math.sign(x) / 2));
   }
 
   make(shape) {
@@ -98,6 +99,15 @@ const STEPS = {
     program.result(a.tensor.shape.with(-1, n), values, (out) =>
       a.tensor.matmul(b.tensor, { ...gemm, bias: bias?.tensor, out }),
     );
+  },
+  blocks(program, random) {
+    const dtype = random.pick(Object.keys(FORMATS));
+    const [k, n, m] = [FORMATS[dtype].block, random.int(1, 11), random.int(1, 3)];
+    const { tensor, values } = randomBlocks(program.context, random, [n, k], dtype);
+    const [copy, x] = [program.context.zeros([n + 1, k], { dtype }), program.make([m, k])];
+    copy.write(tensor, { row: 1 });
+    const gemm = { transposeB: true, alpha: 1 / 16 };
+    program.keep(x.tensor.matmul(copy.slice(1), gemm), product(x.values, values, { ...gemm, m, k, n }));
   },
   alongAxis(program, random) {
     const [name, { tensor, values }] = [random.pick(["softmax", "normalize"]), program.any()];

@@ -126,6 +126,11 @@ export function roundToHalf(x) {
   return (steps - below > 0.5 || (steps - below === 0.5 && below % 2 !== 0) ? below + 1 : below) * step;
 }
 
+export function roundToBf16(x) {
+  const [bits] = new Uint32Array(Float32Array.of(x).buffer);
+  return new Float32Array(Uint32Array.of((bits + 0x7fff + ((bits >>> 16) & 1)) & 0xffff0000).buffer)[0];
+}
+
 export function relativeError(actual, expected) {
   let [error, norm] = [0, 0];
   for (let index = 0; index < expected.length; index++) {

@@ -1,10 +1,9 @@
-use tilemul::core::dtype::{Dtype, Format, Operand};
+use tilemul::core::dtype::{Dtype, Operand};
 use tilemul::core::memory::{Reader, Writer};
 
 #[test]
 fn planes_lie_apart_and_can_each_be_bound_from_one_element() {
-    // Blocks of 32 codes of 4 bits, with one f16 scale.
-    let format = Format { block: 32, planes: &[16, 2], ..*Dtype::F32.format() };
+    let format = Dtype::Q4_0.format();
     let capacity = 32 * 1001;
     assert_eq!([0, 1].map(|plane| format.bytes_in(plane, capacity, 0..capacity)), [0..16_016, 16_128..18_130]);
     assert_eq!(format.storage_bytes(capacity), 18_130);
@@ -17,11 +16,11 @@ fn planes_lie_apart_and_can_each_be_bound_from_one_element() {
 
 #[test]
 fn a_dtype_reads_what_it_wrote_at_any_offset() {
-    for dtype in [Dtype::F32, Dtype::F16] {
+    for dtype in [Dtype::F32, Dtype::F16, Dtype::Bf16] {
         let (operand, mut words) = (Operand { dtype, offset: 3, capacity: 12 }, [0.0; 12]);
         let mut writer = Writer::new(operand, &mut words);
         writer.write(1, &[1.0, -2.5, 3.0, 0.25, 1e6]);
-        assert_eq!(writer.overflowed, dtype.format().range.is_some());
+        assert_eq!(writer.overflowed, dtype == Dtype::F16);
         assert_eq!(Reader::new(operand, &words).line(0, 2, &mut [9.0; 3]), [0.0, -2.5, 0.25]);
     }
 }

@@ -10,6 +10,7 @@ use tilemul::core::shape::Shape;
 use tilemul::kernel::method::Choice;
 use tilemul::kernel::profile::{Kind, Limits, Profile};
 use tilemul::ops::activation::Activation::{self, Gelu, Relu, Sigmoid, Silu, Tanh};
+use tilemul::ops::block_copy::BlockCopy;
 use tilemul::ops::elementwise::{Arithmetic, Elementwise};
 use tilemul::ops::matmul::{A, B, Gemm, Matmul, Precision, arrays::ArrayMatmul, schedule::methods};
 use tilemul::ops::operation::{Operands, Operation, Streamable};
@@ -73,7 +74,7 @@ fn gemm() -> impl Strategy<Value = Gemm> {
 
 /// An offset and a dtype for each of some operands.
 fn placements() -> impl Strategy<Value = [(usize, Dtype); 4]> {
-    let dtype = prop_oneof![4 => Just(Dtype::F32), 1 => Just(Dtype::F16)];
+    let dtype = prop_oneof![4 => Just(Dtype::F32), 1 => select(&[Dtype::F16, Dtype::Bf16])];
     prop::array::uniform4((prop_oneof![Just(0), 100..200usize], dtype))
 }
 
@@ -146,6 +147,41 @@ pub fn transposes(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Oper
     )
 }
 
+pub const CODED: [Dtype; 6] = [Dtype::Q8_0, Dtype::Q5_0, Dtype::Q4_0, Dtype::Q4K, Dtype::Q5K, Dtype::Q6K];
+
+/// Products with weights in a block format on either side, and copies of such weights.
+pub fn coded(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Operation>)> {
+    let sizes = [size(2), size(bits), size(bits), size(bits - 5)];
+    (0..6, select(&CODED), sizes, gemm(), placements()).prop_filter_map(
+        "too large",
+        |(kind, dtype, [batch, m, n, blocks], gemm, placements)| {
+            let (block, rounded_bits) = (dtype.format().block, dtype.format().codes()?.rounded_bits);
+            let k = (blocks * 32).next_multiple_of(block);
+            let (x, weights) = (Shape::from_sizes("", &[batch, m, k]).ok()?, Shape::from_sizes("", &[n, k]).ok()?);
+            let held = place((placements[1].0 * block, dtype), weights.count());
+            if kind >= 4 {
+                let copy = BlockCopy { count: weights.count(), rounded_bits: rounded_bits.filter(|_| kind == 4) };
+                let input = if copy.rounded_bits.is_some() { place(placements[0], copy.count) } else { held };
+                return Some((
+                    Operands { inputs: vec![Some(input)], output: held },
+                    Opaque::<dyn Operation>(Rc::new(copy)),
+                ));
+            }
+            let mut sides = [(place(placements[0], x.count()), x), (held, weights)];
+            sides.rotate_left(kind % 2);
+            let precision = if kind < 2 { gemm.precision } else { Precision::Low };
+            let gemm = Gemm { transpose_a: false, transpose_b: true, precision, ..gemm };
+            let (result, mut product) = Matmul::new(&sides[A].1, &sides[B].1, None, gemm).ok()?;
+            product.blocks = sides.each_ref().map(|(operand, _)| operand.dtype.format().block);
+            let inputs = vec![Some(sides[A].0), Some(sides[B].0), None];
+            Some((
+                Operands { inputs, output: Operand::whole(Dtype::F32, result.count()) },
+                Opaque::<dyn Operation>(Rc::new(product)),
+            ))
+        },
+    )
+}
+
 pub fn topk_operands(topk: &TopK) -> Operands {
     let floats = |count| Operand::whole(Dtype::F32, count);
     Operands { inputs: vec![Some(floats(topk.rows.count * topk.rows.length))], output: floats(topk.words()) }
@@ -167,7 +203,7 @@ pub fn device(least_bits: u32) -> impl Strategy<Value = Profile> {
                 block_elements: 1 << 24,
                 submit_work: kind.first_submit_work() << faster,
             };
-            Profile { kind, limits, tensor_cores, forced, ..roomy() }
+            Profile { kind, limits, tensor_cores, integer_dot: true, forced, ..roomy() }
         },
     )
 }

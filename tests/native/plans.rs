@@ -1,7 +1,7 @@
-use crate::generate::{along_rows, device, seeded, shape, size, strided, topk_operands, transposes};
+use crate::generate::{along_rows, coded, device, seeded, shape, size, strided, topk_operands, transposes};
 use proptest::prelude::*;
 use tilemul::core::dtype::Operand;
-use tilemul::kernel::dispatch::{Resource, grid};
+use tilemul::kernel::dispatch::{Binding, Resource, grid};
 use tilemul::kernel::profile::Profile;
 use tilemul::ops::operation::{Operands, Operation};
 use tilemul::ops::topk::TopK;
@@ -40,8 +40,10 @@ fn check_limits(operation: &dyn Operation, operands: &Operands, gpu: &Profile) {
                 "{bytes:?} of {held}"
             );
             assert!(bytes.len() as u64 <= limits.max_binding_bytes);
-            let uses = dispatch.bindings.iter().filter(|other| other.resource == binding.resource);
-            assert_eq!(uses.count(), 1, "bound to read and to write");
+            let overlaps = |other: &&Binding| {
+                other.resource == binding.resource && other.bytes.start < bytes.end && bytes.start < other.bytes.end
+            };
+            assert_eq!(dispatch.bindings.iter().filter(overlaps).count(), 1, "bound to read and to write");
         }
     }
 }
@@ -59,6 +61,13 @@ proptest! {
     fn plans_for_tiny_limits_break_none((operands, operation) in strided(7), gpu in device(11)) {
         prop_assume!(operation.layout().multiply_adds() < 1 << 22);
         check_limits(&*operation, &operands, &gpu);
+    }
+
+    #[test]
+fn plans_for_block_formats_break_no_limit((operands, operation) in coded(13), gpu in device(20)) {
+        if fits(&operands, &gpu) && operands.output.capacity < 1 << 22 {
+            check_limits(&*operation, &operands, &gpu);
+        }
     }
 
     #[test]

@@ -1,4 +1,4 @@
-use crate::generate::{ACTIVATIONS, along_rows, device, roomy, shape, size, strided, topk_operands, transposes};
+use crate::generate::{ACTIVATIONS, along_rows, coded, device, roomy, shape, size, strided, topk_operands, transposes};
 use crate::wgsl::check;
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
@@ -22,18 +22,20 @@ fn forcing(tile: Tile, transpose_b: bool) -> Dispatch {
 
 #[test]
 fn every_file_is_in_a_valid_shader_that_matches_its_plan() {
-    let strategy = (strided(7), transposes(7), along_rows(2, 15), size(15), size(8), device(24));
+    let strategy = (strided(7), coded(10), transposes(7), along_rows(2, 15), size(15), size(8), device(24));
     let (mut runner, mut seen) = (TestRunner::deterministic(), Vec::<Shader>::new());
     for _ in 0..500 {
-        let ((operands, operation), (copied, transpose), (rows, row_operations), length, k, gpu) =
+        let ((operands, operation), (blocks, on_blocks), (copied, transpose), (rows, row_operations), length, k, gpu) =
             strategy.new_tree(&mut runner).unwrap().current();
-        let mut plans = vec![operation.plan(&operands, &gpu), transpose.plan(&copied, &gpu)];
+        let mut plans =
+            vec![operation.plan(&operands, &gpu), transpose.plan(&copied, &gpu), on_blocks.plan(&blocks, &gpu)];
         plans.extend(row_operations.iter().map(|operation| operation.plan(&rows, &gpu)));
         let pieces = TopK::pieces(&shape(&[2, length]), k.min(length) as u64, &gpu.limits).unwrap();
         plans.extend(pieces.iter().map(|piece| piece.plan(&topk_operands(piece), &gpu)));
         for dispatch in plans.iter().flat_map(|plan| plan.dispatches.iter().take(5)) {
             if !seen.contains(&dispatch.shader) {
                 let (invocations, bytes) = check(dispatch);
+                assert!(dispatch.bindings.len() <= 8);
                 assert!(gpu.forced.is_some() || (invocations <= 128 && bytes <= 16384));
                 seen.push(dispatch.shader.clone());
             }

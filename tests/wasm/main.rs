@@ -37,7 +37,7 @@ async fn open() -> (Rc<Gpu>, RawDevice) {
     assert!(!adapter.is_null(), "no WebGPU adapter. `npm test` writes a webdriver.json that gives Chrome one");
     let device = JsFuture::from(adapter.unchecked_into::<Adapter>().request_device()).await.unwrap();
     (
-        Gpu::adopt(device.clone(), Kind::Emulated, false, JsValue::UNDEFINED.unchecked_into()).await.unwrap(),
+        Gpu::adopt(device.clone(), Kind::Emulated, false, false, JsValue::UNDEFINED.unchecked_into()).await.unwrap(),
         device.unchecked_into(),
     )
 }

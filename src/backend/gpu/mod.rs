@@ -52,11 +52,17 @@ pub struct Gpu {
 
 impl Gpu {
     /// `device` is a `GPUDevice`. If its methods can throw, they must be wrapped as `src/js/guard.ts` does.
-    pub async fn adopt(device: JsValue, kind: Kind, tensor_cores: bool, on_fallback: Function) -> Result<Rc<Self>> {
+    pub async fn adopt(
+        device: JsValue,
+        kind: Kind,
+        tensor_cores: bool,
+        integer_dot: bool,
+        on_fallback: Function,
+    ) -> Result<Rc<Self>> {
         let refused = || error!(Unavailable, "wgpu could not take over the GPU device");
         let (wgpu_device, queue) = adopt::adopt(&device).await.ok_or_else(refused)?;
         let limits = property(&device, "limits");
-        let mut profile = Profile::new(kind);
+        let mut profile = Profile { integer_dot, ..Profile::new(kind) };
         let limit = |name, default: u64| property(&limits, name).as_f64().map_or(default, |value| value as u64);
         let own = &mut profile.limits;
         own.max_buffer_bytes = limit("maxBufferSize", own.max_buffer_bytes);

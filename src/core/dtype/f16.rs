@@ -1,4 +1,4 @@
-use super::{Format, MAX_PLANES};
+use super::{Coding, Format};
 use crate::shaders;
 use half::f16;
 
@@ -10,13 +10,12 @@ pub static FORMAT: Format = Format {
     quad_reader: &shaders::ACCESS_READ_F16_QUADS,
     writer: &shaders::ACCESS_WRITE_F16,
     quad_writer: None,
-    range: Some("at most 65504 in size"),
-    decode,
-    encode,
+    range: Some(("65504", 65520.0)),
+    coding: Coding::Floats { decode, encode },
 };
 
-fn decode(planes: &[&[u8]; MAX_PLANES], start: usize, stride: usize, line: &mut [f32]) {
-    let halves = &planes[0].as_chunks().0[start..];
+pub fn decode(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]) {
+    let halves = &bytes.as_chunks().0[start..];
     let done = if stride == 1 { widen(halves, line) } else { 0 };
     for (index, value) in line.iter_mut().enumerate().skip(done) {
         *value = f16::from_le_bytes(halves[index * stride]).to_f32();
@@ -29,8 +28,9 @@ fn decode(planes: &[&[u8]; MAX_PLANES], start: usize, stride: usize, line: &mut 
 fn widen(halves: &[[u8; 2]], line: &mut [f32]) -> usize {
     use crate::core::simd::{in_registers, store};
     use core::arch::wasm32::*;
-    let [kept, rebias, one, exponent] = in_registers([0x8fff, (127 - 15) << 7, 0x400, 0x7800].map(|bits| u16x8_splat(bits)));
-for (out, halves) in line.as_chunks_mut::<16>().0.iter_mut().zip(halves.as_chunks::<16>().0) {
+    let [kept, rebias, one, exponent] =
+        in_registers([0x8fff, (127 - 15) << 7, 0x400, 0x7800].map(|bits| u16x8_splat(bits)));
+    for (out, halves) in line.as_chunks_mut::<16>().0.iter_mut().zip(halves.as_chunks::<16>().0) {
         let ([low, high], quads): ([v128; 2], _) = (bytemuck::cast(*halves), out.as_chunks_mut::<4>().0);
         let mut eight = |bits, at: usize| {
             let upper = u16x8_add(v128_and(i16x8_shr(bits, 3), kept), rebias);
@@ -72,12 +72,8 @@ fn widen(_: &[[u8; 2]], _: &mut [f32]) -> usize {
     0
 }
 
-fn encode(planes: &mut [&mut [u8]; MAX_PLANES], start: usize, line: &[f32]) -> bool {
-    let mut fits = true;
-    for (half, &value) in planes[0].as_chunks_mut().0[start..].iter_mut().zip(line) {
-        let narrow = f16::from_f32(value);
-        fits &= !narrow.is_infinite() || value.is_infinite();
-        *half = narrow.to_le_bytes();
+fn encode(bytes: &mut [u8], start: usize, line: &[f32]) {
+    for (half, &value) in bytes.as_chunks_mut().0[start..].iter_mut().zip(line) {
+        *half = f16::from_f32(value).to_le_bytes();
     }
-    fits
 }

@@ -1,9 +1,19 @@
 //! How values are stored. Each dtype is one file that describes it.
 
+mod bf16;
+pub mod codes;
 mod f16;
 mod f32;
+mod q4_0;
+mod q4_k;
+mod q5_0;
+mod q6_k;
+mod q8_0;
 
+use super::error::{Result, error};
+use super::shape::Shape;
 use crate::shaders::Module;
+use codes::Codes;
 use std::ops::Range;
 
 #[cfg_attr(target_arch = "wasm32", wasm_bindgen::prelude::wasm_bindgen)]
@@ -11,6 +21,13 @@ use std::ops::Range;
 pub enum Dtype {
     F32,
     F16,
+    Bf16,
+    Q8_0,
+    Q5_0,
+    Q4_0,
+    Q4K,
+    Q5K,
+    Q6K,
 }
 
 impl Dtype {
@@ -18,11 +35,21 @@ impl Dtype {
         match self {
             Self::F32 => &f32::FORMAT,
             Self::F16 => &f16::FORMAT,
+            Self::Bf16 => &bf16::FORMAT,
+            Self::Q8_0 => &q8_0::FORMAT,
+            Self::Q5_0 => &q5_0::FORMAT,
+            Self::Q4_0 => &q4_0::FORMAT,
+            Self::Q4K => &q4_k::FORMAT,
+            Self::Q5K => &q4_k::WITH_FIFTH_BIT,
+            Self::Q6K => &q6_k::FORMAT,
         }
     }
 }
 
-pub const MAX_PLANES: usize = 4;
+/// Three inputs of two planes each leave room for a result among WebGPU's eight bindings.
+pub const MAX_PLANES: usize = 2;
+pub type Planes<'a> = [&'a [u8]; MAX_PLANES];
+pub type PlanesMut<'a> = [&'a mut [u8]; MAX_PLANES];
 /// The coarsest binding alignment that WebGPU allows a device.
 pub const PLANE_ALIGNMENT: usize = 256;
 
@@ -35,21 +62,90 @@ pub struct Format {
     pub block: usize,
     /// A block's bytes in each plane.
     pub planes: &'static [usize],
-    /// Reads at any offset and stride. Like the other three, it has one binding for each plane.
+    /// Reads at any offset and stride. Like the writers, it has one binding for each plane.
     pub reader: &'static Module,
     /// Reads four adjacent values, from a multiple of 4.
     pub quad_reader: &'static Module,
     pub writer: &'static Module,
     pub quad_writer: Option<&'static Module>,
-    /// What a value must be to fit, if one may not. The writer then reports those that do not.
-    pub range: Option<&'static str>,
-    /// Fills a line with the values from `start` on, `stride` apart.
-    pub decode: fn(planes: &[&[u8]; MAX_PLANES], start: usize, stride: usize, line: &mut [f32]),
-    /// Stores a line from `start` on, and returns whether every value fitted.
-    pub encode: fn(planes: &mut [&mut [u8]; MAX_PLANES], start: usize, line: &[f32]) -> bool,
+    /// The largest size that a value may have and the least that it may not, if that matters. The writer then reports those that do not fit.
+    pub range: Option<(&'static str, f32)>,
+    pub coding: Coding,
+}
+
+#[derive(Debug)]
+pub enum Coding {
+    Floats {
+        /// Fills a line with the values from `start` on, `stride` apart.
+        decode: fn(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]),
+        encode: fn(bytes: &mut [u8], start: usize, line: &[f32]),
+    },
+    Codes(Codes),
 }
 
 impl Format {
+    pub fn codes(&self) -> Option<&Codes> {
+        if let Coding::Codes(codes) = &self.coding { Some(codes) } else { None }
+    }
+
+    pub fn decode(&self, planes: &Planes, start: usize, stride: usize, line: &mut [f32]) {
+        match &self.coding {
+            Coding::Floats { decode, .. } => decode(planes[0], start, stride, line),
+            Coding::Codes(codes) => codes.decode(self, planes, start, stride, line),
+        }
+    }
+
+    /// Stores whole blocks from `start` on, and gives the index of the first value that did not fit.
+    pub fn encode(&self, planes: &mut PlanesMut, start: usize, line: &[f32]) -> Option<usize> {
+        match &self.coding {
+            Coding::Floats { encode, .. } => encode(planes[0], start, line),
+            Coding::Codes(codes) => codes.encode(self, planes, start, line),
+        }
+        let (_, limit) = self.range?;
+        line.iter().position(|value| if value.is_finite() { value.abs() >= limit } else { self.block > 1 })
+    }
+
+    /// What a value must be to fit.
+    pub fn demand(&self) -> String {
+        let (finite, (largest, _)) = (if self.block > 1 { "finite and " } else { "" }, self.range.unwrap_or_default());
+        format!("{finite}at most {largest} in size to fit {}", self.name)
+    }
+
+    /// An error for a format that only a file can fill. `name` is the method that would have.
+    pub fn check_rounds(&self, name: &str) -> Result {
+        match self.codes() {
+            Some(Codes { rounded_bits: None, .. }) => Err(error!(
+                InvalidArgument,
+                "{name}: dtype must be one that values round to, but is {}, which comes only from fromBytes", self.name
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// `name` is what an error calls the thing with this shape.
+    pub fn check_whole_blocks(&self, name: &str, shape: &Shape) -> Result {
+        let Self { name: dtype, block, .. } = *self;
+        if shape.last().unwrap_or(&1).is_multiple_of(block) {
+            return Ok(());
+        }
+        Err(error!(
+            ShapeMismatch,
+            "{name} must have a last axis that is a multiple of {block} for {dtype}, but has shape {shape}"
+        ))
+    }
+
+    /// Of a block in a file.
+    pub fn block_bytes(&self) -> usize {
+        self.planes.iter().sum()
+    }
+
+    /// Where a plane's share of a block lies in a file.
+    pub fn in_file(&self, plane: usize) -> Range<usize> {
+        let is_first = (plane == 1) == self.codes().is_some_and(|codes| codes.scale_is_first);
+        let start = if is_first { 0 } else { self.block_bytes() - self.planes[plane] };
+        start..start + self.planes[plane]
+    }
+
     /// The bytes of a plane that hold some elements, in a storage of `capacity` elements.
     pub fn bytes_in(&self, plane: usize, capacity: usize, elements: Range<usize>) -> Range<usize> {
         let blocks = capacity.div_ceil(self.block);
@@ -80,6 +176,11 @@ pub struct Operand {
 }
 
 impl Operand {
+    /// The bytes of the storage that hold one plane of some of the operand's elements.
+    pub fn bytes_in(self, plane: usize, elements: Range<usize>) -> Range<usize> {
+        self.dtype.format().bytes_in(plane, self.capacity, self.offset + elements.start..self.offset + elements.end)
+    }
+
     pub fn whole(dtype: Dtype, capacity: usize) -> Self {
         Self { dtype, offset: 0, capacity }
     }

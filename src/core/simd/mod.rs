@@ -45,7 +45,9 @@ pub fn lanes(quad: F32x4) -> Quad {
 
 /// For the constants of a loop, which V8 would otherwise build anew, in three instructions, at each use.
 #[inline(always)]
-pub fn in_registers<const COUNT: usize>(constants: [F32x4; COUNT]) -> [F32x4; COUNT] { std::hint::black_box(constants) }
+pub fn in_registers<const COUNT: usize>(constants: [F32x4; COUNT]) -> [F32x4; COUNT] {
+    std::hint::black_box(constants)
+}
 
 /// Changes each value in place.
 #[inline(always)]

@@ -1,5 +1,6 @@
 //! The same operations on plain arrays, so that the CPU twins compile and are tested natively too.
 
+use bytemuck::cast;
 use std::array::from_fn;
 
 pub type F32x4 = [f32; 4];
@@ -60,4 +61,42 @@ pub fn shift_left(a: F32x4, bits: u32) -> F32x4 {
 
 pub fn transpose(rows: [F32x4; 4]) -> [F32x4; 4] {
     from_fn(|col| rows.map(|row| row[col]))
+}
+
+pub fn shift_right(a: F32x4, bits: u32) -> F32x4 {
+    a.map(|lane| f32::from_bits(lane.to_bits() >> bits))
+}
+
+pub fn and(a: F32x4, b: F32x4) -> F32x4 {
+    cast(cast::<_, u128>(a) & cast::<_, u128>(b))
+}
+
+pub fn or(a: F32x4, b: F32x4) -> F32x4 {
+    cast(cast::<_, u128>(a) | cast::<_, u128>(b))
+}
+
+pub fn splat_byte(byte: u8) -> F32x4 {
+    cast([byte; 16])
+}
+
+pub fn load_bytes(bytes: &[u8; 16]) -> F32x4 {
+    cast(*bytes)
+}
+
+pub fn sub_bytes(a: F32x4, b: F32x4) -> F32x4 {
+    let [a, b]: [[u8; 16]; 2] = cast([a, b]);
+    load_bytes(&from_fn(|lane| a[lane].wrapping_sub(b[lane])))
+}
+
+pub fn widen_upper_halves(halves: &[u8; 8]) -> F32x4 {
+    cast::<_, [u16; 4]>(*halves).map(|half| f32::from_bits(u32::from(half) << 16))
+}
+
+pub fn widen_codes(codes: &F32x4) -> [F32x4; 4] {
+    cast(cast::<_, [i8; 16]>(*codes).map(f32::from))
+}
+
+pub fn dot_codes(codes: &F32x4, integers: &[F32x4; 2]) -> F32x4 {
+    let pairs = cast::<_, [i8; 16]>(*codes).into_iter().zip(cast::<_, [i16; 16]>(*integers));
+    [pairs.map(|(code, integer)| f32::from(code) * f32::from(integer)).sum(), 0.0, 0.0, 0.0]
 }

@@ -2,7 +2,8 @@ use core::arch::wasm32::*;
 
 pub use core::arch::wasm32::{
     f32x4_abs as abs, f32x4_add as add, f32x4_div as div, f32x4_lt as less, f32x4_mul as mul, f32x4_pmax as max,
-    f32x4_splat as splat, f32x4_sub as sub, i32x4_shl as shift_left, v128 as F32x4, v128_bitselect as select,
+    f32x4_splat as splat, f32x4_sub as sub, i32x4_shl as shift_left, u8x16_splat as splat_byte, u8x16_sub as sub_bytes,
+    u32x4_shr as shift_right, v128 as F32x4, v128_and as and, v128_bitselect as select, v128_or as or,
 };
 
 #[inline(always)]
@@ -35,4 +36,41 @@ pub fn transpose([a, b, c, d]: [F32x4; 4]) -> [F32x4; 4] {
         i64x2_shuffle::<0, 2>(ab_high, cd_high),
         i64x2_shuffle::<1, 3>(ab_high, cd_high),
     ]
+}
+
+#[inline(always)]
+pub fn load_bytes(bytes: &[u8; 16]) -> F32x4 {
+    // SAFETY: as in `load`.
+    unsafe { v128_load(bytes.as_ptr().cast()) }
+}
+
+#[inline(always)]
+pub fn widen_upper_halves(halves: &[u8; 8]) -> F32x4 {
+    u32x4_shl(u32x4_extend_low_u16x8(u64x2(u64::from_le_bytes(*halves), 0)), 16)
+}
+
+#[inline(always)]
+fn widen_bytes(codes: &F32x4) -> [F32x4; 2] {
+    let first = std::ptr::from_ref(codes).cast::<i8>();
+    // SAFETY: each reads 8 of the reference's 16 bytes.
+    unsafe { [i16x8_load_extend_i8x8(first), i16x8_load_extend_i8x8(first.add(8))] }
+}
+
+/// Sixteen signed bytes as floats.
+#[inline(always)]
+pub fn widen_codes(codes: &F32x4) -> [F32x4; 4] {
+    let [low, high] = widen_bytes(codes);
+    [
+        f32x4_convert_i32x4(i32x4_extend_low_i16x8(low)),
+        f32x4_convert_i32x4(i32x4_extend_high_i16x8(low)),
+        f32x4_convert_i32x4(i32x4_extend_low_i16x8(high)),
+        f32x4_convert_i32x4(i32x4_extend_high_i16x8(high)),
+    ]
+}
+
+/// Floats that add up to the dot product of sixteen signed bytes with sixteen 16-bit integers.
+#[inline(always)]
+pub fn dot_codes(codes: &F32x4, integers: &[F32x4; 2]) -> F32x4 {
+    let [low, high] = widen_bytes(codes);
+    f32x4_convert_i32x4(i32x4_add(i32x4_dot_i16x8(low, integers[0]), i32x4_dot_i16x8(high, integers[1])))
 }

@@ -2,12 +2,12 @@
 
 use super::epilogue::{self, EpilogueParams};
 use super::product::{A, B, BIAS, C, Epilogue, GEMV_ROWS, Matmul, Order, Schedule, transposed};
-use super::{mma, schedule::gemv_groups, tiles};
+use super::{integer, mma, schedule::gemv_groups, tiles};
 use crate::core::blocks::work;
 use crate::core::dtype::{Dtype, Operand};
 use crate::core::layout::Axis;
 use crate::kernel::dispatch::{Access, Argument, Dispatch, LANES, Plan, Resource};
-use crate::kernel::method::Method;
+
 use crate::kernel::strided::{Extent, K, M, N, Strided, Strides};
 use crate::kernel::tile::{Staging, Tile};
 use crate::kernel::uniform::uniform;
@@ -39,9 +39,12 @@ uniform! {
     struct ReduceParams { extent: Extent, epilogue: EpilogueParams, parts: u32, quads_in_part: u32 }
 }
 
-/// As the kernel takes it: a GEMV has its few lines as the rows.
+/// As the kernel takes it: a GEMV has its few lines as the rows, and weights in a block format are `B`.
 pub fn oriented(mut product: Strided, order: Order) -> Strided {
-    if let Order::Gemv { transposed: true, .. } = order {
+    if let Order::Gemv { transposed: true, .. }
+    | Order::Runs { transposed: true, .. }
+    | Order::Integer { transposed: true } = order
+    {
         product.layout = transposed(&product.layout);
         product.arguments.swap(A, B);
     }
@@ -67,15 +70,20 @@ pub fn plan(block: Matmul, schedule: Schedule, tile: Tile, operands: &Operands, 
             dispatch.shader.set("TEAM", team);
             (dispatch, [product.access_along(A, K), product.access_along(B, b_axis)])
         }
+        Order::Runs { team, .. } => {
+            let m = product.layout.sizes()[0];
+            let rows = [1, 4, 8][usize::from(m > 1) + usize::from(m > 4)];
+            let mut dispatch =
+                Dispatch::new(&shaders::MATMUL_RUNS, gemv_groups(team, &product.layout) * m.div_ceil(rows), 0);
+            dispatch.shader.set("ROWS", rows);
+            dispatch.shader.set("TEAM", team);
+            (dispatch, [product.access_along(A, K), Access::Runs])
+        }
+        Order::Integer { .. } => return integer::plan(&product, block.epilogue, plan),
         Order::Mma => return mma::plan(&product, block.epilogue, block.precision, plan),
     };
     (dispatch.groups, dispatch.work) = (dispatch.groups * splits, work(&product.layout));
-    let method = Some(match schedule.order {
-        Order::Simple => Method::Simple,
-        Order::Tiled => Method::Tiled(tile),
-        Order::Gemv { team, .. } => Method::Gemv { team },
-        Order::Mma => Method::Mma,
-    });
+    let method = Some(schedule.order.method(tile));
     dispatch.method = method;
 
     let a = product.bind(&mut dispatch, "a", A, [M, K], a_access);

@@ -1,11 +1,11 @@
 //! A small product, with edges, that runs on the same shader variants as a given one, and whose answer is known.
 
 use super::product::{A, B, BIAS, C, Epilogue, GEMV_ROWS, Matmul, Order, Schedule};
-use super::{gpu, mma, schedule, tiles};
-use crate::core::dtype::{Dtype, Operand};
+use super::{gpu, integer, mma, schedule, tiles};
+use crate::core::dtype::{Dtype, Format, Operand};
 use crate::core::error::Result;
 use crate::core::layout::{Axis, Layout, OPERANDS};
-use crate::core::memory::{Writer, zeroed};
+use crate::core::memory::{Reader, Writer, zeroed};
 use crate::kernel::dispatch::{Access, LANES, Plan};
 use crate::kernel::method::Method;
 use crate::kernel::profile::{Limits, Profile};
@@ -23,10 +23,26 @@ pub struct KnownAnswer {
     pub plan: Plan,
 }
 
+fn hash(operand: usize, index: usize) -> u32 {
+    let hash = ((index * OPERANDS + operand) as u32 + 1).wrapping_mul(0x9e37_79b1);
+    (hash ^ hash >> 15).wrapping_mul(0x85eb_ca6b) >> 16
+}
+
 /// Small integers, whose sums are exact in any order and at any precision.
 fn value(operand: usize, index: usize) -> f32 {
-    let hash = ((index * OPERANDS + operand) as u32 + 1).wrapping_mul(0x9e37_79b1);
-    ((hash ^ hash >> 15).wrapping_mul(0x85eb_ca6b) >> 16) as f32 % 7.0 - 3.0
+    (hash(operand, index) % 7) as f32 - 3.0
+}
+
+/// Any codes, and scales that keep the values within a few units.
+fn fill_blocks(format: &Format, operand: usize, capacity: usize, bytes: &mut [u8]) {
+    bytes.iter_mut().enumerate().for_each(|(at, byte)| *byte = hash(operand, at) as u8);
+    // A block's last plane starts with its f16: two, where it is the only plane.
+    let last = format.planes.len() - 1;
+    for block in bytes[format.bytes_in(last, capacity, 0..capacity)].chunks_mut(format.planes[last]) {
+        for half in block.as_chunks_mut().0.iter_mut().take(2 - last) {
+            *half = [0, half[1] & 2 | if format.block > 32 { 0x14 } else { 0x28 }];
+        }
+    }
 }
 
 impl Matmul {
@@ -55,7 +71,7 @@ impl Matmul {
 impl KnownAnswer {
     /// Keeps all that a variant depends on: dtypes, orientations, alignments, sizes modulo 4 and the epilogue.
     fn like(block: Matmul, schedule: Schedule, tile: Tile, operands: &Operands, limits: &Limits) -> Self {
-        let real = gpu::oriented(operands.strided(block.layout), schedule.order);
+        let real = gpu::oriented(operands.strided(block.layout.clone()), schedule.order);
         let (axes, splits) = (real.layout.mnk(), schedule.splits(real.layout.sizes()[2]));
         let (order, mut edges) = match schedule.order {
             Order::Simple => (Order::Simple, [0; 3]),
@@ -64,7 +80,11 @@ impl KnownAnswer {
                 (Order::Gemv { team, dot, transposed: false }, [0, LANES / team * 4, team * 4])
             }
             Order::Mma => (Order::Mma, [mma::TILE, mma::TILE, 32]),
+            Order::Runs { team, .. } => (Order::Runs { team, transposed: false }, [0, LANES / team * 4, team * 32]),
+            Order::Integer { .. } => (Order::Integer { transposed: false }, [integer::TILE, integer::TILE, 64]),
         };
+        let is_coded = matches!(order, Order::Runs { .. } | Order::Integer { .. });
+        let length = real.arguments[B].map_or(1, |weights| weights.operand.dtype.format().block);
         let shallow = order == Order::Tiled && axes[2].size < edges[2];
         let parts = if splits > gpu::FEW_SPLITS { gpu::FEW_SPLITS + 1 } else { splits.min(2) };
         edges[2] = edges[2].max(4 * (parts - 1));
@@ -75,11 +95,15 @@ impl KnownAnswer {
             let mut sizes = [0, 1, 2].map(|axis| edges[axis] + (axes[axis].size + 3) % 4 + 1);
             if let Order::Gemv { .. } = order {
                 sizes[0] = axes[0].size.min(GEMV_ROWS);
+            } else if let Order::Runs { .. } = order {
+                sizes[0] = axes[0].size.min(9);
             } else if order == Order::Simple {
                 sizes = sizes.map(|size| size + 4);
             }
             if shallow {
                 sizes[2] = axes[2].size;
+            } else if is_coded {
+                sizes[2] = (edges[2] + 1).next_multiple_of(length).min(axes[2].size);
             }
             let split_length = if parts == 1 { usize::MAX } else { ((sizes[2] - 1) / (parts - 1) / 4 * 4).max(4) };
             let split_length = if parts == 2 { sizes[2].div_ceil(2).next_multiple_of(4) } else { split_length };
@@ -100,7 +124,11 @@ impl KnownAnswer {
                             [N, K]
                         }
                     }
-                    (_, Order::Gemv { .. } | Order::Mma) if axes[2].strides[operand] == 1 => [K, M - operand],
+                    (_, Order::Gemv { .. } | Order::Mma | Order::Runs { .. } | Order::Integer { .. })
+                        if axes[2].strides[operand] == 1 =>
+                    {
+                        [K, M - operand]
+                    }
                     _ if axes[operand].strides[operand] == 1 => [M - operand, K],
                     _ => [K, M - operand],
                 };
@@ -112,11 +140,13 @@ impl KnownAnswer {
                 }
                 let offset = usize::from(real.access_along(operand, inner) == Access::Elements);
                 layout.offsets[operand] = Some(0);
-                placed[operand] = Some(Operand { dtype: argument.operand.dtype, offset, capacity: stride + 4 });
+                let dtype = argument.operand.dtype;
+                placed[operand] =
+                    Some(Operand { dtype, offset, capacity: (stride + 4).next_multiple_of(dtype.format().block) });
             }
 
             let epilogue = Epilogue { alpha: ALPHA, beta: 0.5, ..block.epilogue };
-            let product = Matmul { layout, epilogue, precision: block.precision, schedule: None };
+            let product = Matmul { layout, epilogue, schedule: Some(Schedule { order, split_length }), ..block };
             let operands =
                 Operands { inputs: placed[..C].into(), output: placed[C].unwrap_or(Operand::whole(Dtype::F32, 0)) };
             let mut plan = Plan::default();
@@ -144,10 +174,30 @@ impl KnownAnswer {
     /// The words of an operand's storage before the product runs. The result's too are filled.
     pub fn contents(&self, index: usize) -> Result<Vec<f32>> {
         let Operand { dtype, capacity, .. } = self.operand(index);
-        let (mut words, mut values) = (zeroed(dtype.format().storage_bytes(capacity).div_ceil(4))?, zeroed(capacity)?);
-        values.iter_mut().enumerate().for_each(|(at, place)| *place = value(index, at));
+        let format = dtype.format();
+        let (mut words, mut values) = (zeroed(format.storage_bytes(capacity).div_ceil(4))?, zeroed(capacity)?);
+        if format.codes().is_some() {
+            fill_blocks(format, index, capacity, bytemuck::cast_slice_mut(&mut words));
+            return Ok(words);
+        }
+        // Only −3, 0 and 3 come through rounding to 8 bits unchanged.
+        let is_rounded = index == A && matches!(self.order(), Some(Order::Integer { .. }));
+        for (at, place) in values.iter_mut().enumerate() {
+            *place = if is_rounded { 3.0 * (value(index, at) / 2.0).trunc() } else { value(index, at) };
+        }
         Writer::new(Operand::whole(dtype, capacity), &mut words).write(0, &values);
         Ok(words)
+    }
+
+    fn order(&self) -> Option<Order> {
+        self.product.schedule.map(|schedule| schedule.order)
+    }
+
+    fn values(&self, index: usize) -> Result<Vec<f32>> {
+        let operand = Operand { offset: 0, ..self.operand(index) };
+        let mut values = zeroed(operand.capacity)?;
+        Reader::new(operand, &self.contents(index)?).copy(0, 1, &mut values);
+        Ok(values)
     }
 
     pub fn result_words(&self) -> usize {
@@ -157,8 +207,15 @@ impl KnownAnswer {
     /// Between the rows, the result's storage must be as it was.
     pub fn is_right(&self, result: &[f32]) -> Result<bool> {
         let (layout, Epilogue { accumulate, alpha, beta, activation }) = (&self.product.layout, self.product.epilogue);
-        let [a, b] =
-            [A, B].map(|operand| (0..self.operand(operand).capacity).map(|at| value(operand, at)).collect::<Vec<_>>());
+        let (a, b, bias) = (self.values(A)?, self.values(B)?, self.values(BIAS)?);
+        // Decoded values have more bits than these kernels keep.
+        let is_coded = |operand| self.operand(operand).dtype.format().block > 1;
+        let tolerance = match self.order() {
+            Some(Order::Mma) if is_coded(A) || is_coded(B) => 1e-2,
+            Some(Order::Integer { .. }) if is_coded(A) => 1e-1,
+            _ if is_coded(A) && is_coded(B) => 10.0 * TOLERANCE,
+            _ => TOLERANCE,
+        };
         let (mut expected, [m, n, k]) = (self.contents(C)?, layout.mnk());
         for index in 0..layout.outputs() {
             let (origins, row, col) =
@@ -169,13 +226,13 @@ impl KnownAnswer {
             let sum: f32 =
                 (0..k.size).map(|step| a[at[A] + step * k.strides[A]] * b[at[B] + step * k.strides[B]]).sum();
             let earlier = if accumulate { expected[at[C]] } else { 0.0 };
-            let bias = layout.offsets[BIAS].map_or(0.0, |_| beta * value(BIAS, at[BIAS]));
+            let bias = layout.offsets[BIAS].map_or(0.0, |_| beta * bias[at[BIAS]]);
             expected[at[C]] = alpha * (sum + earlier) + bias;
             activation.apply(&mut expected[at[C]..][..1]);
         }
         Ok(result
             .iter()
             .zip(expected)
-            .all(|(actual, expected)| (actual - expected).abs() <= TOLERANCE * (1.0 + expected.abs())))
+            .all(|(actual, expected)| (actual - expected).abs() <= tolerance * (1.0 + expected.abs())))
     }
 }

@@ -35,7 +35,7 @@ fn parts(precision: Precision) -> usize {
     match precision {
         Precision::Highest => 0,
         Precision::High => 2,
-        Precision::Medium => 1,
+        Precision::Medium | Precision::Low => 1,
     }
 }
 

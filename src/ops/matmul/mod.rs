@@ -4,6 +4,7 @@ pub mod arrays;
 pub mod cpu;
 mod epilogue;
 mod gpu;
+mod integer;
 pub mod known_answer;
 pub mod mma;
 mod product;
@@ -91,7 +92,7 @@ impl Streamable for Matmul {
             Order::Simple => "simple".into(),
             Order::Tiled => self.tile(schedule, &Operands::packed(&self.layout), gpu, &mut None).name(),
             Order::Gemv { .. } => product::gemv_name(&self.layout).into(),
-            Order::Mma => "tensor-cores".into(),
+            order @ (Order::Mma | Order::Runs { .. } | Order::Integer { .. }) => order.method(tiles::QUICK).name(),
         };
         match schedule.splits(self.layout.sizes()[2]) {
             1 => name,

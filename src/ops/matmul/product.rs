@@ -2,6 +2,7 @@
 
 use crate::core::blocks::Block;
 use crate::core::layout::{Layout, OUTPUT};
+use crate::kernel::{method::Method, tile::Tile};
 use crate::ops::activation::Activation;
 
 /// The operands. `A` and `B` each have stride 1 along k or along their outer axis.
@@ -10,6 +11,8 @@ pub const B: usize = 1;
 pub const BIAS: usize = 2;
 pub const C: usize = OUTPUT;
 
+/// And the kernel for block formats this many.
+pub const RUN_ROWS: usize = 16;
 /// The GEMV kernels take up to this many rows or columns.
 pub const GEMV_ROWS: usize = 4;
 
@@ -19,6 +22,7 @@ pub enum Precision {
     Highest,
     High,
     Medium,
+    Low,
 }
 
 /// c = activation(alpha · sums + beta · bias)
@@ -47,6 +51,29 @@ pub enum Order {
         dot: bool,
     },
     Mma,
+    /// A few rows, and weights in a block format. `transposed` if the weights are `A`.
+    Runs {
+        team: usize,
+        transposed: bool,
+    },
+    /// Many rows, rounded to 8 bits, and such weights.
+    Integer {
+        transposed: bool,
+    },
+}
+
+impl Order {
+    /// `tile` is for a tiled order.
+    pub fn method(self, tile: Tile) -> Method {
+        match self {
+            Self::Simple => Method::Simple,
+            Self::Tiled => Method::Tiled(tile),
+            Self::Gemv { team, .. } => Method::Gemv { team },
+            Self::Mma => Method::Mma,
+            Self::Runs { team, .. } => Method::Runs { team },
+            Self::Integer { .. } => Method::Integer,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +99,8 @@ pub struct Matmul {
     pub layout: Layout,
     pub epilogue: Epilogue,
     pub precision: Precision,
+    /// The values in a block of the dtypes of `A` and `B`.
+    pub blocks: [usize; 2],
     /// For a block of a larger product, that product's.
     pub schedule: Option<Schedule>,
 }

@@ -111,5 +111,5 @@ pub fn batched(a: &Shape, b: &Shape, bias: Option<&Shape>, gemm: Gemm, batch: &[
 
     let layout = Layout { axes, offsets: [Some(0), Some(0), bias.map(|_| 0), Some(0)] };
     let epilogue = Epilogue { accumulate: false, alpha: gemm.alpha, beta: gemm.beta, activation: gemm.activation };
-    Ok((result, Matmul { layout, epilogue, precision: gemm.precision, schedule: None }))
+    Ok((result, Matmul { layout, epilogue, precision: gemm.precision, blocks: [1; 2], schedule: None }))
 }

@@ -1,16 +1,18 @@
 //! The order in which a product's terms are added, which decides its bits. It follows from the shape and from what
 //! the device reports. No timing comes into it, save the count of cores that an explicit `tune` leaves.
 
-use super::product::{GEMV_ROWS, Matmul, Order, Schedule, is_dot, is_gemv, with_few_rows};
-use super::{mma, tiles};
+use super::product::{A, B, GEMV_ROWS, Matmul, Order, Precision, RUN_ROWS, Schedule, is_dot, is_gemv, with_few_rows};
+use super::{integer, mma, tiles};
 use crate::core::blocks::{Blocks, Budget};
 use crate::core::layout::Layout;
 use crate::kernel::dispatch::LANES;
 use crate::kernel::method::Method;
-use crate::kernel::profile::Profile;
+use crate::kernel::profile::{Kind, Profile};
 
 /// Invocations that share a sum in the GEMV kernels, for a shallow, a middling and a deep k.
 const TEAMS: [usize; 3] = [2, 16, 64];
+/// Likewise for block formats, where each takes 32 steps of k at a time.
+const RUN_TEAMS: [usize; 2] = [8, 32];
 /// Up to this k, writing the result is most of the work and tiles gain nothing.
 const SHALLOW: usize = 8;
 /// Below this, a split saves a microsecond at best and costs a second shader.
@@ -24,7 +26,12 @@ const PARTIAL_SUM_TIME: f64 = 64.0;
 
 pub fn methods(gpu: &Profile) -> impl Iterator<Item = Method> {
     let gemv = TEAMS.map(|team| Method::Gemv { team });
-    [Method::Simple, Method::Mma].into_iter().chain(gemv).chain(tiles::candidates(gpu).map(Method::Tiled))
+    let runs = RUN_TEAMS.map(|team| Method::Runs { team });
+    [Method::Simple, Method::Mma, Method::Integer]
+        .into_iter()
+        .chain(gemv)
+        .chain(runs)
+        .chain(tiles::candidates(gpu).map(Method::Tiled))
 }
 
 pub fn gemv_groups(team: usize, few_rows: &Layout) -> usize {
@@ -46,6 +53,16 @@ pub fn cut<'a>(product: &'a Matmul, budget: Budget, gpu: &Profile) -> (Blocks<'a
     (blocks, schedule)
 }
 
+/// If an operand is in a block format with whole blocks along k: whether that is `A`, and the other's lines.
+fn weights(block: &Layout, product: &Matmul) -> Option<(bool, usize)> {
+    let axes = block.mnk();
+    let suits = |operand: usize| {
+        let length = product.blocks[operand];
+        length > 1 && axes[2].strides[operand] == 1 && axes[2].size.is_multiple_of(length)
+    };
+    [B, A].into_iter().find(|&operand| suits(operand)).map(|operand| (operand == A, axes[1 - operand].size))
+}
+
 fn choose(block: &Layout, product: &Matmul, gpu: &Profile) -> Schedule {
     let [m, n, k] = block.sizes();
     let whole = Schedule::whole;
@@ -58,15 +75,27 @@ fn choose(block: &Layout, product: &Matmul, gpu: &Profile) -> Schedule {
     let is_simple = (k <= SHALLOW || (k <= 64 && m * n <= 256)) && !gpu.is_broken(Method::Simple);
     let (team, gemv_splits) =
         if is_gemv(block) && k > 0 && block.outputs() > 0 { gemv_parts(&with_few_rows(block).0, gpu) } else { (0, 0) };
+    let (transposed, rows) = weights(block, product).unwrap_or_default();
+    let has_few_rows = (1..=RUN_ROWS).contains(&rows);
+    let can_round = rows > 0 && product.precision == Precision::Low && integer::can_run(block, rows, gpu);
+    let run_team = RUN_TEAMS[usize::from(k >= 1024)];
     match gpu.forced.map(|forced| (forced.method, forced.splits)) {
         _ if k == 0 || block.outputs() == 0 => whole(Order::Simple),
         Some((Method::Simple, _)) => whole(Order::Simple),
         Some((Method::Tiled(_), splits)) => split(Order::Tiled, splits),
         Some((Method::Gemv { team }, splits)) if is_gemv(block) => split(gemv(team), splits),
         Some((Method::Mma, _)) if can_mma => whole(Order::Mma),
+        Some((Method::Runs { team }, _)) if has_few_rows => whole(Order::Runs { team, transposed }),
+        Some((Method::Integer, _)) if can_round => whole(Order::Integer { transposed }),
+        _ if has_few_rows && !gpu.is_broken(Method::Runs { team: run_team }) => {
+            whole(Order::Runs { team: run_team, transposed })
+        }
         _ if is_simple => whole(Order::Simple),
         _ if is_gemv(block) && !gpu.is_broken(Method::Gemv { team }) => split(gemv(team), gemv_splits),
         _ if can_mma && mma::pays(block, product.precision) && !gpu.is_broken(Method::Mma) => whole(Order::Mma),
+        _ if can_round && gpu.kind != Kind::Emulated && integer::pays(block, gpu) => {
+            whole(Order::Integer { transposed })
+        }
         _ if tiles::candidates(gpu).next().is_none() => whole(Order::Simple),
         _ if k < LEAST_SPLIT_DEPTH => whole(Order::Tiled),
         _ => split(Order::Tiled, tiled_splits(block, gpu)),

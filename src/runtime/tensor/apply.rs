@@ -6,6 +6,7 @@ use crate::core::dtype::Dtype;
 use crate::core::error::{Result, error};
 use crate::core::shape::{Shape, count};
 use crate::host::room;
+use crate::ops::block_copy::BlockCopy;
 use crate::ops::elementwise::Elementwise;
 use crate::ops::operation::Operation;
 use crate::ops::transpose::Transpose;
@@ -45,7 +46,12 @@ impl Tensor {
 
     pub fn transpose(&self, order: Option<&[u64]>) -> Result<Self> {
         let (shape, operation) = Transpose::new(&self.shape, order)?;
-        self.apply(Rc::new(operation), &[Some(self)], shape, self.dtype())
+        self.apply(
+            Rc::new(operation),
+            &[Some(self)],
+            shape,
+            if self.format().block > 1 { Dtype::F32 } else { self.dtype() },
+        )
     }
 
     /// Makes an operation along the last axis work along another. A negative axis counts from the end.
@@ -75,7 +81,18 @@ impl Tensor {
 
     /// Overwrites this tensor with another of as many elements, converting the dtype.
     pub(super) fn copy_from(&self, source: &Self) -> Result {
-        self.overwrite(Rc::new(Elementwise::copy(self.shape.count())), &[Some(source)])
+        let count = self.shape.count();
+        let Some(codes) = self.format().codes() else {
+            return self.overwrite(Rc::new(Elementwise::copy(count)), &[Some(source)]);
+        };
+        let rounds = source.dtype() != self.dtype();
+        if rounds {
+            self.format().check_rounds("write")?;
+        }
+        self.overwrite(
+            Rc::new(BlockCopy { count, rounded_bits: codes.rounded_bits.filter(|_| rounds) }),
+            &[Some(source)],
+        )
     }
 
     fn overwrite(&self, operation: Rc<dyn Operation>, inputs: &[Option<&Self>]) -> Result {

@@ -1,16 +1,18 @@
 //! Tensors: views of storage that stays on one backend between operations.
 
 mod apply;
+mod bytes;
 mod history;
 mod storage;
 mod topk;
 mod transfer;
 
+pub use bytes::encode;
 pub use history::History;
 pub use storage::Heap;
 
 use crate::backend::{Backend, Buffer, Fill};
-use crate::core::dtype::{Dtype, Operand};
+use crate::core::dtype::{Dtype, Format, Operand};
 use crate::core::error::{Result, error};
 use crate::core::shape::{Shape, count};
 use crate::host::{Completion, room};
@@ -26,6 +28,7 @@ pub struct Tensor {
 impl Tensor {
     /// `name` is what an error calls it.
     fn allocate(heap: &Rc<Heap>, name: &str, shape: Shape, dtype: Dtype, fill: Fill) -> Result<Self> {
+        dtype.format().check_whole_blocks(name, &shape)?;
         let (bytes, limit) = (dtype.format().storage_bytes(shape.count()), heap.backend.limits().max_tensor_bytes());
         if bytes > limit {
             return Err(error!(TooLarge, "{name} of shape {shape} needs {bytes} bytes, over maxTensorBytes ({limit})"));
@@ -58,6 +61,10 @@ impl Tensor {
         self.operand.dtype
     }
 
+    fn format(&self) -> &'static Format {
+        self.dtype().format()
+    }
+
     fn heap(&self) -> &Rc<Heap> {
         &self.storage.heap
     }
@@ -70,9 +77,11 @@ impl Tensor {
         self.operand.offset..self.operand.offset + self.shape.count()
     }
 
-    /// In the storage's first plane.
+    /// From its start in the first plane to its end in the last.
     fn bytes(&self) -> Range<usize> {
-        self.dtype().format().bytes_in(0, self.operand.capacity, self.elements())
+        let [first, last] =
+            [0, self.format().planes.len() - 1].map(|plane| self.operand.bytes_in(plane, 0..self.shape.count()));
+        first.start..last.end
     }
 
     fn buffer_to_overwrite(&self) -> Result<Ref<'_, dyn Buffer>> {
@@ -91,6 +100,15 @@ impl Tensor {
         self.storage.history.borrow_mut().overwrite(self.elements(), causes);
     }
 
+    /// Only the rows of a tensor with one axis can cut a block.
+    fn check_on_blocks(&self, names: &str, Range { start, end }: Range<usize>) -> Result {
+        let Format { name, block, .. } = *self.format();
+        if (start | end).is_multiple_of(block) {
+            return Ok(());
+        }
+        Err(error!(ShapeMismatch, "{names} must be multiples of {block} for {name}, but are {start} and {end}"))
+    }
+
     pub fn reshape(&self, shape: Shape) -> Result<Self> {
         let (own, wanted) = (self.shape.count(), shape.count());
         if own != wanted {
@@ -100,6 +118,7 @@ impl Tensor {
                 "reshape: shape must hold the {own} values of {from}, but {shape} holds {wanted}"
             ));
         }
+        self.format().check_whole_blocks("reshape: the result", &shape)?;
         self.view(0, shape)
     }
 
@@ -115,6 +134,7 @@ impl Tensor {
             ));
         }
         let shape = Shape::from_sizes("the slice", &[&[(end - start) as usize], row].concat())?;
+        self.check_on_blocks("slice: start and end", start as usize * count(row)..end as usize * count(row))?;
         self.view(start as usize * count(row), shape)
     }
 }

@@ -18,7 +18,7 @@ impl Tensor {
         Self::allocate(heap, "the tensor", shape, dtype, Fill::Zeros)
     }
 
-    /// `bytes` holds `length` values of `dtype`, padded to a whole word.
+    /// `bytes` is the storage of `length` values of `dtype`, padded to a whole word.
     pub fn upload(heap: &Rc<Heap>, shape: Shape, dtype: Dtype, bytes: &HostArray, length: u64) -> Result<Self> {
         let wanted = shape.count();
         if length != wanted as u64 {
@@ -57,13 +57,14 @@ impl Tensor {
                 "write: values must fit within {rows} rows, but are {given} rows from row {row}"
             ));
         }
-        Ok((row * width) as usize..(row * width + length) as usize)
+        let elements = (row * width) as usize..(row * width + length) as usize;
+        self.check_on_blocks("write: the first row and the end", elements.clone()).map(|()| elements)
     }
 
     /// `bytes` is as for [`Self::upload`].
     pub fn write_values(&self, row: u64, bytes: &HostArray, length: u64) -> Result {
         let target = self.part(self.rows_to_write(row, length)?)?;
-        if self.storage.buffer()?.accepts_write(target.bytes()) {
+        if self.format().planes.len() == 1 && self.storage.buffer()?.accepts_write(target.bytes()) {
             return target.write_bytes(bytes);
         }
         target.copy_from(&Self::upload(self.heap(), target.shape.clone(), self.dtype(), bytes, length)?)
@@ -131,6 +132,13 @@ impl Tensor {
 
     /// The `GPUBuffer`, and this tensor's bytes in it.
     pub fn lend(&self) -> Result<(JsValue, Range<usize>)> {
+        if self.format().block > 1 {
+            return Err(error!(
+                InvalidArgument,
+                "gpuBuffer: the tensor must be f32, f16 or bf16, but is {}",
+                self.format().name
+            ));
+        }
         let buffer = self.backend().export(&*self.storage.buffer()?)?;
         self.pending_causes()?;
         Ok((buffer, self.bytes()))

@@ -1,5 +1,6 @@
 // No shader reads or writes out of bounds. WebGPU would hide it, so each index into storage is checked in the text.
 
+import { checkWeights, FORMATS } from "../blocks.js";
 import { checkTensors } from "../cases.js";
 import { applicationDevice, patch } from "../devices.js";
 import { assert, equal, fresh, test, traits, tune } from "../harness.js";
@@ -83,6 +84,11 @@ test("no shader goes out of bounds, in programs, along long rows, or at the edge
       await Promise.all([...results.map((y) => y.read()), x.topk(3), x.topk(shape[1])]);
     }
     const random = generator(1);
+    for (const [turn, dtype] of Object.keys(FORMATS).entries()) {
+      tune(context, { kernel: turn % 2 ? "integer" : "" });
+      await checkWeights(context, random, { dtype, m: [5, 3, 19][turn % 3], k: 256, n: 5, precision: "low" }, 2e-2);
+    }
+    context.zeros([3, 32], { dtype: "q5_0" }).write(context.zeros([32]), { row: 2 });
     const sample = /simple|thin-16|32x32x32|16x16x64|128x32|32x32x8|32x32x4/;
     for (const kernel of tune(context, {}).filter((name) =>
       traits.has("real-gpu") ? name !== "tensor-cores" : sample.test(name),

@@ -91,8 +91,8 @@ type Sums = [[F32x4; COL_QUADS]; ROWS];
 /// Written out, since a build for size would fill an array in memory, and leave it there.
 #[inline(always)]
 fn no_sums() -> Sums {
-let zero = splat(0.0);
-[[zero, zero, zero], [zero, zero, zero], [zero, zero, zero]]
+    let zero = splat(0.0);
+    [[zero, zero, zero], [zero, zero, zero], [zero, zero, zero]]
 }
 
 #[inline(always)]
@@ -110,7 +110,7 @@ fn step(sums: &mut Sums, a: &Quad, b: &[Quad; COL_QUADS]) {
 fn add_sums(sums: Sums, c: &mut [f32], pitch: usize, rows: usize, cols: usize) {
     if rows < ROWS || cols < COLS {
         let [[a, b, d], [e, f, g], [h, i, j]] = sums;
-return add_edge(&[[a, b, d], [e, f, g], [h, i, j]], c, pitch, rows, cols);
+        return add_edge(&[[a, b, d], [e, f, g], [h, i, j]], c, pitch, rows, cols);
     }
     let mut row = |at: usize, sums: [F32x4; COL_QUADS]| {
         let quads = c[at..at + COLS].as_chunks_mut().0;

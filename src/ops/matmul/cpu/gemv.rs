@@ -1,47 +1,63 @@
-//! Products with a few rows or columns, which read their large operand once and pack nothing.
+//! Products with a few rows or columns, which read their large operand once, in order, and pack nothing.
 
+use super::coded_dot::CodedDot;
+use crate::core::error::Result;
 use crate::core::layout::Layout;
-use crate::core::memory::{LINE, Reader};
+use crate::core::memory::{LINE, Reader, zeroed};
 use crate::core::simd::{axpy, dot};
-use crate::ops::matmul::product::{A, B, C, GEMV_ROWS, is_dot, with_few_rows};
+use crate::ops::matmul::product::{A, B, C, Precision, is_dot, with_few_rows};
+
+/// The few rows are held in stretches of this length, which fit the L2 cache.
+const STRETCH: usize = 16 * LINE;
 
 /// c += a · b
-pub fn accumulate(layout: &Layout, a: &Reader, b: &Reader, c: &mut [f32]) {
+pub fn accumulate(layout: &Layout, precision: Precision, a: &Reader, b: &Reader, c: &mut [f32]) -> Result {
     let (layout, transposed) = with_few_rows(layout);
     let (a, b) = if transposed { (b, a) } else { (a, b) };
-    let [m, n, k] = layout.mnk();
-    let by_dots = is_dot(&layout);
-    let (mut spare_a, mut spare_b, mut sums) = ([[0.0; LINE]; GEMV_ROWS], [0.0; LINE], [[0.0; LINE]; GEMV_ROWS]);
-
+    let ([m, n, k], by_dots) = (layout.mnk(), is_dot(&layout));
+    let (most_depth, most_cols) = (k.size.min(STRETCH), if by_dots { 0 } else { n.size.min(STRETCH) });
+    let mut memory: Vec<f32> = zeroed(m.size * (most_depth + most_cols))?;
+    let (rows, sums) = memory.split_at_mut(m.size * most_depth);
+    let mut spare = [0.0; LINE];
     for batch in 0..layout.batches() {
         let origins = layout.origins(batch);
-        let at = |row: usize, col: usize| origins[C] + row * m.strides[C] + col * n.strides[C];
-        for first in (0..k.size).step_by(LINE) {
-            let depth = LINE.min(k.size - first);
-            let mut rows: [&[f32]; GEMV_ROWS] = [&[]; GEMV_ROWS];
-            for (row, spare) in spare_a.iter_mut().enumerate().take(m.size) {
-                rows[row] =
-                    a.line(origins[A] + row * m.strides[A] + first * k.strides[A], k.strides[A], &mut spare[..depth]);
+        for first in (0..k.size).step_by(STRETCH) {
+            let (depth, b_start) = (STRETCH.min(k.size - first), origins[B] + first * k.strides[B]);
+            let rows = &mut rows[..m.size * depth];
+            for (row, values) in rows.chunks_mut(depth).enumerate() {
+                a.copy(origins[A] + row * m.strides[A] + first * k.strides[A], k.strides[A], values);
             }
-            let (rows, b_start) = (&rows[..m.size], origins[B] + first * k.strides[B]);
-
-            if by_dots {
+            let mut add =
+                |row: usize, col: usize, sum: f32| c[origins[C] + row * m.strides[C] + col * n.strides[C]] += sum;
+            if let Some(codes) = b.format().codes().filter(|_| by_dots) {
+                let mut coded = CodedDot::new(codes, rows, depth, precision == Precision::Low)?;
+                (0..n.size)
+                    .for_each(|col| coded.column(b, b_start + col * n.strides[B], &mut |row, sum| add(row, col, sum)));
+            } else if by_dots {
                 for col in 0..n.size {
-                    let line = b.line(b_start + col * n.strides[B], 1, &mut spare_b[..depth]);
-                    rows.iter().enumerate().for_each(|(row, values)| c[at(row, col)] += dot(values, line));
+                    for done in (0..depth).step_by(LINE) {
+                        let line = b.line(b_start + col * n.strides[B] + done, 1, &mut spare[..LINE.min(depth - done)]);
+                        (0..m.size).for_each(|row| add(row, col, dot(&rows[row * depth + done..][..line.len()], line)));
+                    }
                 }
-                continue;
-            }
-            for col in (0..n.size).step_by(LINE) {
-                let cols = LINE.min(n.size - col);
-                for step in 0..depth {
-                    let line = b.line(b_start + step * k.strides[B] + col, 1, &mut spare_b[..cols]);
-                    sums.iter_mut().zip(rows).for_each(|(sums, values)| axpy(&mut sums[..cols], values[step], line));
-                }
-                for (row, sums) in sums.iter_mut().enumerate().take(m.size) {
-                    sums[..cols].iter_mut().zip(col..).for_each(|(sum, col)| c[at(row, col)] += std::mem::take(sum));
+            } else {
+                for first_col in (0..n.size).step_by(STRETCH) {
+                    let cols = STRETCH.min(n.size - first_col);
+                    for step in 0..depth {
+                        for done in (0..cols).step_by(LINE) {
+                            let start = b_start + step * k.strides[B] + first_col + done;
+                            let line = b.line(start, 1, &mut spare[..LINE.min(cols - done)]);
+                            for row in 0..m.size {
+                                axpy(&mut sums[row * cols + done..][..line.len()], rows[row * depth + step], line);
+                            }
+                        }
+                    }
+                    for (row, sums) in sums.chunks_mut(cols).enumerate().take(m.size) {
+                        sums.iter_mut().zip(first_col..).for_each(|(sum, col)| add(row, col, std::mem::take(sum)));
+                    }
                 }
             }
         }
     }
+    Ok(())
 }

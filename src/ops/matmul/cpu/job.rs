@@ -56,5 +56,5 @@ pub fn compute(job: &[f32], c: &mut [f32]) -> Result {
         std::array::from_fn(|input| rest.split_off(..layout.elements(input)).map(Reader::of_floats));
     let epilogue = Epilogue { accumulate: accumulate == 1, alpha, beta, activation: Activation::ALL[activation] };
     let schedule = Some(Schedule::whole(Order::Tiled));
-    super::compute(&Matmul { layout, epilogue, precision: Precision::Highest, schedule }, &inputs, c)
+    super::compute(&Matmul { layout, epilogue, precision: Precision::Highest, blocks: [1; 2], schedule }, &inputs, c)
 }

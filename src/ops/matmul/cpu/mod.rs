@@ -1,6 +1,7 @@
 //! The CPU twin of a product.
 
 pub mod blocks;
+mod coded_dot;
 mod gemm;
 mod gemv;
 pub mod job;
@@ -49,7 +50,7 @@ pub fn compute(product: &Matmul, inputs: &[Option<Reader>], c: &mut [f32]) -> Re
         for_each_row(layout, c, &mut |row, _| row.fill(0.0));
     }
     if runs_as_gemv(product) {
-        gemv::accumulate(layout, a, b, c);
+        gemv::accumulate(layout, product.precision, a, b, c)?;
     } else {
         gemm::accumulate(layout, a, b, c)?;
     }

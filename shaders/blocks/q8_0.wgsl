@@ -1,0 +1,12 @@
+// The twin of src/core/dtype/q8_0.rs.
+// import blocks/heads
+
+const OPERAND_RUN_GAP = 1u;
+
+fn OPERAND_codes(unit: u32, half: u32, word: OPERAND_Words) -> OPERAND_Words {
+  return OPERAND_words(2u * unit + half, word);
+}
+
+fn OPERAND_scale(unit: u32, half: u32) -> vec2f {
+  return vec2f(OPERAND_half(unit), 0.0);
+}

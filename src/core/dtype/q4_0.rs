@@ -1,0 +1,30 @@
+//! An f16 scale, then 16 bytes. Their low nibbles are the first run and their high ones the second, each plus 8.
+
+use super::codes::{Codes, Unpacked, format};
+use super::{Format, Planes, f16};
+use crate::core::simd::{and, in_registers, load_bytes, shift_right, splat_byte, sub_bytes};
+use crate::shaders;
+
+pub static FORMAT: Format = format(
+    "q4_0",
+    32,
+    &[16, 2],
+    Some(("524000", 65520.0 * 8.0)),
+    Codes {
+        module: &shaders::BLOCKS_Q4_0,
+        unpack,
+        scales_runs: false,
+        has_mins: false,
+        scale_is_first: true,
+        rounded_bits: Some(4),
+    },
+);
+
+fn unpack([codes, scales]: Planes, out: &mut Unpacked) {
+    let [nibble, zero] = in_registers([splat_byte(15), splat_byte(8)]);
+    for (runs, bytes) in out.runs.as_chunks_mut().0.iter_mut().zip(codes.as_chunks().0) {
+        let bytes = load_bytes(bytes);
+        *runs = [sub_bytes(and(bytes, nibble), zero), sub_bytes(and(shift_right(bytes, 4), nibble), zero)];
+    }
+    f16::decode(scales, 0, 1, &mut out.scales[..scales.len() / 2]);
+}

@@ -1,0 +1,36 @@
+//! Sixteen runs: 128 bytes of low nibbles, 64 of high pairs of bits, a signed byte of scale for each run, and an f16
+//! that is the unit of those. Codes are stored plus 32.
+
+use super::codes::{Codes, Unpacked, format};
+use super::{Format, Planes, f16};
+use crate::core::simd::{and, in_registers, load_bytes, or, shift_left, shift_right, splat_byte, sub_bytes};
+use crate::shaders;
+
+pub static FORMAT: Format = format(
+    "q6_k",
+    256,
+    &[208, 2],
+    None,
+    Codes {
+        module: &shaders::BLOCKS_Q6_K,
+        unpack,
+        scales_runs: true,
+        has_mins: false,
+        scale_is_first: false,
+        rounded_bits: None,
+    },
+);
+
+fn unpack([bytes, units]: Planes, out: &mut Unpacked) {
+    let [nibble, pair, zero] = in_registers([splat_byte(15), splat_byte(48), splat_byte(32)]);
+    for (index, chunks) in bytes.as_chunks().0.as_chunks::<13>().0.iter().enumerate() {
+        let mut unit = [0.0];
+        f16::decode(units, index, 1, &mut unit);
+        for (run, at) in (0..16).zip(index * 16..) {
+            let low = shift_right(load_bytes(&chunks[run / 8 * 4 + run % 4]), run as u32 & 4);
+            let high = shift_left(shift_right(load_bytes(&chunks[8 + run / 8 * 2 + run % 2]), run as u32 & 6), 4);
+            out.runs[at] = sub_bytes(or(and(low, nibble), and(high, pair)), zero);
+            out.scales[at] = unit[0] * f32::from(chunks[12][run] as i8);
+        }
+    }
+}
