@@ -19,7 +19,8 @@ interface Outcome {
 }
 
 const NUMERIC = ["arrays", "tensors", "properties", "rows", "norms", "halves", "formats", "numbers"];
-const PORTABLE = [...NUMERIC, "inputs", "arguments", "control", "programs"];
+const FOR_MODELS = ["reductions", "lookups", "attention", "search"];
+const PORTABLE = [...NUMERIC, ...FOR_MODELS, "inputs", "arguments", "control", "programs"];
 const ON_GPU = [...PORTABLE, "queue", "limits", "faults", "proofs", "sweep", "loss", "loading", "precision"];
 const EVERY = [...ON_GPU, "kernels", "tuning", "bounds", "large", "threads"];
 

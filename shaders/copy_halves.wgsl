@@ -10,10 +10,10 @@ const LANES = 128u;
 
 @compute @workgroup_size(LANES)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-  let word = params.start / 2u + unfold(grid) * LANES + lane;
-  for (var at = max(2u * word, params.start); at < min(2u * word + 2u, params.end); at++) {
-    let taken = params.source_start + at - params.start;
-    let bits = (source[taken / 2u] >> (taken % 2u * 16u)) & 0xffffu;
-    copy[word] = (copy[word] & ~(0xffffu << (at % 2u * 16u))) | (bits << (at % 2u * 16u));
-  }
+    let word = params.start / 2u + unfold(grid) * LANES + lane;
+    for (var at = max(2u * word, params.start); at < min(2u * word + 2u, params.end); at++) {
+        let taken = params.source_start + at - params.start;
+        let bits = (source[taken / 2u] >> (taken % 2u * 16u)) & 0xffffu;
+        copy[word] = (copy[word] & ~(0xffffu << (at % 2u * 16u))) | (bits << (at % 2u * 16u));
+    }
 }

@@ -7,9 +7,9 @@ const LANES = 128u;
 
 @compute @workgroup_size(LANES)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-  let block = unfold(grid) * LANES + lane;
-  if block >= params.blocks { return; }
-  var values: array<f32, 32>;
-  for (var i = 0u; i < 32u; i++) { values[i] = x_element(params.x_offset + block * 32u + i); }
-  y_store_block(params.y_offset / 32u + block, &values);
+    let block = unfold(grid) * LANES + lane;
+    if block >= params.blocks { return; }
+    var values: array<f32, 32>;
+    for (var i = 0u; i < 32u; i++) { values[i] = x_element(params.x_offset + block * 32u + i); }
+    y_store_block(params.y_offset / 32u + block, &values);
 }

@@ -10,15 +10,15 @@ const OPERAND_given = true;
 
 // A run's unit and half.
 fn OPERAND_unit_of(run: u32) -> vec2u {
-  return vec2u(run / (2u * OPERAND_RUN_GAP) * OPERAND_RUN_GAP + run % OPERAND_RUN_GAP, run / OPERAND_RUN_GAP % 2u);
+    return vec2u(run / (2u * OPERAND_RUN_GAP) * OPERAND_RUN_GAP + run % OPERAND_RUN_GAP, run / OPERAND_RUN_GAP % 2u);
 }
 
 // The bits under `mask` in each byte, after a shift.
 fn OPERAND_bits(chunk: u32, word: OPERAND_Words, shift: u32, mask: u32) -> OPERAND_Words {
-  return (OPERAND_words(chunk, word) >> OPERAND_Words(shift)) & OPERAND_Words(mask * 0x01010101u);
+    return (OPERAND_words(chunk, word) >> OPERAND_Words(shift)) & OPERAND_Words(mask * 0x01010101u);
 }
 
 // Takes `zero` from each byte, with no borrow from the next.
 fn OPERAND_centred(codes: OPERAND_Words, zero: u32) -> OPERAND_Words {
-  return (codes + (128u - zero) * 0x01010101u) ^ OPERAND_Words(0x80808080u);
+    return (codes + (128u - zero) * 0x01010101u) ^ OPERAND_Words(0x80808080u);
 }

@@ -5,6 +5,6 @@ const OPERAND_given = true;
 @group(0) @binding(OPERAND_binding) var<storage, read> OPERAND_data: array<vec2u>;
 
 fn OPERAND_quad(at: vec4u) -> vec4f {
-  let pairs = OPERAND_data[at.x / 4u];
-  return bitcast<vec4f>((pairs.xxyy << vec4u(16u, 0u, 16u, 0u)) & vec4u(0xffff0000u));
+    let pairs = OPERAND_data[at.x / 4u];
+    return bitcast<vec4f>((pairs.xxyy << vec4u(16u, 0u, 16u, 0u)) & vec4u(0xffff0000u));
 }

@@ -2,5 +2,5 @@
 // import access/read_strided
 
 fn OPERAND_element(index: u32) -> f32 {
-  return OPERAND_decode(index)[index % 4u];
+    return OPERAND_decode(index)[index % 4u];
 }

@@ -4,5 +4,5 @@
 alias OPERAND_Words = vec4u;
 
 fn OPERAND_words(chunk: u32, word: vec4u) -> vec4u {
-  return OPERAND_data[chunk];
+    return OPERAND_data[chunk];
 }

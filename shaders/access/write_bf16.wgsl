@@ -1,12 +1,11 @@
 // import access/write_halves
-
-@group(0) @binding(overflowed_binding) var<storage, read_write> overflowed: atomic<u32>;
+// import common/refusal
 
 // To nearest even. A NaN stays one.
 fn narrow(value: f32) -> u32 {
-  let bits = bitcast<u32>(value);
-  let size = bits & 0x7fffffffu;
-  if size > 0x7f800000u { return (bits >> 16u) | 0x40u; }
-  if size >= 0x7f7f8000u && size < 0x7f800000u { atomicStore(&overflowed, 1u); }
-  return (bits + 0x7fffu + ((bits >> 16u) & 1u)) >> 16u;
+    let bits = bitcast<u32>(value);
+    let size = bits & 0x7fffffffu;
+    if size > 0x7f800000u { return (bits >> 16u) | 0x40u; }
+    if size >= 0x7f7f8000u && size < 0x7f800000u { refuse(value); }
+    return (bits + 0x7fffu + ((bits >> 16u) & 1u)) >> 16u;
 }

@@ -4,9 +4,9 @@
 const OPERAND_RUN_GAP = 1u;
 
 fn OPERAND_codes(unit: u32, half: u32, word: OPERAND_Words) -> OPERAND_Words {
-  return OPERAND_words(2u * unit + half, word);
+    return OPERAND_words(2u * unit + half, word);
 }
 
 fn OPERAND_scale(unit: u32, half: u32) -> vec2f {
-  return vec2f(OPERAND_half(unit), 0.0);
+    return vec2f(OPERAND_half(unit), 0.0);
 }

@@ -33,7 +33,8 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
         }
         /* unroll */ for (var i = 0u; i < ROWS; i++) {
             let at = locate_quad(params.a, part.layer.batch, min(i, params.extent.m - 1u), steps);
-            sums[i] += rows * select(vec4f(), a_quad(at), valid);
+            let a = select(vec4f(), a_quad(at), valid);
+            if DISTANCE == 1u { sums[i] += distances(a, rows); } else { sums[i] += rows * a; }
         }
     }
 

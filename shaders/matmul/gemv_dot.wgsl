@@ -31,7 +31,8 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
         /* unroll */ for (var j = 0u; j < 4u; j++) { cols[j] = select(vec4f(), b_quad(b_starts[j] + steps), valid); }
         /* unroll */ for (var i = 0u; i < ROWS; i++) {
             let at = locate_quad(params.a, part.layer.batch, min(i, params.extent.m - 1u), steps);
-            sums[i] += select(vec4f(), a_quad(at), valid) * cols;
+            let a = select(vec4f(), a_quad(at), valid);
+            if DISTANCE == 1u { sums[i] += distances(a, transpose(cols)); } else { sums[i] += a * cols; }
         }
     }
 

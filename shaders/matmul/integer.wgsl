@@ -21,64 +21,64 @@ var<workgroup> row_factors: array<vec2f, LANES>;
 var<workgroup> col_factors: array<vec2f, LANES>;
 
 fn load(row_run: u32, col_run: u32) -> Loaded {
-  let at = b_unit_of(col_run);
-  return Loaded(rounded[row_run], b_codes(at.x, at.y, QUAD), factors[row_run / 2u], b_scale(at.x, at.y));
+    let at = b_unit_of(col_run);
+    return Loaded(rounded[row_run], b_codes(at.x, at.y, QUAD), factors[row_run / 2u], b_scale(at.x, at.y));
 }
 
 fn dot_runs(a: vec4u, b: vec4u, sum: i32) -> i32 {
-  return sum + dot4I8Packed(a.x, b.x) + dot4I8Packed(a.y, b.y) + dot4I8Packed(a.z, b.z) + dot4I8Packed(a.w, b.w);
+    return sum + dot4I8Packed(a.x, b.x) + dot4I8Packed(a.y, b.y) + dot4I8Packed(a.z, b.z) + dot4I8Packed(a.w, b.w);
 }
 
 @compute @workgroup_size(LANES)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-  let group = unfold(grid);
-  if group >= params.workgroups { return; }
-  let tiles = vec2u(ceil_div(params.extent.m, TILE), ceil_div(params.extent.n, TILE));
-  let corner = vec2u(group % tiles.x, group / tiles.x % tiles.y) * TILE;
-  let matrix = group / (tiles.x * tiles.y);
-  let batch = batch_index(matrix);
-  let line = lane / 2u;
-  let row_run = (matrix * params.extent.m + min(corner.x + line, params.extent.m - 1u)) * params.groups_in_row * 2u + lane % 2u;
-  let col_run = locate(params.b, batch, 0u, min(corner.y + line, params.extent.n - 1u)) / 16u + lane % 2u;
+    let group = unfold(grid);
+    if group >= params.workgroups { return; }
+    let tiles = vec2u(ceil_div(params.extent.m, TILE), ceil_div(params.extent.n, TILE));
+    let corner = vec2u(group % tiles.x, group / tiles.x % tiles.y) * TILE;
+    let matrix = group / (tiles.x * tiles.y);
+    let batch = batch_index(matrix);
+    let line = lane / 2u;
+    let row_run = (matrix * params.extent.m + min(corner.x + line, params.extent.m - 1u)) * params.groups_in_row * 2u + lane % 2u;
+    let col_run = locate(params.b, batch, 0u, min(corner.y + line, params.extent.n - 1u)) / 16u + lane % 2u;
 
-  var sums: array<vec4f, 8>;
-  var next = load(row_run, col_run);
-  for (var step = 1u; step <= params.groups_in_row; step++) {
-    let row_slot = lane % 2u * TILE + lane / 2u % TILE;
-    // The columns of one invocation lie 16 apart, so that neighbours read neighbouring slots.
-    let col_slot = lane % 2u * TILE + lane / 2u % 4u * 16u + lane / 8u % 16u;
-    rows[row_slot] = next.row;
-    row_factors[row_slot] = next.row_factors;
-    cols[col_slot] = next.col;
-    col_factors[col_slot] = next.col_factors;
-    workgroupBarrier();
-    let ahead = 2u * min(step, params.groups_in_row - 1u);
-    next = load(row_run + ahead, col_run + ahead);
+    var sums: array<vec4f, 8>;
+    var next = load(row_run, col_run);
+    for (var step = 1u; step <= params.groups_in_row; step++) {
+        let row_slot = lane % 2u * TILE + lane / 2u % TILE;
+        // The columns of one invocation lie 16 apart, so that neighbours read neighbouring slots.
+        let col_slot = lane % 2u * TILE + lane / 2u % 4u * 16u + lane / 8u % 16u;
+        rows[row_slot] = next.row;
+        row_factors[row_slot] = next.row_factors;
+        cols[col_slot] = next.col;
+        col_factors[col_slot] = next.col_factors;
+        workgroupBarrier();
+        let ahead = 2u * min(step, params.groups_in_row - 1u);
+        next = load(row_run + ahead, col_run + ahead);
 
-    var codes: array<array<vec4u, 2>, 4>;
-    var scales: array<vec4f, 2>;
-    var mins: vec4f;
-    /* unroll */ for (var j = 0u; j < 4u; j++) {
-      /* unroll */ for (var half = 0u; half < 2u; half++) {
-        codes[j][half] = cols[half * TILE + j * 16u + lane % 16u];
-        scales[half][j] = col_factors[half * TILE + j * 16u + lane % 16u].x;
-      }
-      mins[j] = col_factors[j * 16u + lane % 16u].y;
+        var codes: array<array<vec4u, 2>, 4>;
+        var scales: array<vec4f, 2>;
+        var mins: vec4f;
+        /* unroll */ for (var j = 0u; j < 4u; j++) {
+            /* unroll */ for (var half = 0u; half < 2u; half++) {
+                codes[j][half] = cols[half * TILE + j * 16u + lane % 16u];
+                scales[half][j] = col_factors[half * TILE + j * 16u + lane % 16u].x;
+            }
+            mins[j] = col_factors[j * 16u + lane % 16u].y;
+        }
+        /* unroll */ for (var i = 0u; i < 8u; i++) {
+            let slot = i * 8u + lane / 16u % 8u;
+            var first: vec4i;
+            var second: vec4i;
+            /* unroll */ for (var j = 0u; j < 4u; j++) {
+                first[j] = dot_runs(rows[slot], codes[j][0], 0);
+                second[j] = dot_runs(rows[TILE + slot], codes[j][1], select(first[j], 0, SCALES_RUNS));
+            }
+            var scaled = vec4f(second) * scales[select(0, 1, SCALES_RUNS)];
+            if SCALES_RUNS { scaled = fma(vec4f(first), scales[0], scaled); }
+            sums[i] = fma(vec4f(row_factors[slot].x), scaled, sums[i]);
+            if HAS_MINS { sums[i] = fma(vec4f(-row_factors[slot].y), mins, sums[i]); }
+        }
+        workgroupBarrier();
     }
-    /* unroll */ for (var i = 0u; i < 8u; i++) {
-      let slot = i * 8u + lane / 16u % 8u;
-      var first: vec4i;
-      var second: vec4i;
-      /* unroll */ for (var j = 0u; j < 4u; j++) {
-        first[j] = dot_runs(rows[slot], codes[j][0], 0);
-        second[j] = dot_runs(rows[TILE + slot], codes[j][1], select(first[j], 0, SCALES_RUNS));
-      }
-      var scaled = vec4f(second) * scales[select(0, 1, SCALES_RUNS)];
-      if SCALES_RUNS { scaled = fma(vec4f(first), scales[0], scaled); }
-      sums[i] = fma(vec4f(row_factors[slot].x), scaled, sums[i]);
-      if HAS_MINS { sums[i] = fma(vec4f(-row_factors[slot].y), mins, sums[i]); }
-    }
-    workgroupBarrier();
-  }
-  /* unroll */ for (var i = 0u; i < 8u; i++) { finish(Layer(batch, 0u), corner.x + i * 8u + lane / 16u, corner.y + lane % 16u * 4u, 1u, sums[i]); }
+    /* unroll */ for (var i = 0u; i < 8u; i++) { finish(Layer(batch, 0u), corner.x + i * 8u + lane / 16u, corner.y + lane % 16u * 4u, 1u, sums[i]); }
 }

@@ -14,6 +14,19 @@ struct Params {
     split_stride: u32,
 }
 
+// 1 to sum (a − b)² in place of a · b.
+const DISTANCE = 0u;
+
+fn add_term(a: f32, b: vec4f, sums: vec4f) -> vec4f {
+    if DISTANCE == 1u { return fma(a - b, a - b, sums); }
+    return fma(vec4f(a), b, sums);
+}
+
+// The sums of four steps of k, where `b` has a column for each.
+fn distances(a: vec4f, b: mat4x4f) -> vec4f {
+    return add_term(a.w, b[3], add_term(a.z, b[2], add_term(a.y, b[1], add_term(a.x, b[0], vec4f()))));
+}
+
 // One matrix of the batch, and one stretch of its k.
 struct Part { layer: Layer, start: u32, end: u32 }
 

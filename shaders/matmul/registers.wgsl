@@ -40,7 +40,7 @@ fn multiply(steps: vec4u, inside: vec4<bool>) {
     }
     /* unroll */ for (var e = 0u; e < 4u; e++) {
         /* unroll */ for (var i = 0u; i < THREAD_M; i++) {
-            /* unroll */ for (var j = 0u; j < THREAD_QUADS_N; j++) { sums[i][j] = fma(vec4f(a[i / 4u][e][i % 4u]), b[j][e], sums[i][j]); }
+            /* unroll */ for (var j = 0u; j < THREAD_QUADS_N; j++) { sums[i][j] = add_term(a[i / 4u][e][i % 4u], b[j][e], sums[i][j]); }
         }
     }
 }

@@ -13,7 +13,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     var sums = vec4f();
     for (var depth = 0u; depth < params.k; depth++) {
         let factor = a_element(a_start + depth * params.a.col);
-        sums = fma(vec4f(factor), b_quad(b_starts + depth * params.b.row), sums);
+        sums = add_term(factor, b_quad(b_starts + depth * params.b.row), sums);
     }
     finish(part.layer, at.row, at.col, at.spacing, sums);
 }

@@ -43,6 +43,14 @@ fn stage(lane: u32) -> Step {
 
 // To and fro along the longer side, so that each fma shares a register with the one before: 5% faster on NVIDIA.
 fn multiply(step: Step) {
+    if DISTANCE == 1u {
+        /* unroll */ for (var i = 0u; i < THREAD_M; i++) {
+            /* unroll */ for (var j = 0u; j < THREAD_QUADS_N; j++) {
+                sums[i][j] = add_term(step.rows[i / 4u][i % 4u], step.cols[j], sums[i][j]);
+            }
+        }
+        return;
+    }
     const SIDE = max(THREAD_M, THREAD_N);
     /* unroll */ for (var turn = 0u; turn < THREAD_SUMS; turn++) {
         const along = select(turn % SIDE, SIDE - 1u - turn % SIDE, turn / SIDE % 2u == 1u);

@@ -24,8 +24,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     let source = params.x_offset + group / params.lists_in_row * params.row_length;
     let first = group % params.lists_in_row * HELD * LANES + lane;
     /* unroll */ for (var i = 0u; i < HELD; i++) {
-        let index = first + i * LANES;
-        keys[i] = select(0u, key_of(x_element(source + min(index, params.cols - 1u))), index < params.cols);
+        keys[i] = key_at(source, first + i * LANES);
     }
 
     var best = own_best(first);

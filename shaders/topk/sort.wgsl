@@ -13,8 +13,8 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     let source = params.x_offset + group / params.lists_in_row * params.row_length;
     for (var i = lane; i < size; i += LANES) {
         let index = group % params.lists_in_row * size + i;
-        entries[i] = PADDING;
-        if index < params.cols { entries[i] = vec2u(key_of(x_element(source + index)), index); }
+        let key = key_at(source, index);
+        entries[i] = select(vec2u(key, index), PADDING, key == 0u);
     }
     workgroupBarrier();
 

@@ -98,6 +98,9 @@ pub(super) fn own<T: Buffer>(buffer: &dyn Buffer) -> &T {
     (buffer as &dyn Any).downcast_ref().expect("the buffer is of this backend")
 }
 
-pub(super) fn overflow(dtype: Dtype) -> Error {
-    error!(InvalidArgument, "write: values must be {}, but one was not", dtype.format().demand())
+/// The error for a value that an operation, or the dtype of its result, could not take.
+pub(super) fn refusal(operation: &dyn Operation, dtype: Dtype, value: f32) -> Error {
+    let demand = operation.demand().unwrap_or_else(|| format!("write: values must be {}", dtype.format().demand()));
+    let value = HostArray::allocate(1).map(|array| array.filled(value).describe(0)).unwrap_or_default();
+    error!(InvalidArgument, "{demand}, but one was {value}")
 }

@@ -1,15 +1,21 @@
 //! A tensor as JavaScript holds it. wasm-bindgen frees one that is garbage collected.
 
-use super::convert::{promise, shape};
+use super::convert::{checkpoint_of, promise, shape};
+use crate::backend::Pending;
 use crate::core::dtype::Dtype;
 use crate::core::error::Result;
 use crate::host::HostArray;
-use crate::runtime::tensor::{Tensor, encode};
-use js_sys::{Array, Promise};
+use crate::ops::search::Metric;
+use crate::runtime::tensor::{Best, Tensor, encode};
+use js_sys::{Array, Function, Promise};
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]
 pub struct Handle(pub(super) Tensor);
+
+fn arrays_of(best: Pending<Best>) -> Promise {
+    promise(Box::pin(async { best.await.map(|best| Array::of2(best.values.as_js(), best.indices.as_js()).into()) }))
+}
 
 #[wasm_bindgen]
 impl Handle {
@@ -28,10 +34,23 @@ impl Handle {
     /// The values, and the bits of the indices.
     #[wasm_bindgen(unchecked_return_type = "Promise<[Float32Array<ArrayBuffer>, Float32Array<ArrayBuffer>]>")]
     pub fn topk(&self, k: f64) -> Result<Promise> {
-        let best = self.0.topk(k as u64)?;
-        Ok(promise(Box::pin(async {
-            best.await.map(|best| Array::of2(best.values.as_js(), best.indices.as_js()).into())
-        })))
+        self.0.topk(k as u64).map(arrays_of)
+    }
+
+    /// As `topk`. Past the rows that the filter allows, the indices have all their bits set.
+    #[wasm_bindgen(unchecked_return_type = "Promise<[Float32Array<ArrayBuffer>, Float32Array<ArrayBuffer>]>")]
+    pub fn search(
+        &self,
+        queries: &Self,
+        k: f64,
+        metric: Metric,
+        filter: &Self,
+        has_filter: bool,
+        checkpoint: Function,
+    ) -> Result<Promise> {
+        self.0
+            .search(&queries.0, k as u64, metric, filter.given(has_filter), Box::new(checkpoint_of(checkpoint)))
+            .map(arrays_of)
     }
 
     pub fn reshape(&self, sizes: &[f64]) -> Result<Self> {

@@ -64,13 +64,13 @@ impl<'a> Reader<'a> {
 pub struct Writer<'a> {
     operand: Operand,
     words: &'a mut [f32],
-    /// A value did not fit the dtype.
-    pub overflowed: bool,
+    /// A value that the operation cannot take, or that does not fit the dtype.
+    pub refused: Option<f32>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(operand: Operand, words: &'a mut [f32]) -> Self {
-        Self { operand, words, overflowed: false }
+        Self { operand, words, refused: None }
     }
 
     pub fn of_floats(values: &'a mut [f32]) -> Self {
@@ -90,7 +90,7 @@ impl<'a> Writer<'a> {
         for index in (0..format.planes.len()).rev() {
             (rest, planes[index]) = rest.split_at_mut(format.bytes_in(index, capacity, 0..0).start);
         }
-        self.overflowed |= format.encode(&mut planes, offset + start, line).is_some();
+        self.refused = self.refused.or(format.encode(&mut planes, offset + start, line).map(|index| line[index]));
     }
 
     /// Copies whole blocks from an operand of the same dtype, as they are.

@@ -34,6 +34,22 @@ impl Shape {
     pub fn count(&self) -> usize {
         count(self)
     }
+
+    /// A negative axis counts from the end. `method` is who asks.
+    pub fn axis(&self, method: &str, axis: i64) -> Result<usize> {
+        let rank = self.len() as i64;
+        if rank == 0 {
+            return Err(error!(ShapeMismatch, "{method}: the tensor must have at least 1 axis, but has shape []"));
+        }
+        if !(-rank..rank).contains(&axis) {
+            let last = rank - 1;
+            return Err(error!(
+                InvalidArgument,
+                "{method}: axis must be from -{rank} to {last} for shape {self}, but is {axis}"
+            ));
+        }
+        Ok(axis.rem_euclid(rank) as usize)
+    }
 }
 
 impl Deref for Shape {

@@ -55,6 +55,8 @@ export class WasmContext implements Context {
       }
     },
     noteSuccess: () => this.#route.devices.noteSuccess(),
+    upload: (values, shape) =>
+      this.#engine.upload(bytesOf(values), values.length, Float64Array.from(shape), wasm.Dtype.F32),
   };
 
   private constructor(route: Route) {

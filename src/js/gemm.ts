@@ -1,6 +1,6 @@
 // The options that products of arrays and of tensors share.
 
-import { finite, flag, keyOf, type Options } from "./arguments.js";
+import { finite, flag, invalid, keyOf, type Options } from "./arguments.js";
 import type * as Public from "./types.js";
 import { type Activation, type Precision, wasm } from "./wasm.js";
 
@@ -19,6 +19,12 @@ const PRECISIONS: Record<Public.Precision, keyof typeof Precision> = {
   medium: "Medium",
   low: "Low",
 };
+
+export function activationOf(value: unknown): Activation {
+  const name = keyOf("activation", value, ACTIVATIONS);
+  if (!name) throw invalid("activation", `one of "${Object.keys(ACTIVATIONS).join('", "')}"`, value);
+  return wasm.Activation[ACTIVATIONS[name]];
+}
 
 /** Checks them now, and gives them as the last arguments of the wasm module's products once that has loaded. */
 export function gemmOptions(given: Options) {

@@ -1,15 +1,18 @@
 // The public face of a tensor: argument types and disposal. Shapes and arithmetic are the wasm module's.
 
-import { axisOf, finite, index, invalid, noMore, options, sizes } from "./arguments.js";
+import { axisOf, finite, flag, index, invalid, keyOf, kindOf, noMore, options, size, sizes } from "./arguments.js";
 import { DISPOSE } from "./dispose.js";
 import { dtypeName, toBytes } from "./dtypes.js";
 import { TilemulError } from "./error.js";
-import { GEMM_OPTIONS, gemmOptions } from "./gemm.js";
+import { activationOf, GEMM_OPTIONS, gemmOptions } from "./gemm.js";
 import { NOTHING } from "./guard.js";
+import { encodeIndices } from "./indices.js";
+import { Progress } from "./progress.js";
 import type { Scopes } from "./scope.js";
+import { found, METRICS } from "./search.js";
 import type { Dtype, Shape, Tensor } from "./types.js";
-import { checkOut, checkValues } from "./values.js";
-import { type Arithmetic, type Handle, wasm } from "./wasm.js";
+import { attached, checkOut, checkValues } from "./values.js";
+import { type Arithmetic, type Handle, type Reduction, wasm } from "./wasm.js";
 
 /** What tensors need of their context. */
 export interface Owner {
@@ -18,6 +21,8 @@ export interface Owner {
   /** Keeps the device until the promise settles. */
   hold<T>(work: () => Promise<T>): Promise<T>;
   noteSuccess(): void;
+  /** Of f32, from values that need no check. */
+  upload(values: Float32Array, shape: Shape): Handle;
 }
 
 const MATMUL_OPTIONS = /* @__PURE__ */ GEMM_OPTIONS.concat("out");
@@ -95,6 +100,31 @@ export class WasmTensor implements Tensor {
     return this.#elementwise(wasm.Arithmetic.Div, other, given);
   }
 
+  activate(activation: unknown, ...extra: unknown[]): Tensor {
+    noMore("activate", 1, extra);
+    return this.#wrap(this.#live().activate(activationOf(activation)));
+  }
+
+  sum(axis: unknown, given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("sum", 2, extra);
+    return this.#reduce(wasm.Reduction.Sum, axis, given);
+  }
+
+  mean(axis: unknown, given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("mean", 2, extra);
+    return this.#reduce(wasm.Reduction.Mean, axis, given);
+  }
+
+  max(axis: unknown, given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("max", 2, extra);
+    return this.#reduce(wasm.Reduction.Max, axis, given);
+  }
+
+  argmax(axis: unknown, given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("argmax", 2, extra);
+    return this.#reduce(wasm.Reduction.Argmax, axis, given);
+  }
+
   softmax(axis?: number, ...extra: unknown[]): Tensor {
     noMore("softmax", 1, extra);
     return this.#wrap(this.#live().softmax(axisOf(axis)));
@@ -124,6 +154,82 @@ export class WasmTensor implements Tensor {
     const { weight, epsilon } = options(given, ["weight", "epsilon"]);
     const result = this.#live().rmsNorm(this.#optional("weight", weight), weight !== undefined, checkEpsilon(epsilon));
     return this.#wrap(result);
+  }
+
+  gather(indices: unknown, ...extra: unknown[]): Tensor {
+    noMore("gather", 1, extra);
+    const table = this.#live();
+    if (indices instanceof WasmTensor) return this.#wrap(table.gather(this.#operand("indices", indices), false));
+    const encoded = encodeIndices(indices, this.shape[0] ?? Number.POSITIVE_INFINITY);
+    const uploaded = this.#owner.upload(encoded, [encoded.length]);
+    try {
+      return this.#wrap(table.gather(uploaded, true));
+    } finally {
+      uploaded.free();
+    }
+  }
+
+  oneHot(depth: unknown, ...extra: unknown[]): Tensor {
+    noMore("oneHot", 1, extra);
+    return this.#wrap(this.#live().oneHot(size("depth", depth)));
+  }
+
+  rope(cos: unknown, sin: unknown, given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("rope", 3, extra);
+    const interleaved = flag("interleaved", options(given, ["interleaved"]).interleaved);
+    return this.#wrap(this.#live().rope(this.#operand("cos", cos), this.#operand("sin", sin), interleaved));
+  }
+
+  attention(keys: unknown, values: unknown, given?: unknown, ...extra: unknown[]): Tensor {
+    noMore("attention", 3, extra);
+    const { scale, mask, causal } = options(given, ["scale", "mask", "causal"]);
+    const result = this.#live().attention(
+      this.#operand("keys", keys),
+      this.#operand("values", values),
+      this.#optional("mask", mask),
+      mask !== undefined,
+      scale === undefined ? scale : finite("scale", scale),
+      flag("causal", causal),
+    );
+    return this.#wrap(result);
+  }
+
+  search(queries: unknown, k: unknown, given?: unknown, ...extra: unknown[]): ReturnType<Tensor["search"]> {
+    return this.#read(async () => {
+      noMore("search", 3, extra);
+      const checked = options(given, ["metric", "filter", "signal", "onProgress"]);
+      const [metric, progress] = [keyOf("metric", checked.metric, METRICS) ?? "dot", new Progress(checked)];
+      const [table, wanted, asked] = [this.#live(), index("k", k), this.#operand("queries", queries)];
+      const [count = 1, width = 0] = [1, ...(queries as Tensor).shape].slice(-2);
+      progress.throwIfStopped();
+      const temporary: Handle[] = [];
+      const upload = (values: Float32Array, shape: Shape) =>
+        temporary[temporary.push(this.#owner.upload(values, shape)) - 1] as Handle;
+      let best: ReturnType<Handle["search"]>;
+      try {
+        const { filter } = checked;
+        const allowed =
+          kindOf(filter) === "Uint8Array"
+            ? upload(new Float32Array(attached("filter", filter as Uint8Array)), [(filter as Uint8Array).length])
+            : this.#operand("filter", filter === undefined ? this : filter, "a tensor or a Uint8Array");
+        // Even with no queries, `count` tells how many rows are allowed.
+        const atLeastOne = count === 0 && asked.rank() === 2 ? upload(new Float32Array(width), [width]) : asked;
+        best = table.search(
+          atLeastOne,
+          wanted,
+          wasm.Metric[METRICS[metric]],
+          allowed,
+          filter !== undefined,
+          progress.checkpoint,
+        );
+      } finally {
+        for (const handle of temporary) handle.free();
+      }
+      const arrays = await best.finally(() => progress.throwIfStopped());
+      progress.checkpoint(1);
+      progress.throwIfStopped();
+      return found(arrays, count, Math.min(wanted, this.shape[0] as number), metric === "l2");
+    });
   }
 
   topk(k: number, ...extra: unknown[]): ReturnType<Tensor["topk"]> {
@@ -217,6 +323,12 @@ export class WasmTensor implements Tensor {
       own.elementwise(arithmetic, scalar, right, !isScalar, this.#optional("out", out), out !== undefined),
       out,
     );
+  }
+
+  #reduce(reduction: Reduction, axis: unknown, given: unknown): Tensor {
+    const keepDims = flag("keepDims", options(given, ["keepDims"]).keepDims);
+    if (axisOf(axis) === undefined) throw invalid("axis", "an integer", axis);
+    return this.#wrap(this.#live().reduce(reduction, axis as number, keepDims));
   }
 
   #result(handle: Handle | undefined, out: unknown): Tensor {

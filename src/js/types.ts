@@ -188,7 +188,7 @@ export interface Context extends Disposable {
 
   /**
    * Runs a function and disposes of every tensor made in it but those it returns, alone or inside arrays
-   * and plain objects. An async function is refused, but the promise of a `read` or `topk` may be returned.
+   * and plain objects. An async function is refused, but the promise of a `read`, `topk` or `search` may be returned.
    *
    * @example
    * const y = context.scope(() => x.matmul(w1, { activation: "relu" }).matmul(w2));
@@ -228,6 +228,16 @@ export interface Tensor extends Disposable {
   mul(other: Tensor | number, options?: { out?: Tensor }): Tensor;
   /** Element by element. Broadcasts as NumPy does. */
   div(other: Tensor | number, options?: { out?: Tensor }): Tensor;
+  activate(activation: Activation): Tensor;
+
+  /** A negative axis counts from the end. It is dropped, or with `keepDims` left at size 1. */
+  sum(axis: number, options?: { keepDims?: boolean }): Tensor;
+  /** As `sum`. The mean of nothing is NaN. */
+  mean(axis: number, options?: { keepDims?: boolean }): Tensor;
+  /** As `sum`. NaN wins, as in NumPy. */
+  max(axis: number, options?: { keepDims?: boolean }): Tensor;
+  /** As `max`, and the first of equal values. Indices are f32, so an axis longer than 2²⁴ is TOO_LARGE. */
+  argmax(axis: number, options?: { keepDims?: boolean }): Tensor;
 
   /**
    * Along the last axis by default; a negative axis counts from the end. −Infinity gives 0, and a row that is all
@@ -243,6 +253,64 @@ export interface Tensor extends Disposable {
   layerNorm(options?: { weight?: Tensor; bias?: Tensor; epsilon?: number }): Tensor;
   /** x / √(mean of x² + epsilon) · weight, along the last axis. `epsilon` is 1e-5 by default. */
   rmsNorm(options?: { weight?: Tensor; epsilon?: number }): Tensor;
+
+  /**
+   * Rows of the first axis, as f32. The shape is that of the indices, then this tensor's other axes. An index that is
+   * not a whole number in range is INVALID_ARGUMENT: at the call, or at the `read` if it came in a tensor.
+   */
+  gather(indices: Tensor | Uint32Array | Int32Array | readonly number[]): Tensor;
+  /** Adds a last axis of `depth`, which is 1 at each index and 0 elsewhere. Bad indices are treated as in `gather`. */
+  oneHot(depth: number): Tensor;
+
+  /**
+   * Rotary position embedding of [..., tokens, heads, size]. `cos` and `sin` are [..., tokens, size / 2].
+   * Value i pairs with i + size / 2, or with its neighbour if `interleaved`.
+   */
+  rope(cos: Tensor, sin: Tensor, options?: { interleaved?: boolean }): Tensor;
+
+  /**
+   * softmax(scale · Q Kᵀ + mask) V, with this tensor as Q, and without storing the scores. Q is
+   * [..., tokens, heads, size], `keys` [..., positions, keyHeads, size] and `values` [..., positions, keyHeads, valueSize]:
+   * the layout that a linear layer gives and that `write` appends to. `heads` is a multiple of `keyHeads`, and
+   * neighbouring heads share one. Leading axes broadcast. The result is [..., tokens, heads, valueSize].
+   *
+   * @example
+   * const attended = q.attention(keyCache.slice(0, used), valueCache.slice(0, used), { causal: true });
+   */
+  attention(
+    keys: Tensor,
+    values: Tensor,
+    options?: {
+      /** 1 / √size by default. */
+      scale?: number;
+      /** Broadcasts to [..., heads, tokens, positions]. A token with nothing to attend to gives zeros. */
+      mask?: Tensor;
+      /** The tokens are the last of the positions, and none sees a later one. */
+      causal?: boolean;
+    },
+  ): Tensor;
+
+  /**
+   * The exact `k` nearest rows of this [rows, size] table, for one query [size] or many [queries, size], in bounded
+   * memory, and as of this call. Each query has `count` results, best first: k, or fewer if fewer rows are allowed.
+   * Ties and NaN are as in `topk`.
+   *
+   * @example
+   * const { values, indices, count } = await table.search(query, 10, { metric: "cosine" });
+   */
+  search(
+    queries: Tensor,
+    k: number,
+    options?: {
+      /** `"dot"` by default. `"l2"` gives distances, smallest first, and stays right for points far from the origin. */
+      metric?: "dot" | "cosine" | "l2";
+      /** One value for each row. A row whose value is 0 is never returned. */
+      filter?: Tensor | Uint8Array;
+      signal?: Signal;
+      onProgress?: (done: number) => void;
+    },
+  ): Promise<{ values: Float32Array<ArrayBuffer>; indices: Uint32Array<ArrayBuffer>; count: number }>;
+
   /**
    * Along the last axis, largest first and NaN last; of equal values the lower index first.
    *

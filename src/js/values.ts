@@ -12,7 +12,7 @@ const MAX_ELEMENTS = 2 ** 29;
 /** Checking this many takes a few milliseconds. */
 const NUMBERS_AT_ONCE = 1 << 19;
 
-function attached<T extends Floats>(name: string, array: T): T {
+export function attached<T extends Floats | Int32Array | Uint8Array>(name: string, array: T): T {
   try {
     // A detached array looks empty, but its methods throw.
     if (array.length === 0) array.keys();

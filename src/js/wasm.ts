@@ -14,7 +14,9 @@ export type {
   Engine,
   Handle,
   Kind,
+  Metric,
   Precision,
+  Reduction,
   Router,
 } from "../../build/wasm/tilemul.js";
 

@@ -15,8 +15,8 @@ pub enum Resource {
     Input(usize),
     Output,
     Scratch(usize),
-    /// One word, set when a value does not fit the output's dtype.
-    OverflowFlag,
+    /// One word, for the bits of a value that the operation cannot take.
+    Refusal,
 }
 
 #[derive(Clone, Debug)]
@@ -133,7 +133,7 @@ impl Dispatch {
         let format = output.operand.dtype.format();
         self.shader.link(format.quad_writer.filter(|_| access == Access::Quads).unwrap_or(format.writer), name);
         if format.range.is_some() {
-            self.bind("overflowed", Resource::OverflowFlag, 4);
+            self.bind("refused", Resource::Refusal, 4);
         }
         self.bind_elements(name, output, elements)
     }

@@ -1,5 +1,6 @@
 //! Arithmetic and copies, element by element through any strides.
 
+use super::activation::Activation;
 use super::operation::{Operands, Operation, Streamable, required};
 use crate::core::blocks::{Block, Blocks, Budget, work};
 use crate::core::error::{Result, error};
@@ -54,11 +55,18 @@ impl Arithmetic {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+enum Function {
+    /// It converts when the dtypes differ.
+    Copy,
+    Activate(Activation),
+    Arithmetic(Arithmetic),
+}
+
 #[derive(Clone, Debug)]
 pub struct Elementwise {
     layout: Layout,
-    /// Without any it copies, which converts when the dtypes differ.
-    arithmetic: Option<Arithmetic>,
+    function: Function,
     /// Stands in for `b` when that is not given.
     scalar: f32,
 }
@@ -86,7 +94,10 @@ impl Elementwise {
         })?;
         let result = Shape::from_sizes("the result", &sizes)?;
         let inputs = |axis| [stride(a, sizes.len(), axis), stride(other, sizes.len(), axis)];
-        Ok((result, Self { layout: layout(&sizes, b.is_some(), &inputs), arithmetic: Some(arithmetic), scalar }))
+        Ok((
+            result,
+            Self { layout: layout(&sizes, b.is_some(), &inputs), function: Function::Arithmetic(arithmetic), scalar },
+        ))
     }
 
     /// Takes the lengths of two flat arrays, which do not broadcast.
@@ -100,11 +111,15 @@ impl Elementwise {
 
     /// `stride` gives the source's on each axis of the result.
     pub fn strided_copy(result: &[usize], stride: &dyn Fn(usize) -> usize) -> Self {
-        Self { layout: layout(result, false, &|axis| [stride(axis), 0]), arithmetic: None, scalar: 0.0 }
+        Self { layout: layout(result, false, &|axis| [stride(axis), 0]), function: Function::Copy, scalar: 0.0 }
     }
 
     pub fn copy(count: usize) -> Self {
         Self::strided_copy(&[count], &|_| 1)
+    }
+
+    pub fn activate(count: usize, activation: Activation) -> Self {
+        Self { function: Function::Activate(activation), ..Self::copy(count) }
     }
 }
 
@@ -115,10 +130,17 @@ uniform! {
 impl Operation for Elementwise {
     fn plan(&self, operands: &Operands, gpu: &Profile) -> Plan {
         let mut plan = Plan::default();
-        let kernel = self.arithmetic.map_or(&shaders::ELEMENTWISE_COPY, Arithmetic::kernel);
+        let kernel = match self.function {
+            Function::Copy => &shaders::ELEMENTWISE_COPY,
+            Function::Activate(_) => &shaders::ELEMENTWISE_ACTIVATE,
+            Function::Arithmetic(arithmetic) => arithmetic.kernel(),
+        };
         for block in Blocks::new(&self.layout, &gpu.limits.resident_budget()).paced(gpu.limits.submit_work).iter() {
             let block = operands.strided(block.layout);
             let mut dispatch = Dispatch::new(kernel, block.quads().div_ceil(LANES), work(&block.layout));
+            if let Function::Activate(activation) = self.function {
+                dispatch.shader.link(activation.module(), "");
+            }
             let a = block.bind_by_columns(&mut dispatch, "a", A);
             let b = block.bind_by_columns(&mut dispatch, "b", B);
             let c = block.bind_by_columns(&mut dispatch, "c", OUTPUT);
@@ -143,9 +165,15 @@ impl Operation for Elementwise {
                         Some(b) => b.line(at(B), n.strides[B], &mut spare_b[..count]),
                         None => &spare_b[..count],
                     };
-                    match self.arithmetic {
-                        Some(arithmetic) => arithmetic.apply(&mut output.floats()[at(OUTPUT)..][..count], left, right),
-                        None => output.write(at(OUTPUT), left),
+                    match self.function {
+                        Function::Copy => output.write(at(OUTPUT), left),
+                        Function::Activate(activation) => {
+                            output.write(at(OUTPUT), left);
+                            activation.apply(&mut output.floats()[at(OUTPUT)..][..count]);
+                        }
+                        Function::Arithmetic(arithmetic) => {
+                            arithmetic.apply(&mut output.floats()[at(OUTPUT)..][..count], left, right)
+                        }
                     }
                 }
             }

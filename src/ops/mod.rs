@@ -1,14 +1,19 @@
 //! One folder or file for each operation: its shape rule, its GPU plan and its CPU twin.
 
 pub mod activation;
+pub mod attention;
 pub mod block_copy;
 pub mod elementwise;
 pub mod layer_norm;
+pub mod lookup;
 pub mod matmul;
 pub mod normalize;
 pub mod operation;
+pub mod reduce;
 pub mod rms_norm;
+pub mod rope;
 pub mod rows;
+pub mod search;
 pub mod softmax;
 pub mod topk;
 pub mod transpose;

@@ -21,6 +21,11 @@ pub trait Operation: Any {
     fn reads(&self, _input: usize) -> bool {
         true
     }
+
+    /// What its values must be, if only the backend can tell whether they are.
+    fn demand(&self) -> Option<String> {
+        None
+    }
 }
 
 /// An operation that calls on arrays can run block by block.

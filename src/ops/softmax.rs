@@ -5,7 +5,7 @@ use super::rows::{RowParams, Rows};
 use crate::core::error::Result;
 use crate::core::memory::{Reader, Writer};
 use crate::core::shape::Shape;
-use crate::core::simd::{add, decay, lanes, load, map, max, mul, splat, sub};
+use crate::core::simd::{decay, lanes, load, map, max, mul, splat, sub, sum};
 use crate::kernel::{dispatch::Plan, profile::Profile, uniform::uniform};
 use crate::shaders;
 
@@ -17,20 +17,17 @@ impl Softmax {
     }
 }
 
-/// Quads are added in f32 over short stretches only, so that the error does not grow with the row.
-fn sum(values: &[f32]) -> f64 {
-    let ((quads, rest), widened) = (values.as_chunks(), |&x: &f32| f64::from(x));
-    let stretches =
-        quads.chunks(64).map(|quads| lanes(quads.iter().fold(splat(0.0), |sum, quad| add(sum, load(quad)))));
-    stretches.fold(rest.iter().map(widened).sum(), |sum, lanes| sum + lanes.iter().map(widened).sum::<f64>())
+/// Makes each value exp(value − peak), where the peak is at least `least`. Gives the peak and the sum.
+pub fn exponentiate(row: &mut [f32], least: f32) -> (f32, f64) {
+    let (quads, rest) = row.as_chunks();
+    let peaks = lanes(quads.iter().fold(splat(least), |peak, quad| max(peak, load(quad))));
+    let peak = peaks.iter().chain(rest).fold(least, |peak, &x| if x > peak { x } else { peak });
+    map(row, |x| decay(sub(splat(peak), x)));
+    (peak, sum(row))
 }
 
 pub fn softmax(row: &mut [f32]) {
-    let (quads, rest) = row.as_chunks();
-    let peaks = lanes(quads.iter().fold(splat(f32::MIN), |peak, quad| max(peak, load(quad))));
-    let peak = splat(peaks.iter().chain(rest).fold(f32::MIN, |peak, &x| if x > peak { x } else { peak }));
-    map(row, |x| decay(sub(peak, x)));
-    let total = sum(row);
+    let (_, total) = exponentiate(row, f32::MIN);
     let scale = splat(if total == 0.0 { 0.0 } else { (1.0 / total) as f32 });
     map(row, |x| mul(x, scale));
 }

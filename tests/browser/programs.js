@@ -3,7 +3,9 @@
 import { FORMATS, randomBlocks } from "./blocks.js";
 import { narrowed, randomDtype } from "./cases.js";
 import { equal } from "./harness.js";
+import { attention, reduce, rope, search } from "./model-reference.js";
 import {
+  ACTIVATIONS,
   close,
   count,
   expand,
@@ -138,6 +140,58 @@ const STEPS = {
       ROW_FUNCTIONS[name](row, { weight: weight?.values, epsilon: 0.25 }),
     );
     program.keep(tensor[name]({ weight: weight?.tensor, epsilon: 0.25 }), expected);
+  },
+  activate(program, random) {
+    const [name, { tensor, values }] = [random.pick(Object.keys(ACTIVATIONS)), program.any()];
+    program.keep(tensor.activate(name), values.map(ACTIVATIONS[name]));
+  },
+  reduce(program, random) {
+    const name = random.pick(["sum", "mean", "max", "argmax"]);
+    // Rounding could change which of two near values is the larger.
+    const { tensor, values } = name === "argmax" ? program.make(program.any().tensor.shape) : program.any();
+    const axis = random.int(0, tensor.shape.length - 1);
+    program.keep(tensor[name](axis, { keepDims: random.chance() }), reduce(name, values, tensor.shape, axis));
+  },
+  lookup(program, random) {
+    const { tensor, values } = program.any();
+    const [height, width] = [tensor.shape[0], values.length / tensor.shape[0]];
+    const rows = Array.from({ length: program.size() }, () => random.int(0, height - 1));
+    const indices = program.context.tensor(rows, [rows.length]);
+    program.keep(
+      tensor.gather(random.chance() ? rows : indices),
+      rows.flatMap((row) => [...values.subarray(row * width, (row + 1) * width)]),
+    );
+    program.keep(
+      indices.oneHot(height),
+      rows.flatMap((row) => Array(height).fill(0).with(row, 1)),
+    );
+  },
+  rope(program, random) {
+    const [shape, interleaved] = [[program.size(), random.int(1, 3), 2 * random.int(1, 9)], random.chance()];
+    const [x, cos, sin] = [shape, [shape[0], shape[2] / 2], [shape[0], shape[2] / 2]].map((own) => program.make(own));
+    program.keep(
+      x.tensor.rope(cos.tensor, sin.tensor, { interleaved }),
+      rope(x.values, shape.slice(1), cos.values, sin.values, interleaved),
+    );
+  },
+  attention(program, random) {
+    const { tensor, values } = program.any();
+    const [size, causal] = [tensor.shape.at(-1), random.chance()];
+    const q = { values, shape: [values.length / size, 1, size] };
+    const shape = [program.size() + (causal ? q.shape[0] : 0), 1, size];
+    const cache = { ...program.make(shape), shape };
+    program.keep(
+      tensor.reshape(q.shape).attention(cache.tensor, cache.tensor, { causal }),
+      attention(q, cache, cache, [], { causal }),
+    );
+  },
+  search(program, random) {
+    const { tensor, values } = program.any();
+    const [size, k, metric] = [tensor.shape.at(-1), random.int(1, 5), random.pick(["dot", "l2"])];
+    const query = program.make([size]);
+    const { scores, order } = search(values, query.values, { metric });
+    const found = tensor.reshape([values.length / size, size]).search(query.tensor, k, { metric });
+    program.checks.push([found.then((best) => best.values), order.slice(0, k).map((row) => scores[row])]);
   },
   transpose(program, random) {
     const { tensor, values } = program.any();

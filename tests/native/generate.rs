@@ -14,6 +14,8 @@ use tilemul::ops::block_copy::BlockCopy;
 use tilemul::ops::elementwise::{Arithmetic, Elementwise};
 use tilemul::ops::matmul::{A, B, Gemm, Matmul, Precision, arrays::ArrayMatmul, schedule::methods};
 use tilemul::ops::operation::{Operands, Operation, Streamable};
+use tilemul::ops::reduce::{Reduce, Reduction};
+use tilemul::ops::{attention::Attention, lookup::Lookup, rope::Rope};
 use tilemul::ops::{
     layer_norm::LayerNorm, normalize::Normalize, rms_norm::RmsNorm, softmax::Softmax, topk::TopK, transpose::Transpose,
 };
@@ -147,12 +149,63 @@ pub fn transposes(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Oper
     )
 }
 
+/// Reductions, lookups, rope and attention, with sizes up to 2^`bits`.
+pub fn for_models(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Operation>)> {
+    let reduction = select(&[Reduction::Sum, Reduction::Max, Reduction::Argmax, Reduction::Length]);
+    let sizes = [size(2), size(bits), size(bits), size(3), size(2), size(7)];
+    (0..7i64, reduction, sizes, any::<[bool; 2]>(), placements()).prop_filter_map(
+        "too large",
+        |(kind, reduction, [batch, rows, cols, heads, group, width], flags, placements)| {
+            let of = |sizes: &[usize]| Shape::from_sizes("", sizes).ok();
+            let (shapes, result, operation): (_, _, Rc<dyn Operation>) = match kind {
+                0 | 1 => {
+                    let x = of(&[batch, rows, cols])?;
+                    let (result, reduce) = Reduce::new(reduction, &x, kind + 1, false).ok()?;
+                    (vec![Some(x)], result, Rc::new(reduce))
+                }
+                2 => {
+                    let (table, indices) = (of(&[rows, width])?, of(&[cols])?);
+                    let (result, lookup) = if flags[0] {
+                        Lookup::gather(&table, &indices, flags[1])
+                    } else {
+                        Lookup::one_hot(&indices, width as u64)
+                    }
+                    .ok()?;
+                    (vec![Some(indices), flags[0].then_some(table)], result, Rc::new(lookup))
+                }
+                3 => {
+                    let (x, angles) = (of(&[batch, rows, heads, 2 * width])?, of(&[rows, width])?);
+                    let rope = Rope::new(&x, &angles, &angles, flags[0]).ok()?;
+                    (vec![Some(x.clone()), Some(angles.clone()), Some(angles)], x, Rc::new(rope))
+                }
+                4 => {
+                    let x = of(&[rows, cols])?;
+                    (vec![Some(x.clone())], x.clone(), Rc::new(Elementwise::activate(x.count(), Gelu)))
+                }
+                _ => {
+                    let (q, cache) = (of(&[batch, rows, heads * group, width])?, of(&[batch, cols, heads, width])?);
+                    let mask = if flags[0] { Some(of(&[heads * group, rows, cols])?) } else { None };
+                    let (result, attention) =
+                        Attention::new([&q, &cache, &cache], mask.as_ref(), None, flags[1] && rows <= cols).ok()?;
+                    (vec![Some(q), Some(cache.clone()), Some(cache), mask], result, Rc::new(attention))
+                }
+            };
+            let inputs = shapes
+                .iter()
+                .zip(placements)
+                .map(|(shape, at)| shape.as_ref().map(|shape| place(at, shape.count())))
+                .collect();
+            Some((Operands { inputs, output: Operand::whole(Dtype::F32, result.count()) }, Opaque(operation)))
+        },
+    )
+}
+
 pub const CODED: [Dtype; 6] = [Dtype::Q8_0, Dtype::Q5_0, Dtype::Q4_0, Dtype::Q4K, Dtype::Q5K, Dtype::Q6K];
 
 /// Products with weights in a block format on either side, and copies of such weights.
 pub fn coded(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Operation>)> {
     let sizes = [size(2), size(bits), size(bits), size(bits - 5)];
-    (0..6, select(&CODED), sizes, gemm(), placements()).prop_filter_map(
+    (0..6usize, select(&CODED), sizes, gemm(), placements()).prop_filter_map(
         "too large",
         |(kind, dtype, [batch, m, n, blocks], gemm, placements)| {
             let (block, rounded_bits) = (dtype.format().block, dtype.format().codes()?.rounded_bits);

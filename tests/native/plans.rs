@@ -1,4 +1,4 @@
-use crate::generate::{along_rows, coded, device, seeded, shape, size, strided, topk_operands, transposes};
+use crate::generate::{along_rows, coded, device, for_models, seeded, shape, size, strided, topk_operands, transposes};
 use proptest::prelude::*;
 use tilemul::core::dtype::Operand;
 use tilemul::kernel::dispatch::{Binding, Resource, grid};
@@ -32,7 +32,7 @@ fn check_limits(operation: &dyn Operation, operands: &Operands, gpu: &Profile) {
                 Resource::Input(index) => bytes(operands.inputs[index].unwrap()),
                 Resource::Output => bytes(operands.output),
                 Resource::Scratch(index) => plan.scratch[index],
-                Resource::OverflowFlag => 4,
+                Resource::Refusal => 4,
             };
             let bytes = &binding.bytes;
             assert!(
@@ -66,6 +66,13 @@ proptest! {
     #[test]
 fn plans_for_block_formats_break_no_limit((operands, operation) in coded(13), gpu in device(20)) {
         if fits(&operands, &gpu) && operands.output.capacity < 1 << 22 {
+            check_limits(&*operation, &operands, &gpu);
+        }
+    }
+
+    #[test]
+    fn plans_for_models_break_no_limit((operands, operation) in for_models(12), gpu in device(20)) {
+        if fits(&operands, &gpu) {
             check_limits(&*operation, &operands, &gpu);
         }
     }

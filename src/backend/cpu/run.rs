@@ -2,7 +2,7 @@
 
 use super::threads::{Store, run_blocks};
 use super::words::{Words, words};
-use crate::backend::interface::{View, overflow};
+use crate::backend::interface::{View, refusal};
 use crate::core::blocks::{Block, Blocks, CPU_BLOCK_WORK};
 use crate::core::dtype::Operand;
 use crate::core::error::{Result, stopped};
@@ -53,7 +53,7 @@ impl Run {
             held.iter().map(|input| input.as_ref().map(|(operand, words)| Reader::new(*operand, words))).collect();
         let mut writer = Writer::new(self.output.0, &mut result);
         operation.compute(&readers, &mut writer)?;
-        Ok(if writer.overflowed { Err(overflow(self.output.0.dtype)) } else { Ok(()) })
+        Ok(writer.refused.map_or(Ok(()), |value| Err(refusal(operation, self.output.0.dtype, value))))
     }
 
     /// Stops if `done` is settled meanwhile.

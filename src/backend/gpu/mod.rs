@@ -10,6 +10,7 @@ mod pipelines;
 mod pool;
 mod queue;
 mod raw;
+mod refusals;
 mod self_check;
 mod submit;
 mod tensors;
@@ -43,6 +44,7 @@ pub struct Gpu {
     batch: RefCell<batch::Batch>,
     flight: RefCell<submit::Flight>,
     ledger: RefCell<ledger::Ledger>,
+    refusals: RefCell<Option<refusals::Refusals>>,
     is_closed: Cell<bool>,
     /// Takes the name of a kernel that is retired, and the reason.
     on_fallback: Function,
@@ -85,6 +87,7 @@ impl Gpu {
             batch: RefCell::new(batch::Batch { number: 1, ..Default::default() }),
             flight: RefCell::default(),
             ledger: RefCell::default(),
+            refusals: RefCell::default(),
             is_closed: Cell::new(false),
             on_fallback,
             watch: RefCell::default(),

@@ -18,7 +18,8 @@ const MAX_COMMANDS: usize = 256;
 pub struct Resources<'a> {
     pub input: &'a dyn Fn(usize) -> Option<&'a Rc<Buffer>>,
     pub output: &'a Rc<Buffer>,
-    pub overflow_flag: Option<&'a Rc<Buffer>>,
+    /// With the word's offset.
+    pub refusal: Option<(&'a Rc<Buffer>, usize)>,
 }
 
 impl Gpu {
@@ -50,10 +51,10 @@ impl Gpu {
     pub fn launch(self: &Rc<Self>, plan: &Plan, resources: &Resources, causes: &mut Vec<Completion>) -> bool {
         let scratch: Vec<_> = plan.scratch.iter().map(|&bytes| self.acquire(Usage::Storage, bytes)).collect();
         let resolve = |resource| match resource {
-            Resource::Input(index) => (resources.input)(index),
-            Resource::Output => Some(resources.output),
-            Resource::Scratch(index) => Some(&*scratch[index]),
-            Resource::OverflowFlag => resources.overflow_flag,
+            Resource::Input(index) => (resources.input)(index).map(|buffer| (buffer, 0)),
+            Resource::Output => Some((resources.output, 0)),
+            Resource::Scratch(index) => Some((&*scratch[index], 0)),
+            Resource::Refusal => resources.refusal,
         };
         let mut note = |completion: Completion| {
             if !causes.last().is_some_and(|last| last.is(&completion)) {
@@ -77,9 +78,9 @@ impl Gpu {
                 batch.requires(&pipeline.compiled);
                 let mut bindings = Vec::with_capacity(dispatch.bindings.len());
                 for binding in &dispatch.bindings {
-                    if let Some(buffer) = resolve(binding.resource) {
+                    if let Some((buffer, offset)) = resolve(binding.resource) {
                         batch.uses(buffer);
-                        bindings.push((buffer.clone(), binding.bytes.clone()));
+                        bindings.push((buffer.clone(), offset + binding.bytes.start..offset + binding.bytes.end));
                     }
                 }
                 let params_offset = batch.params.len();

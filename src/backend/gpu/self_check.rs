@@ -60,8 +60,7 @@ impl Gpu {
             causes.push(self.write_with_batch(&buffer, values));
             buffers.push(buffer);
         }
-        let resources =
-            Resources { input: &|index| Some(&*buffers[index]), output: &buffers[OUTPUT], overflow_flag: None };
+        let resources = Resources { input: &|index| Some(&*buffers[index]), output: &buffers[OUTPUT], refusal: None };
         self.launch(&check.plan, &resources, &mut causes);
         let (gpu, mut download, mut result) = (self.clone(), Download::new(self), zeroed(check.result_words())?);
         download.append(&buffers[OUTPUT], 0..result.len());

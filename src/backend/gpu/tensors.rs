@@ -4,12 +4,12 @@ use super::Gpu;
 use super::download::Download;
 use super::pool::{PooledBuffer, Usage};
 use super::queue::Resources;
-use crate::backend::interface::{Backend, Buffer, Fill, Pending, Read, View, operands, overflow, own};
-use crate::core::dtype::Dtype;
+use crate::backend::interface::{Backend, Buffer, Fill, Pending, Read, View, operands, own};
+
 use crate::core::error::Result;
 use crate::core::ranges::CopyRanges;
 use crate::host::{Completion, HostArray, ReadbackTarget};
-use crate::kernel::profile::Limits;
+use crate::kernel::{dispatch::Resource, profile::Limits};
 use crate::ops::operation::Operation;
 use std::{ops::Range, rc::Rc};
 use wasm_bindgen::JsValue;
@@ -64,26 +64,24 @@ impl Backend for Rc<Gpu> {
         if causes.iter().any(Completion::has_failed) || Gpu::alive(self).is_err() {
             return Ok(());
         }
-        let dtype = output.operand.dtype;
-        let flag = dtype.format().range.map(|_| self.acquire(Usage::Storage, 4));
-        let narrowing = flag.as_deref().filter(|_| inputs.iter().flatten().any(|input| input.operand.dtype != dtype));
-        causes.extend(narrowing.map(|flag| self.clear(flag)));
+        let operands = operands(inputs, output);
+        let plan = operation.plan(&operands, &self.profile.borrow());
+        let may_refuse = plan
+            .dispatches
+            .iter()
+            .flat_map(|dispatch| &dispatch.bindings)
+            .any(|binding| binding.resource == Resource::Refusal);
+        let slot = may_refuse.then(|| self.refusal_slot(operation.clone(), output.operand.dtype));
         let resources = Resources {
             input: &|index| inputs[index].map(|view| &**pooled(view.buffer)),
             output: pooled(output.buffer),
-            overflow_flag: flag.as_deref(),
+            refusal: slot.as_ref().map(|(buffer, offset, _)| (buffer, *offset)),
         };
-        let operands = operands(inputs, output);
-        let plan = operation.plan(&operands, &self.profile.borrow());
         if self.launch(&plan, &resources, causes) {
             self.check_kernels(&plan, &*operation, &operands, causes);
         }
         self.observe(&plan, &*operation, &operands);
-        if let Some(flag) = narrowing {
-            let mut download = Download::new(self);
-            download.append(flag, 0..1);
-            causes.push(Completion::of(Box::pin(check_flag(download, dtype))));
-        }
+        causes.extend(slot.map(|(_, _, verdict)| verdict));
         Ok(())
     }
 
@@ -122,6 +120,7 @@ impl Backend for Rc<Gpu> {
     }
 
     fn close(&self, is_idle: bool) {
+        self.fetch_refusals();
         self.flush();
         self.is_closed.set(true);
         self.empty_pool();
@@ -129,12 +128,6 @@ impl Backend for Rc<Gpu> {
             self.abandon_ledger();
         }
     }
-}
-
-async fn check_flag(download: Download, dtype: Dtype) -> Result {
-    let mut flag = [0.0f32];
-    download.receive(&mut |_, memory| memory.gather(&CopyRanges::contiguous(0, 1), &mut flag)).await?;
-    if flag[0].to_bits() == 0 { Ok(()) } else { Err(overflow(dtype)) }
 }
 
 struct Reading {
@@ -152,6 +145,7 @@ impl Read for Reading {
 
     fn finish(self: Box<Self>, causes: Vec<Completion>) -> Pending<HostArray> {
         let Self { gpu, download, out, spoilable } = *self;
+        gpu.fetch_refusals();
         gpu.request_audit();
         gpu.seal();
         Box::pin(async move {

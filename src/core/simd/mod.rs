@@ -9,21 +9,46 @@ pub use target::*;
 pub type Quad = [f32; 4];
 
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+    sum_terms(a, b, multiply_add)
+}
+
+#[inline(always)]
+pub fn add_squared_difference(a: F32x4, b: F32x4, sum: F32x4) -> F32x4 {
+    multiply_add(sub(a, b), sub(a, b), sum)
+}
+
+pub fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
+    sum_terms(a, b, add_squared_difference)
+}
+
+#[inline(always)]
+fn sum_terms(a: &[f32], b: &[f32], add_term: impl Fn(F32x4, F32x4, F32x4) -> F32x4) -> f32 {
     let ((a_quads, a_rest), (b_quads, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
     let ((a_fours, a_last), (b_fours, b_last)) = (a_quads.as_chunks::<4>(), b_quads.as_chunks::<4>());
     // Four sums, so that no multiply-add waits for the one before.
     let [mut s0, mut s1, mut s2, mut s3] = [splat(0.0); 4];
     for (a, b) in a_fours.iter().zip(b_fours) {
-        s0 = multiply_add(load(&a[0]), load(&b[0]), s0);
-        s1 = multiply_add(load(&a[1]), load(&b[1]), s1);
-        s2 = multiply_add(load(&a[2]), load(&b[2]), s2);
-        s3 = multiply_add(load(&a[3]), load(&b[3]), s3);
+        s0 = add_term(load(&a[0]), load(&b[0]), s0);
+        s1 = add_term(load(&a[1]), load(&b[1]), s1);
+        s2 = add_term(load(&a[2]), load(&b[2]), s2);
+        s3 = add_term(load(&a[3]), load(&b[3]), s3);
     }
     for (a, b) in a_last.iter().zip(b_last) {
-        s0 = multiply_add(load(a), load(b), s0);
+        s0 = add_term(load(a), load(b), s0);
     }
-    let lanes = lanes(add(add(s0, s1), add(s2, s3)));
-    a_rest.iter().zip(b_rest).fold((lanes[0] + lanes[1]) + (lanes[2] + lanes[3]), |sum, (a, b)| sum + a * b)
+    let [w, x, y, z] = lanes(add(add(s0, s1), add(s2, s3)));
+    a_rest
+        .iter()
+        .zip(b_rest)
+        .fold((w + x) + (y + z), |sum, (&a, &b)| sum + lanes(add_term(splat(a), splat(b), splat(0.0)))[0])
+}
+
+/// Quads are added in f32 over short stretches only, so that the error does not grow with the length.
+pub fn sum(values: &[f32]) -> f64 {
+    let ((quads, rest), widened) = (values.as_chunks(), |&x: &f32| f64::from(x));
+    let stretches =
+        quads.chunks(64).map(|quads| lanes(quads.iter().fold(splat(0.0), |sum, quad| add(sum, load(quad)))));
+    stretches.fold(rest.iter().map(widened).sum(), |sum, lanes| sum + lanes.iter().map(widened).sum::<f64>())
 }
 
 /// sums += factor · values

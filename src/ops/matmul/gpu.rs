@@ -1,7 +1,7 @@
 //! The dispatches for one block of a product.
 
 use super::epilogue::{self, EpilogueParams};
-use super::product::{A, B, BIAS, C, Epilogue, GEMV_ROWS, Matmul, Order, Schedule, transposed};
+use super::product::{A, B, BIAS, C, Epilogue, GEMV_ROWS, Matmul, Order, Schedule, Term, transposed};
 use super::{integer, mma, schedule::gemv_groups, tiles};
 use crate::core::blocks::work;
 use crate::core::dtype::{Dtype, Operand};
@@ -83,6 +83,9 @@ pub fn plan(block: Matmul, schedule: Schedule, tile: Tile, operands: &Operands, 
         Order::Mma => return mma::plan(&product, block.epilogue, block.precision, plan),
     };
     (dispatch.groups, dispatch.work) = (dispatch.groups * splits, work(&product.layout));
+    if block.term == Term::SquaredDifference {
+        dispatch.shader.set("DISTANCE", 1);
+    }
     let method = Some(schedule.order.method(tile));
     dispatch.method = method;
 

@@ -26,7 +26,9 @@ uniform! {
 
 pub fn can_run(block: &Layout, rows: usize, gpu: &Profile) -> bool {
     let bytes = block.batches() as u64 * rows as u64 * block.sizes()[2] as u64;
-    gpu.integer_dot && bytes <= gpu.limits.scratch_bytes().min(gpu.limits.max_groups() * GROUP) as u64
+    gpu.integer_dot
+        && bytes <= gpu.limits.scratch_bytes() as u64
+        && bytes / GROUP as u64 <= gpu.limits.max_groups() as u64
 }
 
 fn workgroups(layout: &Layout) -> usize {

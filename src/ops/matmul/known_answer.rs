@@ -1,6 +1,6 @@
 //! A small product, with edges, that runs on the same shader variants as a given one, and whose answer is known.
 
-use super::product::{A, B, BIAS, C, Epilogue, GEMV_ROWS, Matmul, Order, Schedule};
+use super::product::{A, B, BIAS, C, Epilogue, GEMV_ROWS, Matmul, Order, Schedule, Term};
 use super::{gpu, integer, mma, schedule, tiles};
 use crate::core::dtype::{Dtype, Format, Operand};
 use crate::core::error::Result;
@@ -213,7 +213,7 @@ impl KnownAnswer {
         let tolerance = match self.order() {
             Some(Order::Mma) if is_coded(A) || is_coded(B) => 1e-2,
             Some(Order::Integer { .. }) if is_coded(A) => 1e-1,
-            _ if is_coded(A) && is_coded(B) => 10.0 * TOLERANCE,
+            _ if (is_coded(A) && is_coded(B)) || self.product.term != Term::Product => 10.0 * TOLERANCE,
             _ => TOLERANCE,
         };
         let (mut expected, [m, n, k]) = (self.contents(C)?, layout.mnk());
@@ -223,8 +223,9 @@ impl KnownAnswer {
             let at = [A, B, BIAS, C].map(|operand| {
                 self.operand(operand).offset + origins[operand] + row * m.strides[operand] + col * n.strides[operand]
             });
+            let pairs = (0..k.size).map(|step| (a[at[A] + step * k.strides[A]], b[at[B] + step * k.strides[B]]));
             let sum: f32 =
-                (0..k.size).map(|step| a[at[A] + step * k.strides[A]] * b[at[B] + step * k.strides[B]]).sum();
+                pairs.map(|(a, b)| if self.product.term == Term::Product { a * b } else { (a - b) * (a - b) }).sum();
             let earlier = if accumulate { expected[at[C]] } else { 0.0 };
             let bias = layout.offsets[BIAS].map_or(0.0, |_| beta * bias[at[BIAS]]);
             expected[at[C]] = alpha * (sum + earlier) + bias;

@@ -13,7 +13,7 @@ pub mod schedule;
 pub mod selection;
 pub mod tiles;
 
-pub use product::{A, B, BIAS, C, Epilogue, Matmul, Order, Precision, Schedule, is_gemv};
+pub use product::{A, B, BIAS, C, Epilogue, Matmul, Order, Precision, Schedule, Term, is_gemv};
 pub use rule::Gemm;
 
 use super::operation::{Operands, Operation, Streamable};

@@ -25,6 +25,14 @@ pub enum Precision {
     Low,
 }
 
+/// What is summed over k.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Term {
+    Product,
+    /// (a − b)², for distances. Its expansion into products would cancel for points far from the origin.
+    SquaredDifference,
+}
+
 /// c = activation(alpha · sums + beta · bias)
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Epilogue {
@@ -98,6 +106,7 @@ impl Schedule {
 pub struct Matmul {
     pub layout: Layout,
     pub epilogue: Epilogue,
+    pub term: Term,
     pub precision: Precision,
     /// The values in a block of the dtypes of `A` and `B`.
     pub blocks: [usize; 2],

@@ -1,6 +1,6 @@
 //! The shape rule: leading axes broadcast, and a 1-D operand is a vector.
 
-use super::product::{A, B, Epilogue, Matmul, Precision};
+use super::product::{A, B, Epilogue, Matmul, Precision, Term};
 use crate::core::error::{Result, error};
 use crate::core::layout::{Axis, Layout, coalesce};
 use crate::core::shape::{Shape, broadcast, stride};
@@ -111,5 +111,8 @@ pub fn batched(a: &Shape, b: &Shape, bias: Option<&Shape>, gemm: Gemm, batch: &[
 
     let layout = Layout { axes, offsets: [Some(0), Some(0), bias.map(|_| 0), Some(0)] };
     let epilogue = Epilogue { accumulate: false, alpha: gemm.alpha, beta: gemm.beta, activation: gemm.activation };
-    Ok((result, Matmul { layout, epilogue, precision: gemm.precision, blocks: [1; 2], schedule: None }))
+    Ok((
+        result,
+        Matmul { layout, epilogue, term: Term::Product, precision: gemm.precision, blocks: [1; 2], schedule: None },
+    ))
 }

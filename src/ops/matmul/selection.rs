@@ -34,7 +34,7 @@ pub fn key(product: &Matmul, schedule: Schedule, operands: &Operands) -> u32 {
         mix(index + 4 * operand.dtype as usize + 256 * usize::from(outer.is_multiple_of(4)));
     }
     mix(usize::from(m.strides[A] == 1) + 2 * usize::from(n.strides[B] == 1) + 4 * usize::from(epilogue.accumulate));
-    mix(epilogue.activation as usize);
+    mix(epilogue.activation as usize + 256 * product.term as usize);
     key
 }
 

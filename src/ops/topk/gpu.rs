@@ -1,6 +1,6 @@
 //! Workgroups turn stretches of a row into sorted lists, which are merged in pairs until one is left.
 
-use super::{ENTRY_WORDS, TopK};
+use super::{ENTRY_WORDS, FILTER, TopK};
 use crate::core::blocks::WORK_PER_ELEMENT;
 use crate::kernel::dispatch::{Access, Dispatch, LANES, Plan, Resource};
 use crate::kernel::uniform::uniform;
@@ -14,7 +14,7 @@ const MOST_SELECTED: usize = 32;
 
 uniform! {
     struct StretchParams {
-        x_offset: u32,
+        x_offset: u32, allowed_offset: u32,
         row_length: u32,
         cols: u32,
         stretch_length: u32,
@@ -81,6 +81,7 @@ pub fn plan(topk: &TopK, operands: &Operands) -> Plan {
     let mut first = Dispatch::new(kernel, height * lists.count, topk.piece.work(passes(cols, topk.k)));
     let params = StretchParams {
         x_offset: first.read("x", operands.input(0), topk.rows.elements(&topk.piece), Access::Elements),
+        allowed_offset: first.read("allowed", operands.input(FILTER), topk.piece.cols.clone(), Access::Elements),
         row_length: topk.rows.length as u32,
         cols: cols as u32,
         stretch_length: stretch as u32,

@@ -11,10 +11,12 @@ use crate::core::memory::{LINE, Reader, Writer};
 use crate::core::shape::Shape;
 use crate::kernel::dispatch::Plan;
 use crate::kernel::profile::{Limits, Profile};
-use ranking::{Ranking, key_of};
+use ranking::{PADDING, Ranking, key_of};
 
 /// An entry is a key and an index.
 pub const ENTRY_WORDS: usize = 2;
+/// An optional input with a value for each column. Where that is 0, the entry is padding.
+const FILTER: usize = 1;
 
 /// Leaves `k` entries for each row of a piece, best first. Their indices count from the piece's first column.
 #[derive(Clone, Debug)]
@@ -30,16 +32,25 @@ impl TopK {
         if k > rows.length as u64 {
             return Err(error!(InvalidArgument, "topk: k must be at most the row length {}, but is {k}", rows.length));
         }
-        let k = k as usize;
+        Ok(Self::cut(rows, 0, k as usize, limits))
+    }
+
+    /// Leaves out the first `skipped` columns.
+    pub fn cut(rows: Rows, skipped: usize, k: usize, limits: &Limits) -> Vec<Self> {
         if k == 0 {
-            return Ok(Vec::new());
+            return Vec::new();
         }
         let mut limit = Rows::piece_limit(limits, gpu::passes(rows.length, k));
         loop {
-            let of = |piece: Piece| Self { rows, k: k.min(piece.cols.len()), piece };
-            let pieces: Vec<Self> = rows.pieces(limit).into_iter().map(of).collect();
+            let mut pieces = Vec::new();
+            for Piece { rows: own, cols } in rows.pieces(limit) {
+                let cols = cols.start.max(skipped)..cols.end;
+                if !cols.is_empty() {
+                    pieces.push(Self { rows, k: k.min(cols.len()), piece: Piece { rows: own, cols } });
+                }
+            }
             if limit == 1 || pieces.iter().all(|piece| gpu::most_bytes(piece) <= limits.scratch_bytes() as u64) {
-                return Ok(pieces);
+                return pieces;
             }
             limit /= 2;
         }
@@ -59,12 +70,20 @@ impl Operation for TopK {
     fn compute(&self, inputs: &[Option<Reader>], output: &mut Writer) -> Result {
         let (input, Piece { rows, cols }) = (required(inputs, 0), self.piece.clone());
         let (mut ranking, mut spare) = (Ranking::new(self.k)?, [0.0; LINE]);
+        let (filter, mut spare_filter) = (inputs.get(FILTER).and_then(Option::as_ref), [1.0; LINE]);
         let entries = bytemuck::cast_slice_mut(&mut output.floats()[..self.words()]);
         for (row, entries) in rows.zip(entries.chunks_mut(self.k)) {
             for col in (0..cols.len()).step_by(LINE) {
                 let start = row * self.rows.length + cols.start + col;
                 let line = input.line(start, 1, &mut spare[..LINE.min(cols.len() - col)]);
-                line.iter().zip(col as u32..).for_each(|(&value, index)| ranking.offer([key_of(value), index]));
+                let allowed = &mut spare_filter[..line.len()];
+                let allowed = match filter {
+                    Some(filter) => filter.line(cols.start + col, 1, allowed),
+                    None => allowed,
+                };
+                for ((&value, &allowed), index) in line.iter().zip(allowed).zip(col as u32..) {
+                    ranking.offer(if allowed == 0.0 { PADDING } else { [key_of(value), index] });
+                }
             }
             ranking.take_worst(entries);
         }

@@ -10,6 +10,9 @@ const ZERO_KEY: u32 = 1 << 31;
 /// A key and an index.
 pub type Entry = [u32; 2];
 
+/// Stands for no value, and ranks below any.
+pub const PADDING: Entry = [0, u32::MAX];
+
 /// An integer in the order of the floats. `shaders/topk/entry.wgsl` makes the same.
 pub fn key_of(value: f32) -> u32 {
     let size = value.abs().to_bits();

@@ -56,7 +56,7 @@ impl ArrayCall {
                 gpu.flush();
             }
             let input = &|index: usize| loaded[index].as_ref().map(|(_, buffer)| &**buffer);
-            if gpu.launch(&plan, &Resources { input, output: &result, overflow_flag: None }, &mut causes) {
+            if gpu.launch(&plan, &Resources { input, output: &result, refusal: None }, &mut causes) {
                 gpu.check_kernels(&plan, &*operation, &operands, &mut causes);
             }
             if self.tunes {

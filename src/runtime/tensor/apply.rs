@@ -26,6 +26,18 @@ impl Tensor {
         Ok(result)
     }
 
+    /// For an operation whose result has this tensor's shape.
+    pub fn map(&self, operation: Rc<dyn Operation>, inputs: &[Option<&Self>]) -> Result<Self> {
+        self.apply(operation, inputs, self.shape.clone(), Dtype::F32)
+    }
+
+    /// An f32 copy, if this tensor is in a block format.
+    pub fn decoded(&self) -> Result<Option<Self>> {
+        (self.format().block > 1)
+            .then(|| self.map(Rc::new(Elementwise::copy(self.shape.count())), &[Some(self)]))
+            .transpose()
+    }
+
     /// Gives a new f32 tensor, unless there is an `out`.
     pub fn apply_into(
         &self,
@@ -41,6 +53,7 @@ impl Tensor {
         if out.shape != shape {
             return Err(error!(ShapeMismatch, "out must have the result's shape {shape}, but has {}", out.shape));
         }
+        out.heap().finish_readings(Some(out));
         out.overwrite(operation, inputs).map(|()| None)
     }
 
@@ -61,16 +74,8 @@ impl Tensor {
         axis: Option<i64>,
         along_last: &dyn Fn(&Self) -> Result<Self>,
     ) -> Result<Self> {
-        let (shape, rank) = (&self.shape, self.shape.len() as i64);
-        let Some(axis) = axis.filter(|_| rank > 0) else { return along_last(self) };
-        if !(-rank..rank).contains(&axis) {
-            return Err(error!(
-                InvalidArgument,
-                "{name}: axis must be from -{rank} to {} for shape {shape}, but is {axis}",
-                rank - 1
-            ));
-        }
-        let (outer, rest) = shape.split_at(axis.rem_euclid(rank) as usize);
+        let (shape, Some(axis)) = (&self.shape, axis) else { return along_last(self) };
+        let (outer, rest) = shape.split_at(shape.axis(name, axis)?);
         if rest.len() == 1 || shape.count() == 0 {
             return along_last(self);
         }

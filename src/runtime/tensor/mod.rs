@@ -3,6 +3,7 @@
 mod apply;
 mod bytes;
 mod history;
+mod search;
 mod storage;
 mod topk;
 mod transfer;
@@ -10,6 +11,7 @@ mod transfer;
 pub use bytes::encode;
 pub use history::History;
 pub use storage::Heap;
+pub use topk::Best;
 
 use crate::backend::{Backend, Buffer, Fill};
 use crate::core::dtype::{Dtype, Format, Operand};
@@ -82,6 +84,11 @@ impl Tensor {
         let [first, last] =
             [0, self.format().planes.len() - 1].map(|plane| self.operand.bytes_in(plane, 0..self.shape.count()));
         first.start..last.end
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        let (own, others) = (self.elements(), other.elements());
+        Rc::ptr_eq(&self.storage, &other.storage) && own.start < others.end && others.start < own.end
     }
 
     fn buffer_to_overwrite(&self) -> Result<Ref<'_, dyn Buffer>> {

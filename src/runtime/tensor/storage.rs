@@ -1,10 +1,16 @@
 //! The memory behind tensors, and its accounts.
 
-use super::history::History;
+use super::{Tensor, history::History};
 use crate::backend::{Backend, Buffer, Fill};
 use crate::core::error::{Result, error};
 use std::cell::{Cell, Ref, RefCell};
 use std::rc::{Rc, Weak};
+
+/// Work that is queued bit by bit, and must see its tensors as they were when it began.
+pub trait Reading {
+    /// Queues the rest, if that reads the tensor which is about to be written. `None` stands for all.
+    fn finish_before(&self, written: Option<&Tensor>);
+}
 
 /// A backend, and the tensors that live on it.
 pub struct Heap {
@@ -12,17 +18,35 @@ pub struct Heap {
     pub tensors: Cell<usize>,
     pub live_bytes: Cell<u64>,
     storages: RefCell<Vec<Weak<Storage>>>,
+    readings: RefCell<Vec<Weak<dyn Reading>>>,
 }
 
 impl Heap {
     pub fn new(backend: Box<dyn Backend>) -> Rc<Self> {
-        Rc::new(Self { backend, tensors: Cell::new(0), live_bytes: Cell::new(0), storages: RefCell::default() })
+        Rc::new(Self {
+            backend,
+            tensors: Cell::new(0),
+            live_bytes: Cell::new(0),
+            storages: RefCell::default(),
+            readings: RefCell::default(),
+        })
     }
 
     /// Frees the memory of every tensor, whoever still holds it. Reads under way have their own copy.
     pub fn release(&self, is_idle: bool) {
+        self.finish_readings(None);
         self.backend.close(is_idle);
         self.storages.take().iter().filter_map(Weak::upgrade).for_each(|storage| storage.release());
+    }
+
+    pub fn note_reading(&self, reading: Weak<dyn Reading>) {
+        let mut readings = self.readings.borrow_mut();
+        readings.retain(|reading| reading.strong_count() > 0);
+        readings.push(reading);
+    }
+
+    pub fn finish_readings(&self, written: Option<&Tensor>) {
+        self.readings.borrow().iter().filter_map(Weak::upgrade).for_each(|reading| reading.finish_before(written));
     }
 
     fn make_room(&self) -> Result {

@@ -5,55 +5,78 @@ use crate::backend::Pending;
 use crate::core::dtype::Dtype;
 use crate::core::error::Result;
 use crate::core::memory::LINE;
-use crate::core::ranges::CopyRanges;
 use crate::core::shape::Shape;
 use crate::host::{HostArray, TimeSlice};
 use crate::ops::topk::ranking::{Entry, Ranking, value_of};
 use crate::ops::topk::{ENTRY_WORDS, TopK};
 use std::rc::Rc;
 
-/// `indices` is a `Float32Array` that holds the bits of a `Uint32Array`.
+/// The best `k` of each row of a matrix of scores.
 pub struct Best {
     pub values: HostArray,
+    /// A `Float32Array` that holds the bits of a `Uint32Array`.
     pub indices: HostArray,
+    k: usize,
+    cols: usize,
+    /// For the rows of the latest `Winners` that have columns still to come.
+    rankings: Vec<Option<Ranking>>,
+}
+
+/// Those of a part of the matrix, on their way back.
+pub struct Winners {
+    pieces: Vec<TopK>,
+    /// The part's first row and column.
+    corner: [usize; 2],
+    entries: Pending<HostArray>,
 }
 
 impl Best {
-    fn store(&self, start: usize, entries: &[Entry]) -> Result {
-        let (place, mut line) = (CopyRanges::contiguous(start, entries.len()), [0.0; LINE]);
-        let line = &mut line[..entries.len()];
-        line.iter_mut().zip(entries).for_each(|(value, &[key, _])| *value = value_of(key));
-        self.values.scatter(&place, line)?;
-        line.iter_mut().zip(entries).for_each(|(bits, &[_, index])| *bits = f32::from_bits(index));
-        self.indices.scatter(&place, line)
+    pub fn new(rows: usize, cols: usize, k: usize) -> Result<Self> {
+        let (values, indices) = (HostArray::allocate(rows * k)?, HostArray::allocate(rows * k)?);
+        Ok(Self { values, indices, k, cols, rankings: Vec::new() })
     }
 
-    async fn fill(&self, pieces: &[TopK], k: usize, winners: &HostArray) -> Result {
-        let (mut spare, mut next_word, mut ranking) = (vec![Entry::default(); LINE], 0, None);
-        for TopK { rows, piece, k: kept } in pieces {
-            let (first, count) = (piece.rows.start * k, piece.rows.len() * kept);
-            if piece.cols.len() < rows.length && ranking.is_none() {
-                ranking = Some(Ranking::new(k)?);
-            }
-            for start in (0..count).step_by(LINE) {
-                let _slice = TimeSlice::start().await;
-                let entries = &mut spare[..LINE.min(count - start)];
-                let words = CopyRanges::contiguous(next_word, entries.len() * ENTRY_WORDS);
-                winners.gather(&words, bytemuck::cast_slice_mut(entries))?;
-                next_word += words.elements();
-                match &mut ranking {
-                    None => self.store(first + start, entries)?,
-                    Some(ranking) => {
-                        entries.iter().for_each(|&[key, index]| ranking.offer([key, piece.cols.start as u32 + index]))
-                    }
+    fn store(&self, start: usize, entries: &[Entry]) {
+        let line = &mut [0.0; LINE][..entries.len()];
+        line.iter_mut().zip(entries).for_each(|(value, &[key, _])| *value = value_of(key));
+        self.values.set(start, line);
+        line.iter_mut().zip(entries).for_each(|(bits, &[_, index])| *bits = f32::from_bits(index));
+        self.indices.set(start, line);
+    }
+
+    /// A row's columns must come in order.
+    pub async fn take(&mut self, Winners { pieces, corner: [first_row, first_col], entries }: Winners) -> Result {
+        let (words, k, mut spare, mut next_word) = (entries.await?, self.k, vec![Entry::default(); LINE], 0);
+        for TopK { piece, k: kept, .. } in &pieces {
+            // Whole rows need no ranking, and so are taken as one.
+            let is_whole = piece.cols.len() == self.cols;
+            let (rows, count) = if is_whole { (1, piece.rows.len() * kept) } else { (piece.rows.len(), *kept) };
+            for row in (piece.rows.start..).take(rows) {
+                let (first, mut ranking) = ((first_row + row) * k, self.rankings.get_mut(row).and_then(Option::take));
+                if !is_whole && ranking.is_none() {
+                    ranking = Some(Ranking::new(k)?);
                 }
-            }
-            if let Some(ranking) = ranking.as_mut().filter(|_| piece.cols.end == rows.length) {
+                for start in (0..count).step_by(LINE) {
+                    let (_slice, entries) = (TimeSlice::start().await, &mut spare[..LINE.min(count - start)]);
+                    words.get(next_word, bytemuck::cast_slice_mut(entries));
+                    next_word += entries.len() * ENTRY_WORDS;
+                    let Some(ranking) = &mut ranking else {
+                        self.store(first + start, entries);
+                        continue;
+                    };
+                    let shift = (first_col + piece.cols.start) as u32;
+                    entries.iter().for_each(|&[key, index]| ranking.offer([key, index.saturating_add(shift)]));
+                }
+                let Some(mut ranking) = ranking else { continue };
+                if first_col + piece.cols.end < self.cols {
+                    self.rankings.resize_with(self.rankings.len().max(row + 1), || None);
+                    self.rankings[row] = Some(ranking);
+                    continue;
+                }
                 for start in (0..k).step_by(LINE).rev() {
-                    let _slice = TimeSlice::start().await;
-                    let entries = &mut spare[..LINE.min(k - start)];
+                    let (_slice, entries) = (TimeSlice::start().await, &mut spare[..LINE.min(k - start)]);
                     ranking.take_worst(entries);
-                    self.store(first + start, entries)?;
+                    self.store(first + start, entries);
                 }
             }
         }
@@ -62,25 +85,21 @@ impl Best {
 }
 
 impl Tensor {
-    pub fn topk(&self, k: u64) -> Result<Pending<Best>> {
-        let pieces = TopK::pieces(&self.shape, k, &self.backend().limits())?;
-        let (k, mut causes) = (k as usize, self.pending_causes()?);
-        let length = pieces.first().map_or(0, |piece| piece.rows.count * k);
-        let best = Best { values: HostArray::allocate(length)?, indices: HostArray::allocate(length)? };
+    pub(super) fn winners(&self, pieces: Vec<TopK>, filter: Option<&Self>, corner: [usize; 2]) -> Result<Winners> {
+        let mut causes = self.pending_causes()?;
         let mut read = self.backend().read(HostArray::allocate(pieces.iter().map(TopK::words).sum())?, false);
         for piece in &pieces {
-            let winners = self.apply(
-                Rc::new(piece.clone()),
-                &[Some(self)],
-                Shape::from_sizes("the result", &[piece.words()])?,
-                Dtype::F32,
-            )?;
-            winners.append_to(&mut *read, &mut causes)?;
+            let shape = Shape::from_sizes("the result", &[piece.words()])?;
+            self.apply(Rc::new(piece.clone()), &[Some(self), filter], shape, Dtype::F32)?
+                .append_to(&mut *read, &mut causes)?;
         }
-        let winners = read.finish(causes);
-        Ok(Box::pin(async move {
-            best.fill(&pieces, k, &winners.await?).await?;
-            Ok(best)
-        }))
+        Ok(Winners { pieces, corner, entries: read.finish(causes) })
+    }
+
+    pub fn topk(&self, k: u64) -> Result<Pending<Best>> {
+        let pieces = TopK::pieces(&self.shape, k, &self.backend().limits())?;
+        let [rows, cols] = pieces.first().map_or([0; 2], |piece| [piece.rows.count, piece.rows.length]);
+        let (mut best, winners) = (Best::new(rows, cols, k as usize)?, self.winners(pieces, None, [0; 2])?);
+        Ok(Box::pin(async move { best.take(winners).await.map(|()| best) }))
     }
 }

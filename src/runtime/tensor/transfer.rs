@@ -44,8 +44,8 @@ impl Tensor {
         Ok(tensor)
     }
 
-    /// The elements that `length` values cover from `row` on.
-    fn rows_to_write(&self, row: u64, length: u64) -> Result<Range<usize>> {
+    /// A view of the elements that `length` values cover from `row` on.
+    fn rows_to_write(&self, row: u64, length: u64) -> Result<Self> {
         let (rows, width) = self.shape.split_first().map_or((1, 1), |(&rows, row)| (rows as u64, count(row) as u64));
         let given = length.checked_div(width).unwrap_or(0);
         if given * width != length {
@@ -58,12 +58,15 @@ impl Tensor {
             ));
         }
         let elements = (row * width) as usize..(row * width + length) as usize;
-        self.check_on_blocks("write: the first row and the end", elements.clone()).map(|()| elements)
+        self.check_on_blocks("write: the first row and the end", elements.clone())?;
+        let target = self.part(elements)?;
+        self.heap().finish_readings(Some(&target));
+        Ok(target)
     }
 
     /// `bytes` is as for [`Self::upload`].
     pub fn write_values(&self, row: u64, bytes: &HostArray, length: u64) -> Result {
-        let target = self.part(self.rows_to_write(row, length)?)?;
+        let target = self.rows_to_write(row, length)?;
         if self.format().planes.len() == 1 && self.storage.buffer()?.accepts_write(target.bytes()) {
             return target.write_bytes(bytes);
         }
@@ -76,7 +79,7 @@ impl Tensor {
             let (width, given) = (List(width), &source.shape);
             return Err(error!(ShapeMismatch, "write: values must be rows of shape {width}, but have shape {given}"));
         }
-        self.part(self.rows_to_write(row, source.shape.count() as u64)?)?.copy_from(source)
+        self.rows_to_write(row, source.shape.count() as u64)?.copy_from(source)
     }
 
     fn write_bytes(&self, bytes: &HostArray) -> Result {
@@ -118,12 +121,7 @@ impl Tensor {
             let chunk = CONVERTED_ELEMENTS.min(self.backend().limits().max_tensor_bytes() / 4);
             for start in (0..length).step_by(chunk) {
                 let part = self.part(start..length.min(start + chunk))?;
-                let floats = self.apply(
-                    Rc::new(Elementwise::copy(part.shape.count())),
-                    &[Some(&part)],
-                    part.shape.clone(),
-                    Dtype::F32,
-                )?;
+                let floats = part.map(Rc::new(Elementwise::copy(part.shape.count())), &[Some(&part)])?;
                 floats.append_to(&mut *read, &mut causes)?;
             }
         }

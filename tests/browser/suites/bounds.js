@@ -80,9 +80,27 @@ test("no shader goes out of bounds, in programs, along long rows, or at the edge
         x.normalize(),
         x.layerNorm({ weight: row, bias: row }),
         x.rmsNorm({ weight: row }),
+        x.sum(0),
+        x.argmax(1),
+        x.gather([2, 0]),
+        row.oneHot(3),
       ];
-      await Promise.all([...results.map((y) => y.read()), x.topk(3), x.topk(shape[1])]);
+      await Promise.all([
+        ...results.map((y) => y.read()),
+        x.topk(3),
+        x.topk(shape[1]),
+        x.search(row, 2, { metric: "cosine", filter: new Uint8Array(shape[0]) }),
+      ]);
     }
+    for (const [tokens, positions, size] of [
+      [1, 131, 12],
+      [35, 70, 67],
+    ]) {
+      const [q, cache] = [context.zeros([tokens, 2, size]), context.zeros([positions, 1, size])];
+      await q.attention(cache, cache, { causal: true, mask: context.zeros([positions]) }).read();
+    }
+    const angles = context.zeros([3, 5]);
+    await context.zeros([3, 2, 10]).rope(angles, angles).read();
     const random = generator(1);
     for (const [turn, dtype] of Object.keys(FORMATS).entries()) {
       tune(context, { kernel: turn % 2 ? "integer" : "" });

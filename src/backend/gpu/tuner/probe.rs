@@ -125,7 +125,7 @@ impl Entrant<'_> {
         let (gpu, [input, output]) = (&self.probe.gpu, &self.probe.buffers);
         gpu.drain().await;
         let (before, submitted, mut causes) = (gpu.finished(), now(), Vec::new());
-        gpu.launch(&self.plan, &Resources { input: &|_| Some(input), output, overflow_flag: None }, &mut causes);
+        gpu.launch(&self.plan, &Resources { input: &|_| Some(input), output, refusal: None }, &mut causes);
         gpu.repeat_launches(self.repeats);
         let after = gpu.finished();
         gpu.request_audit();

@@ -7,8 +7,8 @@
 use crate::core::error::Result;
 use crate::core::layout::Layout;
 use crate::core::memory::{Reader, zeroed};
-use crate::core::simd::{F32x4, Quad, add, load, multiply_add, splat, store, transpose};
-use crate::ops::matmul::product::{A, B, C};
+use crate::core::simd::{F32x4, Quad, add, add_squared_difference, load, multiply_add, splat, store, transpose};
+use crate::ops::matmul::product::{A, B, C, Term};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const ROWS: usize = 3;
@@ -97,12 +97,19 @@ fn no_sums() -> Sums {
 
 #[inline(always)]
 fn step(sums: &mut Sums, a: &Quad, b: &[Quad; COL_QUADS]) {
+    step_by(sums, a, b, multiply_add);
+}
+
+#[inline(always)]
+fn step_by(sums: &mut Sums, a: &Quad, b: &[Quad; COL_QUADS], add_term: impl Fn(F32x4, F32x4, F32x4) -> F32x4) {
     let b = [load(&b[0]), load(&b[1]), load(&b[2])];
-    let row = |sums: [F32x4; COL_QUADS], factor: f32| {
-        let a = splat(factor);
-        [multiply_add(a, b[0], sums[0]), multiply_add(a, b[1], sums[1]), multiply_add(a, b[2], sums[2])]
-    };
-    *sums = [row(sums[0], a[0]), row(sums[1], a[1]), row(sums[2], a[2])];
+    let [[s0, s1, s2], [s3, s4, s5], [s6, s7, s8]] = *sums;
+    let first = splat(a[0]);
+    sums[0] = [add_term(first, b[0], s0), add_term(first, b[1], s1), add_term(first, b[2], s2)];
+    let second = splat(a[1]);
+    sums[1] = [add_term(second, b[0], s3), add_term(second, b[1], s4), add_term(second, b[2], s5)];
+    let third = splat(a[2]);
+    sums[2] = [add_term(third, b[0], s6), add_term(third, b[1], s7), add_term(third, b[2], s8)];
 }
 
 /// Adds to the first `rows` × `cols` of `c`.
@@ -177,8 +184,17 @@ fn multiply_wide(a: &[Quad], b: &[[Quad; COL_QUADS]], c: &mut [f32], pitch: usiz
     add_sums(lower, &mut c[ROWS * pitch..], pitch, rows - ROWS, cols);
 }
 
-/// c += a · b
-pub fn accumulate(layout: &Layout, a: &Reader, b: &Reader, c: &mut [f32]) -> Result {
+#[inline(never)]
+fn add_distances(a: &[Quad], b: &[[Quad; COL_QUADS]], c: &mut [f32], pitch: usize, [rows, cols, depth]: [usize; 3]) {
+    let mut sums = no_sums();
+    for (a, b) in a[..depth].iter().zip(b) {
+        step_by(&mut sums, a, b, add_squared_difference);
+    }
+    add_sums(sums, c, pitch, rows, cols);
+}
+
+/// Adds to c.
+pub fn accumulate(layout: &Layout, term: Term, a: &Reader, b: &Reader, c: &mut [f32]) -> Result {
     let [m, n, k] = layout.mnk();
     let most_depth = panel_steps(k.size.min(BLOCK_K));
     let mut packed_a: Vec<Quad> = zeroed(m.size.min(BLOCK_M).div_ceil(ROWS) * most_depth)?;
@@ -201,6 +217,7 @@ pub fn accumulate(layout: &Layout, a: &Reader, b: &Reader, c: &mut [f32]) -> Res
                     patch(a, A, m.strides[A], row, rows).pack(1, ROWS, &mut packed_a, &mut spare);
                     let corner = origins[C] + row * m.strides[C] + col;
                     multiply_blocks(
+                        term,
                         &packed_a,
                         packed_b.as_chunks().0,
                         &mut c[corner..],
@@ -215,14 +232,24 @@ pub fn accumulate(layout: &Layout, a: &Reader, b: &Reader, c: &mut [f32]) -> Res
 }
 
 #[inline(never)]
-fn multiply_blocks(a: &[Quad], b: &[[Quad; COL_QUADS]], c: &mut [f32], pitch: usize, [rows, cols, depth]: [usize; 3]) {
+fn multiply_blocks(
+    term: Term,
+    a: &[Quad],
+    b: &[[Quad; COL_QUADS]],
+    c: &mut [f32],
+    pitch: usize,
+    [rows, cols, depth]: [usize; 3],
+) {
     let (is_wide, steps) = (IS_WIDE.load(Relaxed), panel_steps(depth));
     for col in (0..cols).step_by(COLS) {
         let (b, mut row) = (&b[col / COLS * steps..][..steps], 0);
         while row < rows {
             let (a, c, sizes) =
                 (&a[row / ROWS * steps..], &mut c[row * pitch + col..], [rows - row, cols - col, depth]);
-            if is_wide && rows - row > ROWS {
+            if term == Term::SquaredDifference {
+                add_distances(a, b, c, pitch, sizes);
+                row += ROWS;
+            } else if is_wide && rows - row > ROWS {
                 multiply_wide(a, b, c, pitch, sizes);
                 row += 2 * ROWS;
             } else {
@@ -239,7 +266,14 @@ pub fn exercise() -> Result {
     let mut panels: Vec<Quad> = zeroed((LINES + LINES / ROWS) * panel_steps(BLOCK_K))?;
     let (c, panels) = panels.split_at_mut(LINES * LINES);
     for _ in 0..16 {
-        multiply_blocks(panels, panels.as_chunks().0, c.as_flattened_mut(), LINES, [LINES, LINES, BLOCK_K]);
+        multiply_blocks(
+            Term::Product,
+            panels,
+            panels.as_chunks().0,
+            c.as_flattened_mut(),
+            LINES,
+            [LINES, LINES, BLOCK_K],
+        );
     }
     Ok(())
 }

@@ -4,17 +4,18 @@ use super::coded_dot::CodedDot;
 use crate::core::error::Result;
 use crate::core::layout::Layout;
 use crate::core::memory::{LINE, Reader, zeroed};
-use crate::core::simd::{axpy, dot};
-use crate::ops::matmul::product::{A, B, C, Precision, is_dot, with_few_rows};
+use crate::core::simd::{axpy, dot, squared_distance};
+use crate::ops::matmul::product::{A, B, C, Precision, Term, is_dot, with_few_rows};
 
 /// The few rows are held in stretches of this length, which fit the L2 cache.
 const STRETCH: usize = 16 * LINE;
 
-/// c += a · b
-pub fn accumulate(layout: &Layout, precision: Precision, a: &Reader, b: &Reader, c: &mut [f32]) -> Result {
+/// Adds to c. For a distance, both operands must be contiguous along k.
+pub fn accumulate(layout: &Layout, term: Term, precision: Precision, a: &Reader, b: &Reader, c: &mut [f32]) -> Result {
     let (layout, transposed) = with_few_rows(layout);
     let (a, b) = if transposed { (b, a) } else { (a, b) };
-    let ([m, n, k], by_dots) = (layout.mnk(), is_dot(&layout));
+    let ([m, n, k], by_dots) = (layout.mnk(), term == Term::SquaredDifference || is_dot(&layout));
+    let sum_of = if term == Term::Product { dot } else { squared_distance };
     let (most_depth, most_cols) = (k.size.min(STRETCH), if by_dots { 0 } else { n.size.min(STRETCH) });
     let mut memory: Vec<f32> = zeroed(m.size * (most_depth + most_cols))?;
     let (rows, sums) = memory.split_at_mut(m.size * most_depth);
@@ -29,7 +30,7 @@ pub fn accumulate(layout: &Layout, precision: Precision, a: &Reader, b: &Reader,
             }
             let mut add =
                 |row: usize, col: usize, sum: f32| c[origins[C] + row * m.strides[C] + col * n.strides[C]] += sum;
-            if let Some(codes) = b.format().codes().filter(|_| by_dots) {
+            if let Some(codes) = b.format().codes().filter(|_| by_dots && term == Term::Product) {
                 let mut coded = CodedDot::new(codes, rows, depth, precision == Precision::Low)?;
                 (0..n.size)
                     .for_each(|col| coded.column(b, b_start + col * n.strides[B], &mut |row, sum| add(row, col, sum)));
@@ -37,7 +38,8 @@ pub fn accumulate(layout: &Layout, precision: Precision, a: &Reader, b: &Reader,
                 for col in 0..n.size {
                     for done in (0..depth).step_by(LINE) {
                         let line = b.line(b_start + col * n.strides[B] + done, 1, &mut spare[..LINE.min(depth - done)]);
-                        (0..m.size).for_each(|row| add(row, col, dot(&rows[row * depth + done..][..line.len()], line)));
+                        (0..m.size)
+                            .for_each(|row| add(row, col, sum_of(&rows[row * depth + done..][..line.len()], line)));
                     }
                 }
             } else {

@@ -6,7 +6,7 @@ use crate::core::layout::{Axis, Layout, OUTPUT};
 use crate::core::memory::Reader;
 use crate::core::shape::MAX_RANK;
 use crate::ops::activation::Activation;
-use crate::ops::matmul::product::{BIAS, Epilogue, Matmul, Order, Precision, Schedule};
+use crate::ops::matmul::product::{BIAS, Epilogue, Matmul, Order, Precision, Schedule, Term};
 use bytemuck::{Pod, Zeroable};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -18,6 +18,7 @@ pub struct Header {
     has_bias: usize,
     accumulate: usize,
     activation: usize,
+    is_distance: usize,
     is_wide: usize,
     alpha: f32,
     beta: f32,
@@ -34,6 +35,7 @@ impl Header {
             has_bias: layout.offsets[BIAS].is_some().into(),
             accumulate: epilogue.accumulate.into(),
             activation: epilogue.activation as usize,
+            is_distance: (block.term == Term::SquaredDifference).into(),
             is_wide: IS_WIDE.load(Relaxed).into(),
             alpha: epilogue.alpha,
             beta: epilogue.beta,
@@ -47,7 +49,7 @@ impl Header {
 /// `c` holds the sums of the blocks before, and receives these.
 pub fn compute(job: &[f32], c: &mut [f32]) -> Result {
     let header: Header = bytemuck::pod_read_unaligned(&bytemuck::cast_slice(job)[..size_of::<Header>()]);
-    let Header { axes, rank, has_bias, accumulate, activation, is_wide, alpha, beta } = header;
+    let Header { axes, rank, has_bias, accumulate, activation, is_distance, is_wide, alpha, beta } = header;
     IS_WIDE.store(is_wide == 1, Relaxed);
     let layout =
         Layout { axes: axes[..rank].into(), offsets: [Some(0), Some(0), (has_bias == 1).then_some(0), Some(0)] };
@@ -55,6 +57,11 @@ pub fn compute(job: &[f32], c: &mut [f32]) -> Result {
     let inputs: [_; OUTPUT] =
         std::array::from_fn(|input| rest.split_off(..layout.elements(input)).map(Reader::of_floats));
     let epilogue = Epilogue { accumulate: accumulate == 1, alpha, beta, activation: Activation::ALL[activation] };
+    let term = if is_distance == 1 { Term::SquaredDifference } else { Term::Product };
     let schedule = Some(Schedule::whole(Order::Tiled));
-    super::compute(&Matmul { layout, epilogue, precision: Precision::Highest, blocks: [1; 2], schedule }, &inputs, c)
+    super::compute(
+        &Matmul { layout, epilogue, term, precision: Precision::Highest, blocks: [1; 2], schedule },
+        &inputs,
+        c,
+    )
 }

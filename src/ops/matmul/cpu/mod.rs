@@ -8,7 +8,7 @@ pub mod job;
 
 pub use gemm::{IS_WIDE, exercise};
 
-use super::product::{A, B, BIAS, C, Epilogue, Matmul, gemv_name, is_gemv};
+use super::product::{A, B, BIAS, C, Epilogue, Matmul, Precision, Term, gemv_name, is_gemv};
 use crate::core::error::Result;
 use crate::core::layout::{Layout, OPERANDS};
 use crate::core::memory::{LINE, Reader};
@@ -43,6 +43,15 @@ fn for_each_row(layout: &Layout, c: &mut [f32], visit: &mut dyn FnMut(&mut [f32]
     }
 }
 
+/// c += a · b, for other operations.
+pub fn accumulate(layout: &Layout, a: &Reader, b: &Reader, c: &mut [f32]) -> Result {
+    if is_gemv(layout) {
+        gemv::accumulate(layout, Term::Product, Precision::Highest, a, b, c)
+    } else {
+        gemm::accumulate(layout, Term::Product, a, b, c)
+    }
+}
+
 pub fn compute(product: &Matmul, inputs: &[Option<Reader>], c: &mut [f32]) -> Result {
     let (layout, a, b) = (&product.layout, required(inputs, A), required(inputs, B));
     let Epilogue { accumulate, alpha, beta, activation } = product.epilogue;
@@ -50,9 +59,9 @@ pub fn compute(product: &Matmul, inputs: &[Option<Reader>], c: &mut [f32]) -> Re
         for_each_row(layout, c, &mut |row, _| row.fill(0.0));
     }
     if runs_as_gemv(product) {
-        gemv::accumulate(layout, product.precision, a, b, c)?;
+        gemv::accumulate(layout, product.term, product.precision, a, b, c)?;
     } else {
-        gemm::accumulate(layout, a, b, c)?;
+        gemm::accumulate(layout, product.term, a, b, c)?;
     }
     let bias = layout.offsets[BIAS].and(inputs[BIAS].as_ref());
     if alpha == 1.0 && bias.is_none() && activation == Activation::None {

@@ -1,0 +1,54 @@
+// What the two kernels of attention are told. A line is one head of one token.
+// import common/grid
+
+// The strides of the four axes of `Params.lines`, and of the positions.
+struct Place { lines: vec4u, offset: u32, position: u32 }
+
+struct Params {
+    // The sizes of the batch, the key heads, the heads that share one, and the tokens.
+    lines: vec4u,
+    q: Place,
+    k: Place,
+    v: Place,
+    mask: Place,
+    y: Place,
+    size: u32,
+    value_size: u32,
+    scale: f32,
+    // WGSL has no constant for it.
+    minus_infinity: f32,
+    // This dispatch takes `positions` from `first_position` on, which are whole parts from `first_part` on.
+    positions: u32,
+    part_length: u32,
+    first_part: u32,
+    parts: u32,
+    first_position: u32,
+    // The first token sees the positions before this, and each later token one more.
+    first_horizon: u32,
+    groups: u32,
+}
+
+// For each line and part: the largest score, the total of the weights, and the weighted sum of the values.
+@group(0) @binding(partials_binding) var<storage, read_write> partials: array<f32>;
+
+const LANES = 128u;
+const LOWEST = -0x1.fffffep+127f;
+
+// A matrix is one key head of one sequence. Its rows are the heads of the first token, then those of the next.
+fn line_of(matrix: u32, row: u32) -> vec4u {
+    return vec4u(matrix / params.lines.y, matrix % params.lines.y, row % params.lines.z, row / params.lines.z);
+}
+
+fn start_of(place: Place, line: vec4u) -> u32 {
+    return place.offset + dot(place.lines, line);
+}
+
+// What a weight becomes when the peak that it is relative to rises.
+fn fade(earlier: f32, peak: f32) -> f32 {
+    return exp(max(earlier - peak, -200.0));
+}
+
+// With nothing to attend to, the sums are zeros and stay so.
+fn reciprocal(total: f32) -> f32 {
+    return 1.0 / select(total, 1.0, bitcast<u32>(total) == 0u);
+}

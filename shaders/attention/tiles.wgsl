@@ -1,0 +1,245 @@
+// A workgroup takes 8 · ROWS rows of one matrix through its positions, 64 at a time. Both products go through
+// workgroup memory in slices of 16. A team of 16 invocations shares ROWS rows: each member has the scores of every
+// 16th position, and a quad in each 64 columns of the result.
+// import attention/lines
+
+const ROWS = 8u;
+const ROWS_IN_QUAD = 4u;
+const VALUE_QUADS = 1u;
+const ROW_QUADS = ROWS / ROWS_IN_QUAD;
+const TILE_ROWS = 8u * ROWS;
+// With padding, against bank conflicts.
+const PITCH = 17u;
+const RIGHT_PITCH = 16u * VALUE_QUADS + 1u;
+const MINUS_INFINITY_BITS = 0xff800000u;
+
+// By step, then quad: the queries and then the weights, and the keys and then the values.
+var<workgroup> left: array<vec4f, 16 * PITCH>;
+var<workgroup> right: array<vec4f, 16 * RIGHT_PITCH>;
+// Each row's largest score so far, as `key_of` gives it.
+var<workgroup> peak_keys: array<atomic<u32>, TILE_ROWS>;
+
+var<private> scores: array<vec4f, ROWS>;
+var<private> sums: array<array<vec4f, VALUE_QUADS>, ROWS>;
+
+// Unsigned keys in the order of the floats, from 0 for the lowest.
+fn key_of(value: f32) -> u32 {
+    let bits = bitcast<u32>(value);
+    return (bits ^ (bitcast<u32>(bitcast<i32>(bits) >> 31u) | 0x80000000u)) - 0x800000u;
+}
+
+fn value_of(key: u32) -> f32 {
+    let bits = key + 0x800000u;
+    return bitcast<f32>(bits ^ (bitcast<u32>(bitcast<i32>(~bits) >> 31u) | 0x80000000u));
+}
+
+// Four steps of four lines of the queries or of the keys, with zeros past the end.
+fn fetch_lines(of_queries: bool, starts: vec4u, depth: u32) -> mat4x4f {
+    let steps = min(depth + QUAD, vec4u(params.size - 1u));
+    var lines: mat4x4f;
+    if of_queries {
+        lines = mat4x4f(q_quad(starts.x + steps), q_quad(starts.y + steps), q_quad(starts.z + steps), q_quad(starts.w + steps));
+    } else {
+        lines = mat4x4f(k_quad(starts.x + steps), k_quad(starts.y + steps), k_quad(starts.z + steps), k_quad(starts.w + steps));
+    }
+    /* unroll */ for (var e = 0u; e < 4u; e++) {
+        lines[e] = select(vec4f(), lines[e], depth + QUAD < vec4u(params.size));
+    }
+    return lines;
+}
+
+// This invocation's share of 16 positions of the values, with zeros from `end` on.
+fn fetch_values(start: u32, col: u32, position: u32, end: u32) -> array<array<vec4f, VALUE_QUADS>, 2> {
+    var values: array<array<vec4f, VALUE_QUADS>, 2>;
+    /* unroll */ for (var half = 0u; half < 2u; half++) {
+        let at = start + min(position + 8u * half, end - 1u) * params.v.position;
+        /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
+            let quad = v_quad(at + min(col + 64u * j + QUAD, vec4u(params.value_size - 1u)));
+            values[half][j] = select(vec4f(), quad, position + 8u * half < end);
+        }
+    }
+    return values;
+}
+
+fn add_scores(lane: u32) {
+    /* unroll */ for (var step = 0u; step < 16u; step++) {
+        let keys = right[step * RIGHT_PITCH + lane % 16u];
+        /* unroll */ for (var quad = 0u; quad < ROW_QUADS; quad++) {
+            let queries = left[step * PITCH + lane / 16u % 8u + 8u * quad];
+            /* unroll */ for (var e = 0u; e < ROWS_IN_QUAD; e++) {
+                scores[4u * quad + e] = fma(vec4f(queries[e]), keys, scores[4u * quad + e]);
+            }
+        }
+    }
+}
+
+fn add_values(lane: u32) {
+    /* unroll */ for (var step = 0u; step < 16u; step++) {
+        /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
+            let values = right[step * RIGHT_PITCH + lane % 16u + 16u * j];
+            /* unroll */ for (var quad = 0u; quad < ROW_QUADS; quad++) {
+                let weights = left[step * PITCH + lane / 16u % 8u + 8u * quad];
+                /* unroll */ for (var e = 0u; e < ROWS_IN_QUAD; e++) {
+                    sums[4u * quad + e][j] = fma(vec4f(weights[e]), values, sums[4u * quad + e][j]);
+                }
+            }
+        }
+    }
+}
+
+// Puts one value of each of this invocation's rows in `left`.
+fn share(lane: u32, values: array<f32, ROWS>) {
+    /* unroll */ for (var quad = 0u; quad < ROW_QUADS; quad++) {
+        var four = vec4f();
+        /* unroll */ for (var e = 0u; e < ROWS_IN_QUAD; e++) {
+            four[e] = values[4u * quad + e];
+        }
+        left[lane % 16u * PITCH + lane / 16u % 8u + 8u * quad] = four;
+    }
+}
+
+// Within the tile.
+fn row_of(lane: u32, i: u32) -> u32 {
+    return (lane / 16u % 8u + i / 4u * 8u) * ROWS_IN_QUAD + i % 4u;
+}
+
+// How many of this dispatch's positions a row sees.
+fn horizon(row: u32) -> u32 {
+    return max(params.first_horizon + row / params.lines.z, params.first_position) - params.first_position;
+}
+
+@compute @workgroup_size(LANES)
+fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
+    let group = unfold(grid);
+    if group >= params.groups {
+        return;
+    }
+    let rows = params.lines.z * params.lines.w;
+    let matrices = params.lines.x * params.lines.y;
+    let slabs = ceil_div(params.value_size, 64u * VALUE_QUADS);
+    let tiles = ceil_div(rows, TILE_ROWS);
+    let matrix = group % matrices;
+    let slab = group / matrices % slabs;
+    // The last tokens see the most, so they start first.
+    let corner = (tiles - 1u - group / (matrices * slabs) % tiles) * TILE_ROWS;
+    let part = group / (matrices * slabs * tiles);
+    let col = slab * 64u * VALUE_QUADS + lane % 16u * 4u;
+    let end = min(min((part + 1u) * params.part_length, params.positions), horizon(min(corner + TILE_ROWS, rows) - 1u));
+    let first_line = line_of(matrix, 0u);
+
+    // Half of the invocations load the queries, and half the keys.
+    let loads_queries = lane < 64u;
+    var starts: vec4u;
+    /* unroll */ for (var e = 0u; e < 4u; e++) {
+        starts[e] = start_of(params.q, line_of(matrix, min(corner + lane / 4u % 16u * ROWS_IN_QUAD + e % ROWS_IN_QUAD, rows - 1u)));
+    }
+    var peaks: array<f32, ROWS>;
+    var totals: array<f32, ROWS>;
+    /* unroll */ for (var i = 0u; i < ROWS; i++) {
+        peaks[i] = LOWEST;
+    }
+
+    for (var first = part * params.part_length; first < end; first += 64u) {
+        if !loads_queries {
+            starts = start_of(params.k, first_line) + min(first + lane / 4u % 16u + 16u * QUAD, vec4u(end - 1u)) * params.k.position;
+        }
+        var lines = fetch_lines(loads_queries, starts, lane % 4u * 4u);
+        scores = array<vec4f, ROWS>();
+        for (var depth = 0u; depth < params.size; depth += 16u) {
+            workgroupBarrier();
+            /* unroll */ for (var e = 0u; e < 4u; e++) {
+                let step = vec4f(lines[0][e], lines[1][e], lines[2][e], lines[3][e]);
+                if loads_queries {
+                    left[(lane % 4u * 4u + e) * PITCH + lane / 4u % 16u] = step * params.scale;
+                } else {
+                    right[(lane % 4u * 4u + e) * RIGHT_PITCH + lane / 4u % 16u] = step;
+                }
+            }
+            workgroupBarrier();
+            if depth + 16u < params.size {
+                lines = fetch_lines(loads_queries, starts, depth + 16u + lane % 4u * 4u);
+            }
+            add_scores(lane);
+        }
+        var values = fetch_values(start_of(params.v, first_line), col, first + lane / 16u, end);
+
+        let positions = first + lane % 16u + 16u * QUAD;
+        if mask_given || first + 64u > min(end, horizon(corner)) {
+            /* unroll */ for (var i = 0u; i < ROWS; i++) {
+                let row = min(corner + row_of(lane, i), rows - 1u);
+                let mask = mask_quad(start_of(params.mask, line_of(matrix, row)) + min(positions, vec4u(end - 1u)) * params.mask.position);
+                let is_seen = (positions < vec4u(min(end, horizon(row)))) & (bitcast<vec4u>(mask) != vec4u(MINUS_INFINITY_BITS));
+                scores[i] = select(vec4f(params.minus_infinity), scores[i] + mask, is_seen);
+            }
+        }
+        /* unroll */ for (var i = 0u; i < ROWS; i++) {
+            let own = max(max(scores[i].x, scores[i].y), max(scores[i].z, scores[i].w));
+            if own > peaks[i] {
+                atomicMax(&peak_keys[row_of(lane, i)], key_of(own));
+            }
+        }
+        workgroupBarrier();
+        /* unroll */ for (var i = 0u; i < ROWS; i++) {
+            let peak = value_of(atomicLoad(&peak_keys[row_of(lane, i)]));
+            let kept = fade(peaks[i], peak);
+            peaks[i] = peak;
+            // Drivers may assume that floats are finite, so a mask is told by its bits.
+            scores[i] = select(exp(scores[i] - peak), vec4f(), bitcast<vec4u>(scores[i]) == vec4u(MINUS_INFINITY_BITS));
+            totals[i] = fma(totals[i], kept, (scores[i].x + scores[i].y) + (scores[i].z + scores[i].w));
+            /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
+                sums[i][j] *= kept;
+            }
+        }
+
+        for (var position = first; position < min(first + 64u, end); position += 16u) {
+            var weights: array<f32, ROWS>;
+            /* unroll */ for (var i = 0u; i < ROWS; i++) {
+                weights[i] = scores[i].x;
+                scores[i] = scores[i].yzwx;
+            }
+            if position > first {
+                workgroupBarrier();
+            }
+            share(lane, weights);
+            /* unroll */ for (var half = 0u; half < 2u; half++) {
+                /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
+                    right[(lane / 16u % 8u + 8u * half) * RIGHT_PITCH + lane % 16u + 16u * j] = values[half][j];
+                }
+            }
+            workgroupBarrier();
+            if position < first + 48u {
+                values = fetch_values(start_of(params.v, first_line), col, position + 16u + lane / 16u, end);
+            }
+            add_values(lane);
+        }
+    }
+
+    workgroupBarrier();
+    share(lane, totals);
+    workgroupBarrier();
+    var team_totals: array<vec4f, ROW_QUADS>;
+    for (var member = 0u; member < 16u; member++) {
+        /* unroll */ for (var quad = 0u; quad < ROW_QUADS; quad++) {
+            team_totals[quad] += left[member * PITCH + lane / 16u % 8u + 8u * quad];
+        }
+    }
+    /* unroll */ for (var i = 0u; i < ROWS; i++) {
+        let row = corner + row_of(lane, i);
+        let total = team_totals[i / 4u][i % 4u];
+        let at = ((matrix * rows + row) * params.parts + params.first_part + part) * (params.value_size + 2u);
+        if row < rows && params.parts > 1u && col == 0u {
+            partials[at] = peaks[i];
+            partials[at + 1u] = total;
+        }
+        /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
+            let count = select(0u, min(params.value_size - col - 64u * j, 4u), row < rows && col + 64u * j < params.value_size);
+            if params.parts > 1u {
+                for (var e = 0u; e < count; e++) {
+                    partials[at + 2u + col + 64u * j + e] = sums[i][j][e];
+                }
+            } else if count > 0u {
+                y_store(start_of(params.y, line_of(matrix, row)) + col + 64u * j, 1u, count, sums[i][j] * reciprocal(total));
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! How a search is cut into steps, each of which scores some queries against some rows and keeps the best.
+
+use super::matmul::{Gemm, Matmul, Term};
+use crate::core::error::{Result, error};
+use crate::core::shape::Shape;
+use crate::kernel::profile::Limits;
+use std::ops::Range;
+
+/// With fewer queries in a step, reading the table would take longer than the arithmetic.
+const LEAST_QUERIES: usize = 128;
+/// Multiply-adds in a step, for each score that it may hold.
+const WORK_PER_SCORE: u64 = 1024;
+/// A step takes no less time than one with this many queries.
+const MEMORY_BOUND_QUERIES: usize = 32;
+
+#[cfg_attr(target_arch = "wasm32", wasm_bindgen::prelude::wasm_bindgen)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Metric {
+    Dot,
+    Cosine,
+    L2,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Search {
+    pub metric: Metric,
+    pub queries: usize,
+    pub rows: usize,
+    pub size: usize,
+    /// No more than the rows.
+    pub k: usize,
+    step_queries: usize,
+    step_rows: usize,
+}
+
+pub struct Step {
+    pub queries: Range<usize>,
+    /// Every step has as many, so that equal rows get equal bits and tie. So the last starts with `repeated` ones.
+    pub rows: Range<usize>,
+    pub repeated: usize,
+}
+
+impl Search {
+    pub fn new(
+        metric: Metric,
+        table: &Shape,
+        queries: &Shape,
+        filter: Option<&Shape>,
+        k: u64,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let [rows, size] = **table else {
+            return Err(error!(ShapeMismatch, "search: the table must be [rows, size], but has shape {table}"));
+        };
+        let count = match **queries {
+            [own] if own == size => 1,
+            [count, own] if own == size => count,
+            _ => {
+                return Err(error!(
+                    ShapeMismatch,
+                    "search: queries must be [{size}] or [queries, {size}], but have shape {queries}"
+                ));
+            }
+        };
+        if let Some(filter) = filter.filter(|filter| filter.count() != rows) {
+            return Err(error!(
+                ShapeMismatch,
+                "search: filter must have a value for each of {rows} rows, but has shape {filter}"
+            ));
+        }
+        let k = k.min(rows as u64);
+        Shape::new("the result", &[count as u64, k])?;
+
+        let scores = limits.block_elements.min(limits.window_bytes() / 4);
+        let work = scores as u64 * WORK_PER_SCORE / size.max(1) as u64;
+        let most_queries = (scores / size.max(1)).min(count).max(1);
+        let least = most_queries.min(LEAST_QUERIES);
+        let most_rows = ((scores / least) as u64).min(work / least.max(MEMORY_BOUND_QUERIES) as u64).max(1) as usize;
+        let step_rows = rows.div_ceil(rows.div_ceil(most_rows).max(1)).next_multiple_of(4).min(rows).max(1);
+        let room =
+            (work.min(scores as u64) as usize / step_rows / LEAST_QUERIES * LEAST_QUERIES).clamp(least, most_queries);
+        Ok(Self { metric, queries: count, rows, size, k: k as usize, step_queries: room, step_rows })
+    }
+
+    fn stretches(&self) -> usize {
+        self.rows.div_ceil(self.step_rows)
+    }
+
+    pub fn steps(&self) -> usize {
+        if self.k == 0 { 0 } else { self.queries.div_ceil(self.step_queries) * self.stretches() }
+    }
+
+    /// Some queries meet all the rows before the next begin.
+    pub fn step(&self, index: usize) -> Step {
+        let (query, fresh) = (index / self.stretches() * self.step_queries, index % self.stretches() * self.step_rows);
+        let start = fresh.min(self.rows - self.step_rows);
+        Step {
+            queries: query..self.queries.min(query + self.step_queries),
+            rows: start..start + self.step_rows,
+            repeated: fresh - start,
+        }
+    }
+
+    /// The larger a score, the nearer the row. For a distance it is minus the square.
+    pub fn scores(&self, queries: &Shape, rows: &Shape) -> Result<(Shape, Matmul)> {
+        let (alpha, term) =
+            if self.metric == Metric::L2 { (-1.0, Term::SquaredDifference) } else { (1.0, Term::Product) };
+        let (shape, product) = Matmul::new(queries, rows, None, Gemm { transpose_b: true, alpha, ..Gemm::default() })?;
+        Ok((shape, Matmul { term, ..product }))
+    }
+}
