@@ -6,6 +6,7 @@ import { ensurePackages } from "./shell.js";
 
 const PEER_FILES = [
   "onnxruntime-web/dist/ort-wasm-simd-threaded.wasm",
+  "onnxruntime-web/dist/ort-wasm-simd-threaded.mjs",
   "onnxruntime-web/dist/ort-wasm-simd-threaded.asyncify.wasm",
   "@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-simd.wasm",
 ];

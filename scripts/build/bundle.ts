@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type BuildOptions, buildSync } from "esbuild";
 import { run } from "../shell.js";
-import { buildLibrary } from "./library.js";
+import { buildLibrary, WASM_FILES } from "./library.js";
 
 export const TARBALL = "build/tilemul.tgz";
 
@@ -20,10 +20,11 @@ export function bundleForBrowser(entryPoints: string[], outdir: string, options:
     bundle: true,
     format: "esm",
     target: "es2022",
-    alias: { tilemul: "./dist/index.js" },
+    // The hub client's "exports" hide its build for browsers.
+    alias: { tilemul: "./dist/index.js", "@huggingface/hub": "./node_modules/@huggingface/hub/dist/browser/index.mjs" },
     ...options,
   });
-  for (const name of ["tilemul.wasm", "tilemul-relaxed.wasm"]) cpSync(join("dist", name), join(outdir, name));
+  for (const name of WASM_FILES) cpSync(join("dist", name), join(outdir, name));
 }
 
 export async function buildTarball(): Promise<void> {

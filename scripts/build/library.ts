@@ -1,14 +1,20 @@
-// Builds the package into dist/: one ES module, its types and the two wasm files.
+// Builds the package into dist/: one ES module, its types and the wasm files.
 
 import { createHash } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
-import { cargoHome, ensureRust, TARGET } from "../setup/rust.js";
+import { ensureRust } from "../setup/rust.js";
 import { run, runScript, say } from "../shell.js";
 
 const RUST_INPUTS = ["Cargo.toml", "Cargo.lock", "build.rs", ".cargo", "shaders", "src", "scripts/build"];
 const SCRIPT_INPUTS = ["src/js", "build/wasm", "package-lock.json", "scripts/build/library.ts"];
+export const WASM_FILES = [
+  "tilemul-arrays.wasm",
+  "tilemul-arrays-relaxed.wasm",
+  "tilemul.wasm",
+  "tilemul-relaxed.wasm",
+];
 const PUBLIC_TYPES = ["index", "types", "error"];
 
 function filesIn(path: string): string[] {
@@ -30,15 +36,10 @@ async function step(name: string, inputs: string[], output: string, make: () => 
 async function buildWasm(): Promise<void> {
   ensureRust();
   const flags = ["--target", "web", "--out-dir", "build/wasm", "--no-pack", "--mode", "no-install"];
-  // Panic messages name source files, which would publish this machine's folders.
-  const remap = JSON.stringify([`--remap-path-prefix=${cargoHome()}=cargo`]);
-  run("wasm-pack", ["--quiet", "build", ...flags, "--", "--config", `target.${TARGET}.rustflags=${remap}`]);
+  run("wasm-pack", ["--quiet", "build", ...flags]);
   const { lower } = await import("./lower.js");
-  const gluePath = "build/wasm/tilemul.js";
-  const { relaxed, plain, glue } = lower(readFileSync("build/wasm/tilemul_bg.wasm"), readFileSync(gluePath, "utf8"));
-  writeFileSync(gluePath, glue);
-  writeFileSync("build/wasm/tilemul-relaxed.wasm", relaxed);
-  writeFileSync("build/wasm/tilemul.wasm", plain);
+  const files = lower(readFileSync("build/wasm/tilemul_bg.wasm"), readFileSync("build/wasm/tilemul.js", "utf8"));
+  for (const [name, contents] of Object.entries(files)) writeFileSync(join("build/wasm", name), contents);
 }
 
 function buildScript(): void {
@@ -60,7 +61,7 @@ function buildScript(): void {
   });
   runScript("typescript/bin/tsc", ["-p", "src/js"]);
   for (const name of PUBLIC_TYPES) cpSync(`build/types/${name}.d.ts`, `dist/${name}.d.ts`);
-  for (const name of ["tilemul", "tilemul-relaxed"]) cpSync(`build/wasm/${name}.wasm`, `dist/${name}.wasm`);
+  for (const name of WASM_FILES) cpSync(`build/wasm/${name}`, `dist/${name}`);
 }
 
 export async function buildLibrary(): Promise<void> {

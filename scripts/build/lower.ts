@@ -1,8 +1,9 @@
-// Optimises the wasm module, and derives from it the one for engines without relaxed SIMD. Two builds by
-// the compiler could each need their own JavaScript glue; these two are sure to share one.
+// Optimises the wasm module, and derives from it those without relaxed SIMD and without tensors. Builds by the
+// compiler could each need their own JavaScript glue; these are sure to share one.
 
 import binaryen from "binaryen";
-import { importRenamer, trapAtPanics } from "./shrink.js";
+import { dropTensorCode, withoutTensorShaders } from "./arrays-only.js";
+import { eraseLocations, importRenamer, sections, trapAtPanics } from "./shrink.js";
 
 const { Features } = binaryen;
 /** What Chrome 113, Firefox 114, Safari 16.4 and Node 20 all have. */
@@ -17,16 +18,23 @@ const COMMON =
   Features.NontrappingFPToInt |
   Features.SignExt;
 
-function optimise(module: binaryen.Module, features: binaryen.Features): Uint8Array {
+function emit(text: string, features: binaryen.Features): Uint8Array {
+  const module = binaryen.parseText(text);
   module.setFeatures(features);
   if (!module.validate()) throw new Error("the wasm module uses a feature that some browsers lack");
+
+  module.runPasses(["reorder-locals", "strip-producers", "strip-target-features"]);
+  return module.emitBinary();
+}
+
+function optimise(module: binaryen.Module): string {
+  module.setFeatures(COMMON | Features.RelaxedSIMD);
   binaryen.setOptimizeLevel(2);
   binaryen.setShrinkLevel(1);
   // Rust's stack grows down towards the first kilobyte, so nothing lives there and offsets can fold into loads.
   binaryen.setLowMemoryUnused(true);
   module.optimize();
-  module.runPasses(["strip-producers", "strip-target-features"]);
-  return module.emitBinary();
+  return module.emitText();
 }
 
 /** Rewrites each `relaxed_madd(a, b, c)` as `add(mul(a, b), c)`, in Binaryen's text format. */
@@ -43,16 +51,22 @@ function unfuse(text: string): string {
   return unfuse(`${text.slice(0, start)}(f32x4.add (f32x4.mul${factors})${text.slice(end)}`);
 }
 
-export function lower(compiled: Uint8Array, glue: string): { relaxed: Uint8Array; plain: Uint8Array; glue: string } {
-  const [module, rename] = [binaryen.readBinary(compiled), importRenamer(glue)];
-  trapAtPanics(module);
-  optimise(module, COMMON | Features.RelaxedSIMD);
-  const text = rename(module.emitText());
-  // The compiler relaxes this unasked.
-  const strict = unfuse(text).replaceAll("f32x4.relaxed_max", "f32x4.pmax");
-  return {
-    relaxed: optimise(binaryen.parseText(text), COMMON | Features.RelaxedSIMD),
-    plain: optimise(binaryen.parseText(strict), COMMON),
-    glue: rename(glue),
-  };
+/** Gives each file by its name. `src/js/wasm.ts` does the loading itself, so the glue exports two more functions. */
+export function lower(compiled: Buffer, glue: string): Record<string, Uint8Array | string> {
+  const data = sections(compiled);
+  eraseLocations(data);
+  const rename = importRenamer(glue, compiled);
+  const loader = `export { __wbg_get_imports as imports, __wbg_finalize_init as attach };
+export const VARIABLES = ${data.variables};`;
+  const files: ReturnType<typeof lower> = { "tilemul.js": rename(glue).replace(/^export \{ initSync.*/m, loader) };
+  for (const name of ["tilemul", "tilemul-arrays"]) {
+    const module = binaryen.readBinary(name === "tilemul" ? compiled : withoutTensorShaders(compiled));
+    trapAtPanics(module);
+    if (name !== "tilemul") dropTensorCode(module);
+    const text = rename(optimise(module));
+    files[`${name}-relaxed.wasm`] = emit(text, COMMON | Features.RelaxedSIMD);
+    // The compiler relaxes this unasked.
+    files[`${name}.wasm`] = emit(unfuse(text).replaceAll("f32x4.relaxed_max", "f32x4.pmax"), COMMON);
+  }
+  return files;
 }

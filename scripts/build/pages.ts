@@ -22,6 +22,6 @@ export function buildDemo(): Promise<string> {
 }
 
 export function buildExamples(): Promise<string> {
-  const scripts = readdirSync("examples").filter((name) => name.endsWith(".ts") && name !== "check.ts");
+  const scripts = readdirSync("examples").filter((name) => name.endsWith(".ts") && name !== "page.ts");
   return buildPage("examples", scripts, ["index.html"]);
 }

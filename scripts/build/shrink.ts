@@ -23,13 +23,51 @@ export function trapAtPanics(module: binaryen.Module): void {
   }
 }
 
+/** Zeros take no room in the end. */
+export function erase(compiled: Buffer, text: string): void {
+  const start = compiled.indexOf(text);
+  if (start < 0 || compiled.includes(text, start + 1)) throw new Error(`the wasm module must hold this once: ${text}`);
+  compiled.fill(0, start, start + Buffer.byteLength(text));
+}
+
+/** The addresses of the constants and of the variables that follow them. */
+export function sections(compiled: Buffer): { constants: Buffer; start: number; variables: number } {
+  const module = binaryen.readBinary(compiled);
+  const { getDataSegmentInfo } = module as unknown as {
+    getDataSegmentInfo(segment: number): binaryen.MemorySegmentInfo;
+  };
+  const [constants, variables] = [".rodata", ".data"].map((name) =>
+    getDataSegmentInfo.call(module, module.getDataSegment(name)),
+  );
+  module.dispose();
+  const bytes = Buffer.from(constants?.data as ArrayBuffer);
+  const at = compiled.indexOf(bytes);
+  return {
+    constants: compiled.subarray(at, at + bytes.length),
+    start: Number(constants?.offset),
+    variables: Number(variables?.offset),
+  };
+}
+
+/** The file, line and column of each panic. The names of the files would also publish this machine's folders. */
+export function eraseLocations({ constants, start }: ReturnType<typeof sections>): void {
+  const files = new Map<number, number>();
+  for (let at = -start & 3; at + 16 <= constants.length; at += 4) {
+    const [file, length] = [constants.readUInt32LE(at) - start, constants.readUInt32LE(at + 4)];
+    if (file < 0 || length > 500 || !constants.toString("latin1", file, file + length + 1).endsWith(".rs\0")) continue;
+    files.set(file, length);
+    constants.fill(0, at, at + 16);
+  }
+  for (const [file, length] of files) constants.fill(0, file, file + length);
+}
+
 /**
  * Each import's name ends in a hash, which does not compress. This gives a function that numbers them, in the glue
- * or in the module's text. One hash of them all stays, so that a wasm file of another release still fails to link.
+ * or in the module's text. One hash of the release stays, so that a wasm file of another still fails to link.
  */
-export function importRenamer(glue: string): (text: string) => string {
+export function importRenamer(glue: string, compiled: Buffer): (text: string) => string {
   const names = [...new Set(glue.match(IMPORT))];
-  const digest = createHash("sha256").update(names.join()).digest("hex").slice(0, 8);
+  const digest = createHash("sha256").update(compiled).digest("hex").slice(0, 8);
   return (text) =>
     text.replace(IMPORT, (name) => `i${names.indexOf(name)}`).replaceAll('"./tilemul_bg.js"', `"tilemul-${digest}"`);
 }

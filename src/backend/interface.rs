@@ -90,7 +90,7 @@ pub trait Read {
 }
 
 pub fn operands(inputs: &[Option<View>], output: View) -> Operands {
-    Operands { inputs: inputs.iter().map(|input| input.map(|view| view.operand)).collect(), output: output.operand }
+    Operands::new(inputs.iter().map(|input| input.map(|view| view.operand)).collect(), output.operand)
 }
 
 /// A backend is given only buffers that it made.

@@ -65,7 +65,13 @@ export function sizes(name: string, value: unknown): Float64Array {
   if (!Array.isArray(value)) throw invalid(name, "an array of non-negative integers", value);
   if (value.length > MAX_AXES)
     throw invalid(name, `an array of at most ${MAX_AXES} axes`, value, `one of ${value.length}`);
-  return Float64Array.from(value, (item, index) => size(`${name}[${index}]`, item));
+  const checked = new Float64Array(value.length);
+  // A loop, and a name only for a bad size, since a model's step has hundreds of shapes.
+  for (let axis = 0; axis < checked.length; axis++) {
+    const item = value[axis];
+    checked[axis] = Number.isInteger(item) && item >= 0 ? item : size(`${name}[${axis}]`, item);
+  }
+  return checked;
 }
 
 export function oneOf<T extends string>(name: string, value: unknown, allowed: readonly T[]): T | undefined {

@@ -84,7 +84,7 @@ async function run(
   const progress = new Progress(given);
   progress.throwIfStopped();
   if (route.backend === "webgpu") route.devices.warmUp();
-  await loadWasm();
+  await loadWasm(false);
   const inputs: Floats[] = [];
   for (const [name, values] of checked) inputs.push(await toFloats(name, values));
 

@@ -79,7 +79,7 @@ export class WasmContext implements Context {
     const devices = new DeviceManager(power, device);
     devices.profile = checked.profile;
     if (backend !== "cpu") devices.warmUp();
-    await loadWasm(source);
+    await loadWasm(true, source);
     const context = new WasmContext({ backend, devices, workers: new Workers(devices.fallbacks.note, threads) });
     await context.#settle();
     // Tensor calls are synchronous and cannot wait for a device, so one is opened as soon as it is missed.

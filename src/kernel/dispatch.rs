@@ -30,6 +30,8 @@ pub struct Binding {
 pub struct Argument {
     pub resource: Resource,
     pub operand: Operand,
+    /// A storage of up to this size is bound whole, so that a view which moves along it keeps its bind group.
+    pub whole_bytes: usize,
 }
 
 /// Whether a kernel takes an operand element by element, or four adjacent ones from a multiple of 4.
@@ -100,7 +102,8 @@ impl Dispatch {
         let Operand { dtype, offset, capacity } = argument.operand;
         let first = if elements.is_empty() { 0 } else { offset + elements.start };
         let (format, end) = (dtype.format(), first + elements.len());
-        let start = format.aligned_start(first);
+        let is_whole = format.storage_bytes(capacity) <= argument.whole_bytes;
+        let (start, end) = if is_whole { (0, capacity) } else { (format.aligned_start(first), end) };
         self.shader.number_binding(name, self.bindings.len() + 1);
         for plane in 0..format.planes.len() {
             self.push_binding(argument.resource, format.bytes_in(plane, capacity, start..end));

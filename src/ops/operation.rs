@@ -50,24 +50,31 @@ pub trait Streamable: Operation {
 pub struct Operands {
     pub inputs: Vec<Option<Operand>>,
     pub output: Operand,
+    /// As for [`Argument`].
+    pub whole_bytes: usize,
 }
 
 impl Operands {
+    pub fn new(inputs: Vec<Option<Operand>>, output: Operand) -> Self {
+        Self { inputs, output, whole_bytes: 0 }
+    }
+
     /// Dense f32 copies of what a layout touches.
     pub fn packed(layout: &Layout) -> Self {
         let floats = |operand| Operand::whole(Dtype::F32, layout.elements(operand));
-        Self {
-            inputs: (0..OUTPUT).map(|input| layout.offsets[input].map(|_| floats(input))).collect(),
-            output: floats(OUTPUT),
-        }
+        Self::new((0..OUTPUT).map(|input| layout.offsets[input].map(|_| floats(input))).collect(), floats(OUTPUT))
     }
 
     pub fn input(&self, index: usize) -> Option<Argument> {
-        Some(Argument { resource: Resource::Input(index), operand: (*self.inputs.get(index)?)? })
+        Some(Argument {
+            resource: Resource::Input(index),
+            operand: (*self.inputs.get(index)?)?,
+            whole_bytes: self.whole_bytes,
+        })
     }
 
     pub fn output(&self) -> Argument {
-        Argument { resource: Resource::Output, operand: self.output }
+        Argument { resource: Resource::Output, operand: self.output, whole_bytes: self.whole_bytes }
     }
 
     pub fn strided(&self, layout: Layout) -> Strided {

@@ -108,7 +108,7 @@ pub fn strided(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Streama
             }
             let layout = operation.layout();
             let operand = |index: usize| layout.offsets[index].map(|_| place(placements[index], layout.span(index)));
-            Some((Operands { inputs: (0..OUTPUT).map(operand).collect(), output: operand(OUTPUT)? }, Opaque(operation)))
+            Some((Operands::new((0..OUTPUT).map(operand).collect(), operand(OUTPUT)?), Opaque(operation)))
         },
     )
 }
@@ -128,7 +128,7 @@ pub fn along_rows(count_bits: u32, length_bits: u32) -> impl Strategy<Value = (O
             let optional = |index: usize| given[index - 1].then(|| place(placements[index], length));
             let inputs = vec![Some(place(placements[0], x.count())), optional(1), optional(2)];
             Some((
-                Operands { inputs, output: Operand::whole(Dtype::F32, x.count()) },
+                Operands::new(inputs, Operand::whole(Dtype::F32, x.count())),
                 operations.into_iter().map(Opaque).collect(),
             ))
         },
@@ -143,7 +143,7 @@ pub fn transposes(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Oper
             let shape = Shape::from_sizes("", &sizes).ok()?;
             let (input, operation) =
                 (place(placements[0], shape.count()), Transpose::new(&shape, Some(&order)).unwrap().1);
-            let operands = Operands { inputs: vec![Some(input)], output: Operand::whole(input.dtype, shape.count()) };
+            let operands = Operands::new(vec![Some(input)], Operand::whole(input.dtype, shape.count()));
             Some((operands, Opaque::<dyn Operation>(Rc::new(operation))))
         },
     )
@@ -195,7 +195,7 @@ pub fn for_models(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Oper
                 .zip(placements)
                 .map(|(shape, at)| shape.as_ref().map(|shape| place(at, shape.count())))
                 .collect();
-            Some((Operands { inputs, output: Operand::whole(Dtype::F32, result.count()) }, Opaque(operation)))
+            Some((Operands::new(inputs, Operand::whole(Dtype::F32, result.count())), Opaque(operation)))
         },
     )
 }
@@ -215,10 +215,7 @@ pub fn coded(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Operation
             if kind >= 4 {
                 let copy = BlockCopy { count: weights.count(), rounded_bits: rounded_bits.filter(|_| kind == 4) };
                 let input = if copy.rounded_bits.is_some() { place(placements[0], copy.count) } else { held };
-                return Some((
-                    Operands { inputs: vec![Some(input)], output: held },
-                    Opaque::<dyn Operation>(Rc::new(copy)),
-                ));
+                return Some((Operands::new(vec![Some(input)], held), Opaque::<dyn Operation>(Rc::new(copy))));
             }
             let mut sides = [(place(placements[0], x.count()), x), (held, weights)];
             sides.rotate_left(kind % 2);
@@ -228,7 +225,7 @@ pub fn coded(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Operation
             product.blocks = sides.each_ref().map(|(operand, _)| operand.dtype.format().block);
             let inputs = vec![Some(sides[A].0), Some(sides[B].0), None];
             Some((
-                Operands { inputs, output: Operand::whole(Dtype::F32, result.count()) },
+                Operands::new(inputs, Operand::whole(Dtype::F32, result.count())),
                 Opaque::<dyn Operation>(Rc::new(product)),
             ))
         },
@@ -237,7 +234,7 @@ pub fn coded(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Operation
 
 pub fn topk_operands(topk: &TopK) -> Operands {
     let floats = |count| Operand::whole(Dtype::F32, count);
-    Operands { inputs: vec![Some(floats(topk.rows.count * topk.rows.length))], output: floats(topk.words()) }
+    Operands::new(vec![Some(floats(topk.rows.count * topk.rows.length))], floats(topk.words()))
 }
 
 /// With a binding limit of at least 2^`least_bits` bytes.

@@ -20,7 +20,8 @@ fn fits(operands: &Operands, gpu: &Profile) -> bool {
 }
 
 fn check_limits(operation: &dyn Operation, operands: &Operands, gpu: &Profile) {
-    let (plan, limits) = (operation.plan(operands, gpu), gpu.limits);
+    let whole_bytes = if gpu.tensor_cores { gpu.limits.window_bytes() } else { 0 };
+    let (plan, limits) = (operation.plan(&Operands { whole_bytes, ..operands.clone() }, gpu), gpu.limits);
     assert!(plan.scratch.iter().all(|&bytes| bytes <= limits.max_tensor_bytes()));
     for dispatch in &plan.dispatches {
         let grid = grid(dispatch.groups, limits.max_groups_per_axis);

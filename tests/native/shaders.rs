@@ -69,8 +69,7 @@ fn every_product_kernel_is_valid_with_every_access_and_epilogue() {
             let (_, mut product) =
                 Matmul::new(&shape(&[4, 64]), &shape(&[64, 64]), activation.and(Some(&bias)), gemm).unwrap();
             product.epilogue.accumulate = activation.is_some();
-            let operands =
-                Operands { inputs: vec![Some(operand); 3], output: Operand { dtype: Dtype::F32, ..operand } };
+            let operands = Operands::new(vec![Some(operand); 3], Operand { dtype: Dtype::F32, ..operand });
             let gpu = Profile { forced: Some(Choice { method, splits }), ..roomy() };
             product.plan(&operands, &gpu).dispatches.iter().for_each(|dispatch| _ = check(dispatch));
         }

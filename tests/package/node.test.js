@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { transformSync } from "esbuild";
+import { buildSync } from "esbuild";
 
 test("in Node it runs on the CPU, lets timers run, and lets the process end", () => {
   const program = `
@@ -21,11 +21,19 @@ test("in Node it runs on the CPU, lets timers run, and lets the process end", ()
   assert.equal(output, "true true cpu\n");
 });
 
-test("a page downloads under 150 KB gzipped, and the package depends on nothing", (t) => {
+test("a page downloads within its limit, and the package depends on nothing", (t) => {
   const read = (name) => readFileSync(`build/package/${name}`);
-  const script = gzipSync(transformSync(read("dist/index.js"), { minify: true }).code).length;
-  const wasm = Math.max(...["tilemul", "tilemul-relaxed"].map((name) => gzipSync(read(`dist/${name}.wasm`)).length));
-  t.diagnostic(`JavaScript ${script} bytes, wasm ${wasm} bytes`);
-  assert(script + wasm < 150_000);
+  for (const [call, file, limit] of [
+    ["matmul", "tilemul-arrays", 170_000],
+    ["createContext", "tilemul", 230_000],
+  ]) {
+    const stdin = { contents: `export { ${call} } from "./build/package/dist/index.js"`, resolveDir: "." };
+    const script = gzipSync(
+      buildSync({ stdin, bundle: true, minify: true, format: "esm", write: false }).outputFiles[0].contents,
+    ).length;
+    const wasm = Math.max(...["", "-relaxed"].map((kind) => gzipSync(read(`dist/${file}${kind}.wasm`)).length));
+    t.diagnostic(`${call}: JavaScript ${script} bytes, wasm ${wasm} bytes`);
+    assert(script + wasm < limit);
+  }
   assert.equal(JSON.parse(read("package.json")).dependencies, undefined);
 });

@@ -38,10 +38,8 @@ fn a_product_is_planned_or_refused() {
             Ok(product) => {
                 assert!(!too_large && product.layout.outputs() as u64 == batch * m * n);
                 let operand = |index| floats(product.layout.elements(index));
-                let plan = product.plan(
-                    &Operands { inputs: (0..C).map(|index| Some(operand(index))).collect(), output: operand(C) },
-                    &roomy(),
-                );
+                let plan = product
+                    .plan(&Operands::new((0..C).map(|index| Some(operand(index))).collect(), operand(C)), &roomy());
                 assert_eq!(plan.dispatches.is_empty(), product.layout.outputs() == 0);
             }
             Err(error) => assert_eq!(error.code, Code::TooLarge),
@@ -53,7 +51,7 @@ fn a_product_is_planned_or_refused() {
 fn the_longest_and_the_most_rows_are_planned() {
     for bits in 0..=29 {
         let (shape, gpu) = (Shape::new("x", &[1 << bits, 1 << (29 - bits)]).unwrap(), roomy());
-        let operands = Operands { inputs: vec![Some(floats(MAX_ELEMENTS))], output: floats(MAX_ELEMENTS) };
+        let operands = Operands::new(vec![Some(floats(MAX_ELEMENTS))], floats(MAX_ELEMENTS));
         assert!(!Softmax::new(&shape).unwrap().plan(&operands, &gpu).dispatches.is_empty());
         for k in [1, shape[1] as u64] {
             let pieces = TopK::pieces(&shape, k, &gpu.limits).unwrap();

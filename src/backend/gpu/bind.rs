@@ -1,5 +1,5 @@
 //! Bind groups. Making one is the dearest step of a small operation, and a loop that runs every frame asks
-//! for the same ones in the same order, so the last one made for each place in a submit is kept.
+//! for the same ones in the same order, so the last few for each place in a submit are kept.
 
 use super::Gpu;
 use super::pipelines::Pipeline;
@@ -9,6 +9,9 @@ use crate::kernel::uniform::PARAMS_BYTES;
 use std::num::NonZeroU64;
 use std::ops::Range;
 use std::rc::{Rc, Weak};
+
+/// A loop of up to this many submits finds its groups again.
+const KEPT_FOR_PLACE: usize = 4;
 
 pub struct Launch {
     pub pipeline: Rc<Pipeline>,
@@ -31,16 +34,23 @@ impl Gpu {
         let params = (params.clone(), launch.params_offset..launch.params_offset + PARAMS_BYTES);
         let wanted = || [&params].into_iter().chain(&launch.bindings);
         let (mut kept, place) = (self.bind_groups.borrow_mut(), launch.params_offset / PARAMS_BYTES);
-        if let Some(bound) = kept.get(place)
-            && bound.made.has_succeeded()
-            && Rc::ptr_eq(&bound.pipeline, &launch.pipeline)
-            && bound
-                .bindings
-                .iter()
-                .zip(wanted())
-                .all(|(old, new)| old.0.as_ptr() == Rc::as_ptr(&new.0) && old.1 == new.1)
-        {
-            return bound.group.clone();
+        if kept.len() <= place {
+            kept.resize_with(place + 1, Vec::new);
+        }
+        let kept = &mut kept[place];
+        let is_wanted = |bound: &Bound| {
+            Rc::ptr_eq(&bound.pipeline, &launch.pipeline)
+                && bound
+                    .bindings
+                    .iter()
+                    .zip(wanted())
+                    .all(|(old, new)| old.0.as_ptr() == Rc::as_ptr(&new.0) && old.1 == new.1)
+                && bound.made.has_succeeded()
+        };
+        if let Some(bound) = kept.iter().rposition(is_wanted).map(|index| kept.remove(index)) {
+            let group = bound.group.clone();
+            kept.push(bound);
+            return group;
         }
 
         let entries: Vec<_> = wanted()
@@ -59,10 +69,10 @@ impl Gpu {
             self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
         let bindings = wanted().map(|(buffer, bytes)| (Rc::downgrade(buffer), bytes.clone())).collect();
         let bound = Bound { pipeline: launch.pipeline.clone(), bindings, group: group.clone(), made: submit.clone() };
-        match kept.get_mut(place) {
-            Some(old) => *old = bound,
-            None => kept.push(bound),
+        if kept.len() == KEPT_FOR_PLACE {
+            kept.remove(0);
         }
+        kept.push(bound);
         group
     }
 }

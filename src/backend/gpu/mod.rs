@@ -40,7 +40,7 @@ pub struct Gpu {
     raw: raw::Device,
     pool: RefCell<pool::Pool>,
     pipelines: RefCell<pipelines::Pipelines>,
-    bind_groups: RefCell<Vec<bind::Bound>>,
+    bind_groups: RefCell<Vec<Vec<bind::Bound>>>,
     batch: RefCell<batch::Batch>,
     flight: RefCell<submit::Flight>,
     ledger: RefCell<ledger::Ledger>,

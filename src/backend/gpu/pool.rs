@@ -166,7 +166,9 @@ impl Gpu {
         let found = {
             let mut pool = self.pool.borrow_mut();
             pool.recently_used = true;
-            pool.free.iter().rposition(fits).map(|index| pool.remove(index))
+            // The choice does not depend on the order in which they were freed, so a loop gets the same ones each time.
+            let fitting = (0..pool.free.len()).filter(|&index| fits(&pool.free[index]));
+            fitting.min_by_key(|&index| Rc::as_ptr(&pool.free[index])).map(|index| pool.remove(index))
         };
         PooledBuffer {
             buffer: found.unwrap_or_else(|| self.allocate(usage, capacity)),

@@ -10,7 +10,7 @@ use crate::core::error::Result;
 use crate::core::ranges::CopyRanges;
 use crate::host::{Completion, HostArray, ReadbackTarget};
 use crate::kernel::{dispatch::Resource, profile::Limits};
-use crate::ops::operation::Operation;
+use crate::ops::operation::{Operands, Operation};
 use std::{ops::Range, rc::Rc};
 use wasm_bindgen::JsValue;
 
@@ -64,7 +64,7 @@ impl Backend for Rc<Gpu> {
         if causes.iter().any(Completion::has_failed) || Gpu::alive(self).is_err() {
             return Ok(());
         }
-        let operands = operands(inputs, output);
+        let operands = Operands { whole_bytes: self.limits().window_bytes(), ..operands(inputs, output) };
         let plan = operation.plan(&operands, &self.profile.borrow());
         let may_refuse = plan
             .dispatches

@@ -163,7 +163,7 @@ fn bind_partial_sums(product: &Strided, splits: usize, dispatch: &mut Dispatch) 
         axis.strides[C] = stride;
         stride *= axis.size;
     }
-    let output = Argument { resource: PARTIAL_SUMS, operand: Operand::whole(Dtype::F32, stride) };
+    let output = Argument { resource: PARTIAL_SUMS, operand: Operand::whole(Dtype::F32, stride), whole_bytes: 0 };
     epilogue::bind(Epilogue::NONE, &Strided { layout, arguments: [None, None, None, Some(output)] }, dispatch)
 }
 

@@ -147,8 +147,7 @@ impl KnownAnswer {
 
             let epilogue = Epilogue { alpha: ALPHA, beta: 0.5, ..block.epilogue };
             let product = Matmul { layout, epilogue, schedule: Some(Schedule { order, split_length }), ..block };
-            let operands =
-                Operands { inputs: placed[..C].into(), output: placed[C].unwrap_or(Operand::whole(Dtype::F32, 0)) };
+            let operands = Operands::new(placed[..C].into(), placed[C].unwrap_or(Operand::whole(Dtype::F32, 0)));
             let mut plan = Plan::default();
             gpu::plan(product.clone(), Schedule { order, split_length }, tile, &operands, &mut plan);
             let fits = plan.dispatches.iter().all(|dispatch| {

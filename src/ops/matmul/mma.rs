@@ -130,7 +130,7 @@ pub fn sample() -> Dispatch {
     sample.read("bias", None, 0..0, Access::Quads);
     sample.write(
         "c",
-        Argument { resource: Resource::Output, operand: Operand::whole(Dtype::F32, 0) },
+        Argument { resource: Resource::Output, operand: Operand::whole(Dtype::F32, 0), whole_bytes: 0 },
         0..0,
         Access::Quads,
     );

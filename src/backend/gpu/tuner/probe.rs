@@ -53,7 +53,7 @@ impl Probe {
         };
         let inputs =
             operands.inputs.iter().enumerate().map(|(index, input)| input.map(|input| place(index, input))).collect();
-        let operands = Operands { inputs, output: place(OUTPUT, operands.output) };
+        let operands = Operands::new(inputs, place(OUTPUT, operands.output));
         let largest_input = operands.inputs.iter().flatten().map(|input| input.capacity).max().unwrap_or(0);
         gpu.seal();
         let buffers = [largest_input, operands.output.capacity].map(|elements| {
