@@ -17,7 +17,7 @@ async function run(): Promise<void> {
   const Adapter = info ? [info.vendor, info.architecture, info.description].join(" ").trim() : "none";
   await post({ table: "Machine", label: browser, cells: { Adapter } });
   const names = query.get("sections")?.split(",") ?? [];
-  if (!names.every((name) => ["cpu", "latency", "tiles"].includes(name))) {
+  if (!names.every((name) => ["cpu", "threads", "unisolated", "latency", "tiles"].includes(name))) {
     if (!info || info.isFallbackAdapter) throw new Error("these sections need a real GPU; try --only cpu");
     installMeter();
   }
@@ -25,6 +25,9 @@ async function run(): Promise<void> {
     ...(await import("./sections/peers.js")),
     ...(await import("./sections/own.js")),
     ...(await import("./sections/search.js")),
+    ...(await import("./sections/cpu.js")),
+    ...(await import("./sections/weights.js")),
+    ...(await import("./sections/models.js")),
     ...(await import("./sections/tuning.js")),
   };
   for (const name of names) await (sections[name] as () => Promise<void>)();

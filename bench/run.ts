@@ -4,7 +4,9 @@
 import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
+import { MINILM, MINILM_ONNX, SMOLLM } from "../examples/model/repositories.js";
 import { type Browser, visit } from "../scripts/browser/visit.js";
+import { ensureModel, MODELS } from "../scripts/model.js";
 import { fail } from "../scripts/shell.js";
 import { chart } from "./chart.js";
 import { NAMES } from "./libraries/library.js";
@@ -14,25 +16,35 @@ import { tables } from "./tables.js";
 
 /** Each of these is one visit. Only the tensor cores get browser flags that users lack. */
 const VISITS: [Browser, string[]][] = [
-  ["gpu", ["kernels", "roundTrips", "queuing", "options", "routing"]],
+  ["gpu", ["kernels", "roundTrips", "prepared", "queuing", "options", "routing"]],
   ["gpu", ["sweep"]],
   ["gpu", ["nameless"]],
   ["gpu", ["tuned"]],
   ["gpu", ["search"]],
   ["gpu", ["scaling"]],
+  ["gpu", ["weights", "attention", "reductions", "neighbours"]],
+  ["gpu", ["encoder", "generation"]],
   ["emulated", ["cpu", "tiles"]],
+  ["emulated", ["threads"]],
+  ["emulated", ["unisolated"]],
   ["tensor-cores", ["precision"]],
   ["firefox", ["latency", "tiles"]],
 ];
 const SECTIONS = [...VISITS.flatMap(([, sections]) => sections), "firstResult"];
 const ON_REQUEST = ["tiles", "latency"];
-const MOUNTS = { "/": "build/bench" };
+const MOUNTS = { "/models/": MODELS, "/": "build/bench" };
 
 const { values } = parseArgs({
   options: { only: { type: "string" }, json: { type: "string" }, chart: { type: "string" } },
 });
 const wanted = values.only?.split(",") ?? SECTIONS.filter((name) => !ON_REQUEST.includes(name));
 if (!wanted.every((name) => SECTIONS.includes(name))) fail(`--only takes some of ${SECTIONS}`);
+
+if (wanted.includes("generation")) await ensureModel(SMOLLM, ["model.safetensors"]);
+if (wanted.includes("encoder")) {
+  await ensureModel(MINILM, ["model.safetensors"]);
+  await ensureModel(MINILM_ONNX, ["onnx/model.onnx"]);
+}
 
 const rows: Row[] = [];
 
@@ -58,7 +70,8 @@ async function firstResults(): Promise<void> {
 try {
   for (const [browser, sections] of VISITS) {
     const chosen = sections.filter((name) => wanted.includes(name));
-    if (chosen.length > 0) await visit<Row>(browser, `/?sections=${chosen}`, MOUNTS, record);
+    if (chosen.length > 0)
+      await visit<Row>(browser, `/?sections=${chosen}`, MOUNTS, record, !chosen.includes("unisolated"));
   }
   if (wanted.includes("firstResult")) await firstResults();
 } finally {

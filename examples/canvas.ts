@@ -1,7 +1,7 @@
 // Shares the application's device with tilemul, and draws a product without reading it back.
 
 import { createContext } from "tilemul";
-import { print } from "./check.js";
+import { print } from "./page.js";
 
 const SIZE = 256;
 

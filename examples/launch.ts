@@ -1,6 +1,6 @@
 // Runs the example that the URL names, and marks the page with how it ended.
 
-import { print } from "./check.js";
+import { print } from "./page.js";
 
 const name = location.search.slice(1);
 try {

@@ -1,22 +1,22 @@
-// Keeps a copy of the examples' model in .cache/, which git ignores.
+// Keeps copies of models' files in .cache/, which git ignores.
 
 import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { HUB } from "../examples/model/minilm.js";
+import { dirname, join } from "node:path";
+import { HUB, MODEL_FILES } from "../examples/model/repositories.js";
 import { fail, say } from "./shell.js";
 
-const FOLDER = ".cache/all-MiniLM-L6-v2";
+/** It has a folder for each repository. */
+export const MODELS = ".cache/models";
 
-export async function ensureModel(): Promise<string> {
-  mkdirSync(FOLDER, { recursive: true });
-  for (const name of ["vocab.txt", "model.safetensors"]) {
-    const file = join(FOLDER, name);
+export async function ensureModel(repository: string, names = MODEL_FILES): Promise<void> {
+  for (const name of names) {
+    const [file, url] = [join(MODELS, repository, name), `${HUB}/${repository}/resolve/main/${name}`];
     if (existsSync(file)) continue;
-    say(`downloading ${HUB}${name}`);
-    const response = await fetch(HUB + name);
+    say(`downloading ${url}`);
+    const response = await fetch(url);
     if (!response.ok) fail(`the download failed with status ${response.status}`);
+    mkdirSync(dirname(file), { recursive: true });
     writeFileSync(`${file}.part`, new Uint8Array(await response.arrayBuffer()));
     renameSync(`${file}.part`, file);
   }
-  return FOLDER;
 }

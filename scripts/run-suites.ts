@@ -22,7 +22,7 @@ const NUMERIC = ["arrays", "tensors", "properties", "rows", "norms", "halves", "
 const FOR_MODELS = ["reductions", "lookups", "attention", "search"];
 const PORTABLE = [...NUMERIC, ...FOR_MODELS, "inputs", "arguments", "control", "programs"];
 const ON_GPU = [...PORTABLE, "queue", "limits", "faults", "proofs", "sweep", "loss", "loading", "precision"];
-const EVERY = [...ON_GPU, "kernels", "tuning", "bounds", "large", "threads"];
+const EVERY = [...ON_GPU, "kernels", "tuning", "bounds", "large", "threads", "modules"];
 
 const ENVIRONMENTS: Record<string, Environment> = {
   chromium: { browser: "emulated", suites: EVERY },
@@ -32,7 +32,7 @@ const ENVIRONMENTS: Record<string, Environment> = {
     traits: ["worker", "isolated"],
   },
   "no-webgpu": { browser: "emulated", suites: [...PORTABLE, "fallback"], traits: ["no-webgpu", "plain-simd"] },
-  firefox: { browser: "firefox", suites: [...ON_GPU, "kernels", "tuning", "threads"] },
+  firefox: { browser: "firefox", suites: [...ON_GPU, "kernels", "tuning", "threads", "modules"] },
   long: { browser: "emulated", suites: ["programs", "sweep"], traits: ["long"] },
   gguf: { browser: "emulated", suites: ["gguf"] },
   conformance: { browser: "emulated", suites: ["conformance"] },

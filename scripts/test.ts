@@ -5,6 +5,7 @@ import { buildSuites } from "./build/bundle.js";
 import { buildDemo, buildExamples } from "./build/pages.js";
 import { prepareWebDriver } from "./setup/browsers.js";
 import { ensureRust } from "./setup/rust.js";
+import { ensureWasmBindgen, ensureWasmPack } from "./setup/tools.js";
 import { run, say } from "./shell.js";
 
 function stage(title: string, command: string, args: string[]): void {
@@ -13,8 +14,10 @@ function stage(title: string, command: string, args: string[]): void {
 }
 
 ensureRust();
-prepareWebDriver();
+await ensureWasmBindgen();
+await ensureWasmPack();
 await buildSuites();
+prepareWebDriver();
 await buildDemo();
 await buildExamples();
 

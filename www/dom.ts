@@ -23,3 +23,51 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 export const rounded = (value: number, digits = 3): string => String(Number(value.toPrecision(digits)));
 
 export const BACKEND_NAMES = { webgpu: "WebGPU", cpu: "wasm SIMD" };
+
+/** Lets the page draw and take input. A background tab would hold a timer back. */
+export function nextTask(): Promise<void> {
+  return new Promise((resolve) => {
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => resolve(port1.close());
+    port2.postMessage(null);
+  });
+}
+
+/** Runs `step` for each index, and gives the page a turn every few milliseconds. */
+export async function inTurns(
+  count: number,
+  step: (index: number) => void,
+  { signal, onProgress }: Job,
+): Promise<void> {
+  for (let [index, start] = [0, performance.now()]; index < count; index++) {
+    step(index);
+    if (performance.now() - start < 10) continue;
+    onProgress(index / count);
+    await nextTask();
+    signal.throwIfAborted();
+    start = performance.now();
+  }
+}
+
+export interface Job {
+  signal: AbortSignal;
+  onProgress: (done: number) => void;
+}
+
+export async function copyText(text: string, note: Element, success: string, otherwise: string): Promise<void> {
+  try {
+    await navigator.clipboard.writeText(text);
+    tell(note, success);
+  } catch {
+    tell(note, `The browser refused the clipboard. ${otherwise}`, true);
+  }
+}
+
+export function adapterName(
+  adapter: Pick<GPUAdapterInfo, "vendor" | "architecture" | "description"> | undefined,
+): string {
+  return (
+    [adapter?.vendor, adapter?.architecture, adapter?.description].filter(Boolean).join(" ") ||
+    "a GPU that the browser does not name"
+  );
+}

@@ -59,7 +59,7 @@ export async function upload(work: Work, inputs: Pair<Floats>): Promise<Pair<Ten
 export async function index({ rows, width, queries, k }: Search, values: Floats, dtype?: "f16"): Promise<Index> {
   const gpu = await context();
   const table = gpu.tensor(values, [rows, width], { dtype });
-  const best = (given: Floats) => gpu.tensor(given, [queries, width]).matmul(table, { transposeB: true }).topk(k);
+  const best = (given: Floats) => table.search(gpu.tensor(given, [queries, width]), k);
   return { search: async (given) => (await gpu.scope(() => best(given))).indices, dispose: () => table.dispose() };
 }
 

@@ -85,6 +85,25 @@ export async function routing(): Promise<void> {
   }
 }
 
+/** With a worker, a large result's pages are faulted in during the upload. */
+export async function prepared(): Promise<void> {
+  const contexts = await Promise.all([undefined, 1].map((threads) => createContext({ backend: "webgpu", threads })));
+  for (const work of [cube(2048), cube(4096)]) {
+    const [inputs, times] = [inputsFor(work), [] as number[]];
+    for (const gpu of contexts) {
+      const run = () => gpu.matmul(...inputs, { m: work.m, k: work.k, n: work.n });
+      times.push(await timeCall(run, verifier(work, inputs), () => settle(gpu)));
+    }
+    const [helped = 0, alone = 0] = times;
+    await post({
+      table: "A worker's help: round trip, ms",
+      label: nameOf(work),
+      cells: { Default: helped, "threads: 1": alone, "Speed-up": alone / helped },
+    });
+  }
+  for (const gpu of contexts) gpu.dispose();
+}
+
 export async function precision(): Promise<void> {
   const work = cube(4096);
   const inputs = inputsFor(work);

@@ -1,6 +1,5 @@
 // tilemul beside the peers.
 
-import { NAMES } from "../libraries/library.js";
 import { open } from "../libraries/open.js";
 import { compare, post } from "../report.js";
 import { median } from "../statistics.js";
@@ -84,19 +83,4 @@ export async function queuing(): Promise<void> {
     label: nameOf(work),
     cells,
   });
-}
-
-export async function cpu(): Promise<void> {
-  // Without shared memory, every library has one thread.
-  Reflect.deleteProperty(globalThis, "SharedArrayBuffer");
-  for (const work of [cube(256), cube(1024)]) {
-    const inputs = inputsFor(work);
-    // In turns, since the state of the heap and the machine's other work change the time of a page fault.
-    const times = new Map(NAMES.map((name) => [name, [] as number[]]));
-    for (let round = 0; round < 5; round++) {
-      for (const [name, own] of times) own.push(await roundTripTime(await open(name, "cpu"), work, inputs));
-    }
-    const cells = await compare(async (name) => median(times.get(name) ?? []));
-    await post({ table: "One CPU thread, ms", label: nameOf(work), cells });
-  }
 }

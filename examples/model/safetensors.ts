@@ -1,45 +1,28 @@
-// Reads f32 tensors from a .safetensors file by HTTP range requests, so that only they are downloaded.
+// A model's weights as tensors, straight from the bytes of its .safetensors file.
 
-export interface Weights {
-  values: Float32Array<ArrayBuffer>;
-  shape: number[];
-}
+import { parseSafetensorsMetadata, type TensorInfo } from "@huggingface/hub";
+import type { Context, Dtype, Tensor } from "tilemul";
 
-interface Entry {
-  dtype: string;
-  shape: number[];
-  data_offsets: [number, number];
-}
+export type Weights = (context: Context, name: string) => Tensor;
 
-type OnProgress = (done: number) => void;
-
-async function fetchRange(url: string, start: number, length: number, onProgress?: OnProgress): Promise<ArrayBuffer> {
-  const response = await fetch(url, { headers: { range: `bytes=${start}-${start + length - 1}` } });
-  if (!response.ok || !response.body) throw new Error(`${url} answered ${response.status}`);
-  const [bytes, reader] = [new Uint8Array(length), response.body.getReader()];
-  // A server may ignore the range and send the file from its start.
-  let at = response.status === 206 ? 0 : -start;
-  while (at < length) {
-    const { value } = await reader.read();
-    if (!value) throw new Error(`${url} ended early`);
-    if (at + value.length > 0) bytes.set(value.subarray(Math.max(0, -at), length - at), Math.max(0, at));
-    at += value.length;
-    onProgress?.(Math.min(1, Math.max(0, at / length)));
-  }
-  await reader.cancel();
-  return bytes.buffer;
-}
-
-export async function openSafetensors(
-  url: string,
-): Promise<(name: string, onProgress?: OnProgress) => Promise<Weights>> {
-  const headerLength = new DataView(await fetchRange(url, 0, 8)).getUint32(0, true);
-  const header: Record<string, Entry> = JSON.parse(new TextDecoder().decode(await fetchRange(url, 8, headerLength)));
-  return async (name, onProgress) => {
-    const entry = header[name];
-    if (entry?.dtype !== "F32") throw new Error(`${url} has no f32 tensor named ${name}`);
-    const [start, end] = entry.data_offsets;
-    const bytes = await fetchRange(url, 8 + headerLength + start, end - start, onProgress);
-    return { values: new Float32Array(bytes), shape: entry.shape };
+export async function readWeights(file: Blob): Promise<Weights> {
+  // The library reads the header by range requests, which are answered from the file at hand.
+  const fetch = async (_: unknown, request?: RequestInit) => {
+    const [start = 0, end = 0] = (new Headers(request?.headers).get("range")?.match(/\d+/g) ?? []).map(Number);
+    const headers = { etag: "local", "content-range": `bytes ${start}-${end}/${file.size}` };
+    return new Response(file.slice(start, end + 1), { status: 206, headers });
+  };
+  const parsed = await parseSafetensorsMetadata({ repo: "local/model", path: "model.safetensors", fetch });
+  const entries: Record<string, TensorInfo> = parsed.sharded ? {} : parsed.header;
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  const data = bytes.subarray(8 + new DataView(bytes.buffer).getUint32(0, true));
+  if (Object.values(entries).some((entry) => entry.data_offsets?.[1] > data.length))
+    throw new Error("the file of weights is cut short");
+  return (context, name) => {
+    const entry = entries[name];
+    if (!entry) throw new Error(`the model has no tensor named ${name}`);
+    return context.fromBytes(data.subarray(...entry.data_offsets), entry.shape, {
+      dtype: entry.dtype.toLowerCase() as Dtype,
+    });
   };
 }

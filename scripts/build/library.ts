@@ -4,8 +4,9 @@ import { createHash } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
-import { ensureRust } from "../setup/rust.js";
-import { run, runScript, say } from "../shell.js";
+import { ensureRust, TARGET } from "../setup/rust.js";
+import { ensureWasmBindgen } from "../setup/tools.js";
+import { outputOf, run, runScript, say } from "../shell.js";
 
 const RUST_INPUTS = ["Cargo.toml", "Cargo.lock", "build.rs", ".cargo", "shaders", "src", "scripts/build"];
 const SCRIPT_INPUTS = ["src/js", "build/wasm", "package-lock.json", "scripts/build/library.ts"];
@@ -35,8 +36,13 @@ async function step(name: string, inputs: string[], output: string, make: () => 
 
 async function buildWasm(): Promise<void> {
   ensureRust();
-  const flags = ["--target", "web", "--out-dir", "build/wasm", "--no-pack", "--mode", "no-install"];
-  run("wasm-pack", ["--quiet", "build", ...flags]);
+  await ensureWasmBindgen();
+  run("cargo", ["build", "--quiet", "--lib", "--release", "--target", TARGET]);
+  const folder = JSON.parse(
+    String(outputOf("cargo", ["metadata", "--no-deps", "--format-version", "1"])),
+  ).target_directory;
+  const compiled = join(folder, TARGET, "release", "tilemul.wasm");
+  run("wasm-bindgen", ["--target", "web", "--omit-default-module-path", "--out-dir", "build/wasm", compiled]);
   const { lower } = await import("./lower.js");
   const files = lower(readFileSync("build/wasm/tilemul_bg.wasm"), readFileSync("build/wasm/tilemul.js", "utf8"));
   for (const [name, contents] of Object.entries(files)) writeFileSync(join("build/wasm", name), contents);

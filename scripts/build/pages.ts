@@ -11,7 +11,7 @@ async function buildPage(folder: string, entryPoints: string[], assets: string[]
   bundleForBrowser(
     entryPoints.map((name) => `${folder}/${name}`),
     outdir,
-    { minify: true, entryNames: "[name]" },
+    { minify: true, splitting: true, entryNames: "[name]" },
   );
   for (const name of assets) cpSync(`${folder}/${name}`, `${outdir}/${name}`);
   return outdir;

@@ -40,7 +40,7 @@ export function sections(compiled: Buffer): { constants: Buffer; start: number; 
     getDataSegmentInfo.call(module, module.getDataSegment(name)),
   );
   module.dispose();
-  const bytes = Buffer.from(constants?.data as ArrayBuffer);
+  const bytes = Buffer.from(constants?.data ?? []);
   const at = compiled.indexOf(bytes);
   return {
     constants: compiled.subarray(at, at + bytes.length),

@@ -1,6 +1,7 @@
 // Finds the browsers that tests drive. As root on Debian, a missing one is installed.
 
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { fail, isRoot, say, succeeds, which } from "../shell.js";
 
 const CHROME_APPS = [
@@ -45,12 +46,15 @@ export function findFirefox(): string {
   return ensure(find, ["firefox-esr", "mesa-vulkan-drivers"], "No Firefox found. Install it, or set FIREFOX_PATH.");
 }
 
-/** Lets `wasm-pack test --headless --chrome` find the browser and a GPU. Elsewhere it downloads a driver. */
+/** The repository's webdriver.json serves a Chrome that its driver finds. This names the one that the other tests use. */
 export function prepareWebDriver(): void {
   const binary = findChromium();
+  // Elsewhere wasm-pack downloads a driver.
   if (which("apt-get") && binary === "/usr/bin/chromium") {
     ensure(() => which("chromedriver"), ["chromium-driver"], "No chromedriver found.");
   }
-  const options = { binary, args: [...CHROMIUM_FLAGS, ...EMULATED_GPU_FLAGS] };
-  writeFileSync("webdriver.json", `${JSON.stringify({ "goog:chromeOptions": options }, null, 2)}\n`);
+  const settings = JSON.parse(readFileSync("webdriver.json", "utf8"));
+  settings["goog:chromeOptions"].binary = binary;
+  process.env.WASM_BINDGEN_TEST_WEBDRIVER_JSON = resolve("build/webdriver.json");
+  writeFileSync("build/webdriver.json", JSON.stringify(settings));
 }

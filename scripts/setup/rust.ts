@@ -1,12 +1,11 @@
-// Installs whatever part of the Rust toolchain is missing.
+// Finds Rust, and adds its wasm target.
 
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import { fail, outputOf, run, say, succeeds, which } from "../shell.js";
+import { fail, outputOf, say, succeeds } from "../shell.js";
 
 export const TARGET = "wasm32-unknown-unknown";
-const WASM_PACK_VERSION = "0.15.1";
 
 function ensureTarget(): void {
   const folder = outputOf("rustc", ["--print", "target-libdir", "--target", TARGET]);
@@ -19,25 +18,6 @@ function ensureTarget(): void {
 and put DIR/bin first on PATH.`);
 }
 
-function ensureWasmPack(): void {
-  if (which("wasm-pack")) return;
-  say("installing wasm-pack (once; a few minutes)");
-  // It only starts other programs, so a build without optimisation is as good, and much quicker.
-  run("cargo", ["install", "wasm-pack", "--version", WASM_PACK_VERSION, "--debug", "--root", cargoHome()]);
-}
-
-function ensureWasmBindgen(): void {
-  const version = /name = "wasm-bindgen"\s+version = "(.+)"/.exec(readFileSync("Cargo.lock", "utf8"))?.[1];
-  const matches = () => outputOf("wasm-bindgen", ["--version"])?.split(" ")[1] === version;
-  if (matches()) return;
-  // Another version on PATH may serve another project, so it is left alone.
-  const root = which("wasm-bindgen") ? join(homedir(), ".cache", "tilemul", `wasm-bindgen-${version}`) : cargoHome();
-  if (root !== cargoHome()) process.env.PATH = join(root, "bin") + delimiter + process.env.PATH;
-  if (matches()) return;
-  say(`installing wasm-bindgen ${version} (once; a few minutes)`);
-  run("cargo", ["install", "wasm-bindgen-cli", "--version", String(version), "--root", root]);
-}
-
 export function cargoHome(): string {
   return process.env.CARGO_HOME ?? join(homedir(), ".cargo");
 }
@@ -48,6 +28,4 @@ export function ensureRust(): void {
   delete process.env.RUSTFLAGS;
   delete process.env.CARGO_ENCODED_RUSTFLAGS;
   ensureTarget();
-  ensureWasmPack();
-  ensureWasmBindgen();
 }

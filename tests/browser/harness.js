@@ -140,3 +140,11 @@ export async function runSuites() {
     await report({ done: true, error: `${error}\n${error.stack}` });
   }
 }
+
+let copies = 0;
+export const freshModule = () => import(`/package/dist/index.js?copy=${++copies}`);
+export const failureOf = (promise) =>
+  promise.then(
+    () => "it resolved",
+    (error) => `${error.code} ${error.message}`,
+  );

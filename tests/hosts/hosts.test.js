@@ -12,7 +12,7 @@ import { buildTarball, TARBALL } from "../../scripts/build/bundle.ts";
 
 import { host, newPage } from "../package/browser.js";
 
-const RIGHT = "58,64,139,154 116,128,278,308";
+const RIGHT = "58,64,139,154 116,128,278,308 shared";
 // Dawn refuses Debian's lavapipe, so it borrows Chromium's software GPU.
 const SWIFTSHADER = "/usr/lib/chromium/vk_swiftshader_icd.json";
 const env = {

@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { after } from "node:test";
 import { chromium } from "playwright-core";
 import { serve } from "../../scripts/browser/server.ts";
@@ -32,3 +33,17 @@ export async function host(t, options) {
 }
 
 export const waitForText = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+
+/** Makes the software GPU pass for hardware, so that "auto" keeps its tensors there. */
+export const DISGUISE = 'Object.defineProperty(GPUAdapter.prototype, "info", { value: { vendor: "disguised" } });';
+
+/** What an example exports, and the lines that it prints. */
+export async function runExample(t, name, backend, mounts) {
+  const page = await newPage(t);
+  if (backend === "webgpu") await page.addInitScript(DISGUISE);
+  await page.goto(await host(t, { mounts: { ...mounts, "/": "build/examples" } }));
+  const exported = await page.evaluate(async (name) => ({ ...(await import(`./${name}.js`)) }), name);
+  const lines = await page.locator("p").allTextContents();
+  assert.match(lines.join(), new RegExp(`on ${backend}`, "i"));
+  return { ...exported, lines };
+}

@@ -5,7 +5,12 @@ import { host, newPage } from "./browser.js";
 test("the canvas example draws its product with no read-back", async (t) => {
   const page = await newPage(t);
   await page.addInitScript(() => {
-    GPUBuffer.prototype.mapAsync = () => reportError(new Error("a buffer was read back"));
+    // Only the small answer of the kernel's self-check may come back.
+    const { mapAsync } = GPUBuffer.prototype;
+    GPUBuffer.prototype.mapAsync = function (...args) {
+      if (this.size >= 256 * 256) reportError(new Error("the product was read back"));
+      return mapAsync.apply(this, args);
+    };
     // A WebGPU canvas can be read only until the frame is shown.
     const { submit } = GPUQueue.prototype;
     GPUQueue.prototype.submit = function (commands) {

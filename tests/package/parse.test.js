@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { decode, parseMatrix } from "../../www/calculate/parse.ts";
+import { Readings } from "../../www/calculate/readings.ts";
+import { sentencesOf } from "../../www/search/sentences.ts";
+
+const parseMatrix = (text, choice) => new Readings(text).settle(choice)[0];
 
 const FORMS = {
   spaces: "1.5 -2 3000\n  4   5.25  6\n",
@@ -13,6 +16,18 @@ const FORMS = {
   "NumPy's repr": "Weights\nw = array([[1.5, -2. , 3000.],\n       [4. , 5.25, 6. ]], dtype=float32)",
   "JSON in a fence": "```json\n[\n  [1.5, -2, 3000],\n  [4, 5.25, 6]\n]\n```",
   MATLAB: "[1.5 -2 3000; 4 5.25 6]",
+  "MATLAB's rows on lines": "A = [1.5 -2 3000\n 4 5.25 6]",
+  "MATLAB's semicolons and lines": "[\n1.5 -2 3000;\n4 5.25 6;\n];",
+  "MATLAB's commas and continued lines": ">> A = [1.5, -2, ...\n 3000\n4, 5.25, 6]\n>> ",
+  "MATLAB's display": ">> A\n\nA =\n\n   1.5000   -2.0000   3000.0000\n   4.0000    5.2500   6.0000\n\n>>",
+  "an IPython session": "In [3]: np.ones(3) * 2\nOut[3]: array([[1.5, -2, 3000], [4, 5.25, 6]])\n\nIn [4]: ",
+  "a Python session": ">>> w\ntensor([[1.5, -2, 3000],\n  [4, 5.25, 6]], device='cuda:0')\n>>> ",
+  "thousands commas": "1.5\t-2\t3,000.00\n4\t5.25\t6",
+  "quoted thousands commas": '1.5,-2,"3,000.00"\n4,5.25,6',
+  "thousands points": "1,5;-2;3.000,00\n4;5,25;6",
+  "thousands spaces": "1,5\t-2\t3 000,0\n4\t5,25\t6",
+  "fixed spaces": "1,5\u00a0\u00a0-2 3\u00a0000\n\u00a04 5,25 6",
+  "quoted decimal commas": '"1,5",-2,3000\n4,"5,25",6',
 };
 
 for (const [name, text] of Object.entries(FORMS)) {
@@ -28,13 +43,19 @@ const REFUSALS = [
   ["1,,3\n4,5,6", /^Row 1, column 2.*empty/],
   ["x,2,3\n4,5,6", /^Row 1, column 1 \("x"\)/],
   ["NaN NaN\n1 2", /^Row 1, column 1/],
-  ["1,234\t5\n6\t7", /^Row 1, column 1.*thousands/],
-  ["1.234;5\n6;7", /^Row 1, column 1.*thousands/],
-  ["1,5;2.5", /both commas and points/],
-  ["1,000\n2,500", /^Row 1, column 2.*leading zero/],
+  ["1,234\t5\n6\t7", /have 1234, or 1.234\? Choose/],
+  ["1.234;5\n6;7", /have 1.234, or 1234\? Choose/],
+  ["1,234\n2,500\n3,750", /have 1 in a cell of its own, or 1234, or 1.234\?/],
+  ["1,5;2.5", /^Row 1, column 2.*one decimal mark/],
+  ["1,000,5\n2,500,6", /^Row 1, column 2.*leading zero/],
+  ["A =\n   1.0e+03 *\n\n  0.0015  3.0000", /1\.0e\+03 \*.*mat2str/],
+  ["  Columns 1 through 3\n\n 1 2 3\n\n  Column 4\n\n 4", /Columns 1 through 3.*mat2str/],
+  ["[[1. 1. ... 1. 1.]\n ...\n [1. 1. ... 1. 1.]]", /set_printoptions/],
+  ["[1 2 ... 9]", /set_printoptions/],
+  [`[${"0.12345678 ".repeat(6)}\n ${"0.12345678 ".repeat(6)}]`, /one long row or several/],
   ["1 0x10", /^Row 1, column 2/],
   ["1 1e39", /too large/],
-  ["[[1 2 ... 9]]", /NumPy left values out/],
+  ["[[1 2 ... 9]]", /set_printoptions/],
   ["[[[1]], [[2]]]", /two dimensions/],
   [",a,b\n0,5,6\n1,7,8", /^Row 2, column 1.*row numbers/],
   ["   a  b\n0  5  6\n1  7  8", /^Row 2, column 1.*row numbers/],
@@ -47,4 +68,39 @@ for (const [text, message] of REFUSALS) {
   test(`refuses ${JSON.stringify(text.slice(0, 30))}`, () => assert.throws(() => parseMatrix(text), { message }));
 }
 
-test("decodes UTF-16 by its mark", () => assert.equal(decode(Buffer.from("\uFEFF1\t2", "utf16le")), "1\t2"));
+test("reads rows and columns that look like something else", () => {
+  for (const [text, choice, expected] of [
+    ["3 000,25\n1 200,5", undefined, [2, 1, 3000.25, 1200.5]],
+    ["1,05\n2,5", undefined, [2, 1, 1.05, 2.5]],
+    ["array([1, 2,\n 3])", undefined, [1, 3, 1, 2, 3]],
+    ["[\n 1,\n 2\n]", undefined, [1, 2, 1, 2]],
+    [`[${"0.25000000 ".repeat(6)}\n 0.25]`, undefined, [1, 7, ...Array(7).fill(0.25)]],
+    ["[[1.250, 2.500]]", "1.234,5", [1, 2, 1.25, 2.5]],
+    ["1,234\n2,500", "1234.5", [2, 2, 1, 234, 2, 500]],
+    ["1,234\n2,500", "1,234.5", [2, 1, 1234, 2500]],
+    ["1,234\n2,500", "1.234,5", [2, 1, 1.234, 2.5]],
+  ]) {
+    const { rows, cols, values } = parseMatrix(text, choice);
+    assert.deepEqual([rows, cols, ...values], expected, text);
+  }
+  assert.match(parseMatrix("1,2\n3,4").remarks.join(), /commas between cells.*decimal marks/);
+});
+
+test("cuts prose into sentences, however its lines were wrapped", () => {
+  const wrapped =
+    "\uFEFFA title\r\n\r\nThis sentence is long enough that it was wrapped\r\nonto a second line. Pi is 3.14! Pi is 3.14!\n---\nmilk\neggs";
+  assert.deepEqual(sentencesOf(wrapped), [
+    "A title",
+    "This sentence is long enough that it was wrapped onto a second line.",
+    "Pi is 3.14!",
+    "milk",
+    "eggs",
+  ]);
+  assert.equal(
+    sentencesOf(Array.from({ length: 1000 }, (_, at) => `w${at}`).join(" "))
+      .join(" ")
+      .split(" ").length,
+    1000,
+  );
+  assert.throws(() => sentencesOf(Array.from({ length: 5001 }, (_, at) => `Line ${at}`).join("\n")), /5,000 sentences/);
+});

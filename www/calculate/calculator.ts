@@ -1,71 +1,93 @@
 import type { Backend, Context } from "tilemul";
-import { byId, make, messageOf, tell } from "../dom.js";
-import { compute, type Operation } from "./compute.js";
-import { type Result, render, toText } from "./display.js";
-import { Operand } from "./operand.js";
+import { byId, copyText, type Job, messageOf, nextTask, tell } from "../dom.js";
+import { Task } from "../task.js";
+import { compute, type Operation, type Result } from "./compute.js";
+import { display } from "./display.js";
+import { download, MOST_COPIED, toText } from "./export.js";
+import { generate } from "./generate.js";
+import { Operands } from "./operands.js";
+import type { Matrix } from "./parse.js";
 
 const TYPING_PAUSE_MILLISECONDS = 300;
 
 export function startCalculator(context: Promise<Context>): void {
-  const [summary, copied, backend] = [byId("summary"), byId("copied"), byId<HTMLSelectElement>("backend")];
+  const [summary, exported] = [byId("summary"), byId("exported")];
+  const [source, backend] = [byId<HTMLSelectElement>("source"), byId<HTMLSelectElement>("backend")];
+  const task = new Task("calculate", () => (shown ? tell(exported, "Cancelled.") : show(undefined, "Cancelled.")));
+  const operands = new Operands(() => {
+    clearTimeout(pause);
+    pause = window.setTimeout(() => run(), TYPING_PAUSE_MILLISECONDS);
+  });
   let operation: Operation = "multiply";
   let shown: Result | undefined;
-  let [latest, pause] = [0, 0];
+  let generated: [Matrix, Matrix] | undefined;
+  let pause = 0;
 
-  function show(result: Result | undefined, text: string): void {
+  function show(result: Result | undefined, text: string, isError = false): void {
     shown = result;
-    tell(summary, text, !result);
-    tell(copied, "");
-    byId("result").replaceChildren(...(result ? [render(result)] : []));
+    byId("output").ariaBusy = "false";
+    tell(summary, text, isError);
+    tell(exported, "");
+    display(result, operands.style);
     byId("exports").hidden = !result;
   }
 
-  async function run(chosen = operation): Promise<void> {
+  /** The visitor's own matrices stay in their boxes while generated ones are in use. */
+  async function inputs(job: Job): Promise<[Matrix, Matrix]> {
+    const size = Number(source.value);
+    byId("own").hidden = size > 0;
+    if (size === 0) return operands.read();
+    if (generated?.[0].rows !== size) generated = await generate(size, job);
+    return generated;
+  }
+
+  function run(chosen = operation): void {
     clearTimeout(pause);
     operation = chosen;
-    const turn = ++latest;
-    const [left, right] = [a.read(), b.read()];
-    if (!left || !right) return show(undefined, `Matrix ${left ? "B" : "A"} needs mending first.`);
+    // The old result keeps its place on the page until the new one comes, but is no longer offered.
+    shown = undefined;
+    byId("output").ariaBusy = "true";
     tell(summary, "Working…");
-    // Lets the browser lay out new text first, which would otherwise count as the operation's time.
-    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
-    try {
-      const outcome = await compute(await context, chosen, left, right, backend.value as Backend);
-      if (turn === latest) show(...outcome);
-    } catch (error) {
-      if (turn === latest) show(undefined, messageOf(error));
-    }
+    task.run(
+      async (job) => {
+        const [matrices, opened] = [await inputs(job), await context];
+        // Lets the browser lay out new text first, which would otherwise count as the operation's time.
+        await nextTask();
+        const outcome = await compute(opened, chosen, matrices, backend.value as Backend, job);
+        job.signal.throwIfAborted();
+        show(...outcome);
+      },
+      (error) => show(undefined, messageOf(error), true),
+    );
   }
 
-  function runSoon(): void {
-    clearTimeout(pause);
-    pause = window.setTimeout(() => run(), TYPING_PAUSE_MILLISECONDS);
+  function exportWith(write: (result: Result, job: Job) => Promise<void>): void {
+    const result = shown;
+    if (result)
+      task.run(
+        (job) => write(result, job),
+        (error) => tell(exported, messageOf(error), true),
+      );
   }
 
-  const [a, b] = [new Operand("a", runSoon), new Operand("b", runSoon)];
   byId("multiply").onclick = () => run("multiply");
   byId("add").onclick = () => run("add");
-  backend.onchange = () => run();
+  source.onchange = backend.onchange = () => run();
   byId("calculate").onkeydown = (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) run("multiply");
   };
-  byId("generate").onclick = () => {
-    for (const operand of [a, b]) operand.generate(Number(byId<HTMLSelectElement>("size").value));
-    run();
-  };
-  byId("copy").onclick = async () => {
-    try {
-      if (shown) await navigator.clipboard.writeText(toText(shown, "\t"));
-      tell(copied, "Copied, ready for a spreadsheet.");
-    } catch {
-      tell(copied, "The browser refused the clipboard. Download the result instead.", true);
-    }
-  };
-  byId("download").onclick = () => {
-    if (!shown) return;
-    const href = URL.createObjectURL(new Blob([toText(shown, ",")], { type: "text/csv" }));
-    Object.assign(make("a", ""), { href, download: "result.csv" }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  };
+  byId("copy").onclick = () =>
+    exportWith(async (result, job) => {
+      if (result.values.length > MOST_COPIED)
+        throw new Error("This is too much for the clipboard. Download it instead.");
+      const text = await (await toText(result, operands.style, "\t", job)).text();
+      await copyText(text, exported, "Copied, ready for a spreadsheet.", "Download the result instead.");
+    });
+  byId("download").onclick = () =>
+    exportWith(async (result, job) => {
+      tell(exported, "Writing the file…");
+      await download(result, operands.style, job);
+      tell(exported, "Saved as result.csv.");
+    });
   run();
 }

@@ -1,70 +1,68 @@
-// A result as a table, a heat map or text.
+// A result as a table. A large one gets a heat map, and a window on its numbers that can be moved anywhere.
 
-import { make, rounded } from "../dom.js";
+import { byId, make, rounded } from "../dom.js";
+import type { Result } from "./compute.js";
+import { type Style, toCell } from "./numbers.js";
 
-export interface Result {
-  rows: number;
-  cols: number;
-  values: Float32Array;
-}
-
-const MOST_TABLE_LINES = 16;
-const MOST_PIXELS = 512;
+const MOST_WHOLE = 16;
+const [WINDOW_ROWS, WINDOW_COLS] = [8, 5];
+const MOST_PIXELS = 256;
 const [NEGATIVE, POSITIVE] = [
   [59, 91, 219],
   [217, 72, 15],
 ];
 
-/** The fewest digits that read back as the same f32. */
-function exactly(value: number): string {
-  const digits = [6, 7, 8].find((digits) => Math.fround(Number(value.toPrecision(digits))) === value);
-  return rounded(value, digits ?? 9);
-}
-
-function lines({ rows, cols, values }: Result, format: (value: number) => string): string[][] {
-  return Array.from({ length: rows }, (_, row) => Array.from(values.subarray(row * cols, (row + 1) * cols), format));
-}
-
-export function toText(result: Result, separator: string): string {
-  return lines(result, exactly)
-    .map((cells) => `${cells.join(separator)}\n`)
-    .join("");
-}
-
-function heatMap({ rows, cols, values }: Result): HTMLElement {
-  const image = new ImageData(Math.min(cols, MOST_PIXELS), Math.min(rows, MOST_PIXELS));
-  const peak = values.reduce((most, value) => (Number.isFinite(value) ? Math.max(most, Math.abs(value)) : most), 0);
-  for (let y = 0; y < image.height; y++) {
-    for (let x = 0; x < image.width; x++) {
-      const value = values[
-        Math.floor((y * rows) / image.height) * cols + Math.floor((x * cols) / image.width)
-      ] as number;
-      const colour = (value < 0 ? NEGATIVE : POSITIVE).map(
-        (full) => 245 + ((full - 245) * Math.abs(value)) / (peak || 1),
-      );
-      image.data.set([...colour, 255], 4 * (y * image.width + x));
-    }
-  }
-  const canvas = Object.assign(make("canvas", ""), {
-    width: image.width,
-    height: image.height,
-    role: "img",
-    ariaLabel: "Heat map of the result",
+function drawHeatMap(canvas: HTMLCanvasElement, { rows, cols, values }: Result): void {
+  const [width, height] = [Math.min(cols, MOST_PIXELS), Math.min(rows, MOST_PIXELS)];
+  const samples = Float32Array.from({ length: width * height }, (_, at) => {
+    return values[
+      Math.floor((Math.floor(at / width) * rows) / height) * cols + Math.floor(((at % width) * cols) / width)
+    ] as number;
   });
-  canvas.style.aspectRatio = String(Math.min(4, Math.max(1, cols / rows)));
+  const peak = samples.reduce((most, value) => (Number.isFinite(value) ? Math.max(most, Math.abs(value)) : most), 0);
+  const image = new ImageData(width, height);
+  for (const [at, value] of samples.entries()) {
+    for (const [channel, full] of (value < 0 ? NEGATIVE : POSITIVE).entries()) {
+      image.data[4 * at + channel] = 245 + ((full - 245) * Math.abs(value)) / (peak || 1);
+    }
+    image.data[4 * at + 3] = 255;
+  }
+  Object.assign(canvas, { width, height }).style.aspectRatio = String(Math.min(4, Math.max(1, cols / rows)));
   canvas.getContext("2d")?.putImageData(image, 0, 0);
-  return make(
-    "figure",
-    "",
-    canvas,
-    make("figcaption", "note", `Blue is −${rounded(peak)}, white is 0 and orange is ${rounded(peak)}.`),
-  );
+  byId("scale").textContent =
+    `Blue is −${rounded(peak)}, white 0 and orange ${rounded(peak)}. Point anywhere to read the numbers there.`;
 }
 
-export function render(result: Result): HTMLElement {
-  if (Math.max(result.rows, result.cols) > MOST_TABLE_LINES) return heatMap(result);
-  const rows = lines(result, (value) => rounded(value, 7)).map((cells) =>
-    make("tr", "", ...cells.map((cell) => make("td", "", cell))),
-  );
-  return Object.assign(make("table", "", ...rows), { ariaLabel: "Result" });
+export function display(result: Result | undefined, style: Style): void {
+  const isLarge = result !== undefined && Math.max(result.rows, result.cols) > MOST_WHOLE;
+  const [canvas, table] = [byId<HTMLCanvasElement>("heat-map"), byId("result")];
+  const corner = ["from-row", "from-col"].map((id) => byId<HTMLInputElement>(id));
+  for (const id of ["map", "corner"]) byId(id).hidden = !isLarge;
+  table.replaceChildren();
+  if (!result) return;
+  const sizes = [result.rows, result.cols];
+
+  const drawTable = () => {
+    const [rows = [], cols = []] = sizes.map((size, axis) => {
+      const count = isLarge ? Math.min(size, axis === 0 ? WINDOW_ROWS : WINDOW_COLS) : size;
+      const first = Math.max(0, Math.min(Math.floor(Number(corner[axis]?.value)) - 1, size - count));
+      return Array.from({ length: count }, (_, step) => first + step);
+    });
+    const label = (index?: number) => (isLarge ? [make("th", "", index === undefined ? "" : `${index + 1}`)] : []);
+    const cell = (row: number, col: number) =>
+      make("td", "", toCell(result.values[row * result.cols + col] as number, style));
+    const lines = rows.map((row) => make("tr", "", ...label(row), ...cols.map((col) => cell(row, col))));
+    if (isLarge) lines.unshift(make("tr", "", ...label(), ...cols.flatMap(label)));
+    table.replaceChildren(Object.assign(make("table", "", ...lines), { ariaLabel: "Result" }));
+  };
+  for (const [axis, input] of corner.entries()) Object.assign(input, { max: sizes[axis], oninput: drawTable });
+  canvas.onpointerdown = canvas.onpointermove = ({ buttons, offsetX, offsetY }) => {
+    if (!buttons) return;
+    const shares = [offsetY / canvas.clientHeight, offsetX / canvas.clientWidth];
+    for (const [axis, input] of corner.entries())
+      input.valueAsNumber = Math.max(1, Math.ceil(Number(shares[axis]) * Number(sizes[axis])));
+    drawTable();
+  };
+  if (isLarge) drawHeatMap(canvas, result);
+  drawTable();
 }

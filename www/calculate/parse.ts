@@ -1,11 +1,13 @@
-// Reads a matrix from text, or says where and why it cannot. It never guesses between two readings.
+// Reads a matrix from text in one style of numbers, or says where and why it cannot.
 
-import { InputError, type Row, type Table, toTable } from "./cells.js";
+import { isNumber, type Style, toNumber } from "./numbers.js";
+import { fromBrackets, LEFT_OUT, withoutPrompts } from "./printouts.js";
+import { findSeparator, InputError, type Row, type Separator, toRows } from "./table.js";
 
 export interface Matrix {
   rows: number;
   cols: number;
-  values: Float64Array;
+  values: Float64Array | Float32Array;
 }
 
 export interface Reading extends Matrix {
@@ -13,17 +15,12 @@ export interface Reading extends Matrix {
   remarks: string[];
 }
 
-export const MAX_CHARACTERS = 4_000_000;
-export const TOO_LONG = "This is over the limit of 4 MB.";
-
-const NUMBER = /^[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?$/i;
-/** 1,234 could be a thousand or so, or one and a bit. */
-const MAYBE_THOUSANDS = /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/;
+export const MAX_MEGABYTES = 4;
+/** After a separator that may also stand inside a number. */
+const LEADING_ZEROS: Partial<Record<Separator, RegExp>> = { ",": /^0\d+(?:\.\d*)?$/, " ": /^0\d\d(?:[.,]\d*)?$/ };
 const MISSING = /^(?:[+-]?(?:nan|inf|infinity)|null|none|na|n\/a|#.*[!?]|#n\/a|\.\.\.|…|-+)$/i;
 
-const tidy = (cell: string) => cell.replace(/[−–]/g, "-");
-const isNumber = (cell: string) => NUMBER.test(tidy(cell));
-const isWords = (cell: string) => /^[^\d\s.,+-]/.test(tidy(cell)) && /\p{L}/u.test(cell) && !MISSING.test(cell);
+const isWords = (cell: string) => /^[^\d\s.,+−–-]/.test(cell) && /\p{L}/u.test(cell) && !MISSING.test(cell);
 
 function fault(row: Row, col: number, problem: string): InputError {
   const cell = row.cells[col] ?? "";
@@ -38,36 +35,6 @@ function isHeading({ cells }: Row, below: Row | undefined): boolean {
   return first.startsWith("#")
     ? !MISSING.test(first)
     : isWords(first) && filled.length !== below?.cells.length && !filled.slice(1).every(isNumber);
-}
-
-function findCell(rows: Row[], test: (cell: string) => boolean): [Row, number] | undefined {
-  for (const row of rows) {
-    const col = row.cells.findIndex(test);
-    if (col >= 0) return [row, col];
-  }
-  return undefined;
-}
-
-/** Returns whether commas are decimal marks. */
-function checkDecimalMark({ rows, separator }: Table): boolean {
-  const withMark = (mark: string) => (cell: string) => cell.includes(mark) && isNumber(cell);
-  const plainly = (mark: string) => findCell(rows, (cell) => withMark(mark)(cell) && !MAYBE_THOUSANDS.test(tidy(cell)));
-  const [comma, point] = [findCell(rows, withMark(",")), findCell(rows, withMark("."))];
-  const unclear = "this could be a decimal or a thousands separator. Remove thousands separators, or write";
-  if (comma && point)
-    throw fault(
-      ...comma,
-      "both commas and points appear in numbers. Use one as the decimal mark, and no thousands separators.",
-    );
-  if (comma && separator !== ";" && !plainly(",")) throw fault(...comma, `${unclear} decimals with a point.`);
-  if (point && separator === ";" && !plainly(".")) throw fault(...point, `${unclear} decimals with a comma.`);
-  const zeroLed = separator === "," && findCell(rows, (cell) => /^0\d+(?:\.\d*)?$/.test(cell));
-  if (zeroLed)
-    throw fault(
-      ...zeroLed,
-      "a leading zero suggests that the comma before it is part of a number. Divide cells with semicolons.",
-    );
-  return Boolean(comma);
 }
 
 /** pandas and R print a column of row numbers that has no heading. */
@@ -87,44 +54,64 @@ function refuseRowNumbers(rows: Row[], header: Row | undefined, first: number): 
   }
 }
 
-export function parseMatrix(text: string): Reading {
-  if (text.length > MAX_CHARACTERS) throw new InputError(TOO_LONG);
-  const table = toTable(text);
-  const remarks: string[] = [];
-  const start =
-    table.separator === "[" ? 0 : table.rows.findIndex((row, index) => !isHeading(row, table.rows[index + 1]));
-  const rows = start < 0 ? [] : table.rows.slice(start);
+/** Without a separator, the rows came in brackets. */
+function toMatrix(all: Row[], style: Style, separator?: Separator): Reading {
+  const start = separator ? all.findIndex((row, index) => !isHeading(row, all[index + 1])) : 0;
+  const rows = start < 0 ? [] : all.slice(start);
   if (!rows.some(({ cells }) => cells.some(Boolean))) throw new InputError("There are no numbers here yet.");
-  if (start > 0) remarks.push(`skipped ${start === 1 ? "a line" : `${start} lines`} of heading`);
 
   // Spreadsheets keep the empty columns around a range.
-
   const first = rows.reduce((least, { cells }) => Math.min(least, Math.max(0, cells.findIndex(Boolean))), Infinity);
-  refuseRowNumbers(rows, table.rows[start - 1], first);
-  if (checkDecimalMark({ rows, separator: table.separator })) remarks.push("decimal commas");
+  refuseRowNumbers(rows, all[start - 1], first);
 
   const cols = (rows[0] as Row).cells.findLastIndex(Boolean) + 1 - first;
-  const values: number[] = [];
+  const [values, leadingZero] = [[] as number[], separator && LEADING_ZEROS[separator]];
   for (const row of rows) {
     const end = row.cells.findLastIndex(Boolean) + 1;
     for (let col = first; col < Math.max(end, first + cols); col++) {
-      const cell = tidy(row.cells[col] ?? "");
+      const cell = row.cells[col] ?? "";
+      const refuse = (problem: string) => Object.assign(fault(row, col, problem), { progress: values.length });
+      if (/^(\.\.\.?|…)$/.test(cell)) throw refuse(`some ${LEFT_OUT}`);
       if (col >= end || col >= first + cols)
-        throw fault(row, col, `this row has ${end - first} values, but the first has ${cols}.`);
-      if (!cell) throw fault(row, col, "this cell is empty.");
-      if (cell === "...")
-        throw fault(row, col, "NumPy left values out. Print with np.set_printoptions(threshold=sys.maxsize).");
-      if (!NUMBER.test(cell)) throw fault(row, col, "this is not a plain number.");
-      const value = Number(cell.replace(",", "."));
-      if (!Number.isFinite(Math.fround(value))) throw fault(row, col, "this is too large for a 32-bit float.");
+        throw refuse(`this row has ${end - first} values, but the first has ${cols}.`);
+      if (!cell) throw refuse("this cell is empty.");
+      const value = toNumber(cell, style);
+      if (Number.isNaN(value))
+        throw refuse(
+          isNumber(cell)
+            ? "the numbers before this one are written another way. Use one decimal mark."
+            : "this is not a plain number.",
+        );
+      if (col > first && leadingZero?.test(cell))
+        throw refuse(
+          "a leading zero suggests that this is part of the number before it. Divide cells with semicolons.",
+        );
+      if (!Number.isFinite(Math.fround(value))) throw refuse("this is too large for a 32-bit float.");
       values.push(value);
     }
   }
+  const remarks = start > 0 ? [`skipped ${start === 1 ? "a line" : `${start} lines`} of heading`] : [];
   return { rows: rows.length, cols, values: Float64Array.from(values), remarks };
 }
 
-/** Excel's "Unicode text" is UTF-16, which its byte order mark tells. */
-export function decode(bytes: Uint8Array): string {
-  const mark = `${bytes[0]} ${bytes[1]}`;
-  return new TextDecoder(mark === "255 254" ? "utf-16le" : mark === "254 255" ? "utf-16be" : "utf-8").decode(bytes);
+export function parseMatrix(given: string, style: Style): Reading {
+  if (given.length > MAX_MEGABYTES * 1e6) throw new InputError(`This is over the limit of ${MAX_MEGABYTES} MB.`);
+  // A fixed space is a plain one, unless it divides thousands.
+  const text = withoutPrompts(
+    given
+      .replace(/^\uFEFF|^```.*$/gm, "")
+      .replace(/\r\n?/g, "\n")
+      .replace(/(?<!\d)\u00a0|\u00a0(?!\d{3}(?!\d))/g, " "),
+  );
+  const bracketed = fromBrackets(text);
+  // Code has only one way to write a number.
+  if (bracketed) return toMatrix(bracketed, "1234.5");
+  const separator = findSeparator(text, style !== "1234.5");
+  const rows = toRows(text, separator);
+  // In a column, "3 000" is one number.
+  const isColumn =
+    separator === " " &&
+    rows.some(({ cells }) => LEADING_ZEROS[" "]?.test(cells[1] ?? "")) &&
+    rows.every(({ cells }) => isNumber(cells.join(" ")));
+  return isColumn ? toMatrix(toRows(text, "\n"), style, "\n") : toMatrix(rows, style, separator);
 }

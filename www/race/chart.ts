@@ -1,7 +1,7 @@
 // Speed against size, both on logarithmic axes, and the same figures as a table.
 
 import { make, rounded } from "../dom.js";
-import { type Lap, RUNNERS, SIZES } from "./course.js";
+import { type Duel, type Lap, RUNNERS, SIZES } from "./course.js";
 
 const MARGIN = { left: 42, right: 18, top: 26, bottom: 38 };
 
@@ -56,7 +56,26 @@ export function lapTable(laps: Lap[]): HTMLElement {
   return make(
     "table",
     "",
+    make("caption", "", "GFLOP/s"),
     make("tr", "", make("th", "", "Size"), ...runners.map(([runner, name]) => make("th", runner, name))),
     ...rows,
+  );
+}
+
+export const legend = (): HTMLElement[] => Object.entries(RUNNERS).map(([runner, name]) => make("li", runner, name));
+
+export function duelCard({ title, work, sides }: Duel): HTMLElement {
+  const longest = Math.max(...sides.map(({ milliseconds }) => milliseconds));
+  const rows = sides.map(({ name, milliseconds }) => {
+    const bar = make("span", "bar");
+    bar.style.width = `${(100 * milliseconds) / longest}%`;
+    return make("li", "", make("span", "", name), make("span", "figure", `${rounded(milliseconds, 2)} ms`), bar);
+  });
+  return make(
+    "div",
+    "duel",
+    make("h3", "", title),
+    make("p", "note", `Time for ${work}`),
+    make("ul", "ranking", ...rows),
   );
 }

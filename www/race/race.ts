@@ -1,6 +1,7 @@
-import { byId, rounded, tell } from "../dom.js";
-import { drawChart, lapTable } from "./chart.js";
-import { type Lap, type Report, RUNNERS } from "./course.js";
+import { byId, copyText, rounded, tell } from "../dom.js";
+import { drawChart, duelCard, lapTable, legend } from "./chart.js";
+import { type Duel, type Lap, type Report, RUNNERS } from "./course.js";
+import { reportText } from "./report.js";
 
 function verdict(laps: Lap[]): string {
   const peak = (among: Lap[]) => among.toSorted((one, other) => other.gflops - one.gflops)[0];
@@ -17,12 +18,15 @@ export function startRace(): void {
     byId("race-status"),
     byId<SVGSVGElement>("chart"),
   ];
-  let laps: Lap[] = [];
+  let [laps, duels, facts] = [[] as Lap[], [] as Duel[], [] as string[]];
   let worker: Worker | undefined;
 
   function draw(): void {
+    byId("race-results").hidden = laps.length === 0;
     drawChart(chart, laps);
     byId("race-table").replaceChildren(lapTable(laps));
+    byId("duels").replaceChildren(...duels.map(duelCard));
+    byId("report").textContent = reportText(facts, laps, duels);
   }
 
   /** Focus follows to the button that works, so that the keyboard is never left on a disabled one. */
@@ -31,6 +35,7 @@ export function startRace(): void {
     on.disabled = false;
     if (document.activeElement === off) on.focus();
     off.disabled = true;
+    progress.classList.toggle("idle", !running);
   }
 
   function end(text: string, isError = false): void {
@@ -41,29 +46,36 @@ export function startRace(): void {
   }
 
   start.onclick = () => {
-    let withdrawals = "";
-    laps = [];
+    let remarks = "";
+    [laps, duels, facts] = [[], [], []];
+    tell(byId("report-status"), "");
     progress.value = 0;
     draw();
     setRunning(true);
     worker = new Worker(new URL("racer.js", import.meta.url), { type: "module" });
     worker.onerror = () => end("The race could not start in a worker.", true);
     worker.onmessage = ({ data }: MessageEvent<Report>) => {
-      if ("lap" in data) {
-        laps.push(data.lap);
-        draw();
-      } else if ("withdrawn" in data) {
-        withdrawals += ` ${RUNNERS[data.withdrawn]} is out: ${data.reason}.`;
-      } else if ("done" in data) {
+      if ("done" in data) {
         progress.value = data.done;
-        tell(status, data.status + withdrawals);
-      } else {
-        progress.value = 1;
-        end(verdict(laps) + withdrawals);
+        return tell(status, data.status + remarks);
       }
+      if ("lap" in data) laps.push(data.lap);
+      if ("duel" in data) duels.push(data.duel);
+      if ("fact" in data || "remark" in data) facts.push("fact" in data ? data.fact : data.remark);
+      if ("remark" in data) remarks += ` ${data.remark}`;
+      if ("finished" in data) end(verdict(laps) + remarks);
+      draw();
     };
   };
   stop.onclick = () => end("Stopped.");
+  byId("copy-report").onclick = () =>
+    copyText(
+      reportText(facts, laps, duels),
+      byId("report-status"),
+      "Copied. Nothing was sent anywhere.",
+      "Copy it from below instead.",
+    );
+  byId("legend").append(...legend());
   new ResizeObserver(() => drawChart(chart, laps)).observe(chart);
   draw();
 }

@@ -1,12 +1,15 @@
 // The race itself, in a worker: the page stays responsive, and can stop it at any moment.
 
-import { matmul } from "tilemul";
-import { messageOf } from "../dom.js";
+import { type Context, createContext } from "tilemul";
+import { adapterName, messageOf } from "../dom.js";
 import { type Report, RUNNERS, type Runner, SIZES } from "./course.js";
+import { tuning, weights } from "./duels.js";
+import { check, randomValues, time } from "./timing.js";
 
 /** A runner leaves when the next size, eight times the work, would take longer than this. */
 const LONGEST_MILLISECONDS = 2500;
-const SAMPLING_MILLISECONDS = 120;
+/** Of the progress bar. */
+const LAPS_SHARE = 0.75;
 
 const report = (message: Report) => postMessage(message);
 
@@ -23,36 +26,70 @@ function loop(a: Float32Array, b: Float32Array, size: number): Float32Array {
   return c;
 }
 
-async function time(runner: Runner, a: Float32Array, size: number): Promise<number> {
-  const run = () =>
-    runner === "loop" ? loop(a, a, size) : matmul(a, a, { m: size, k: size, n: size, backend: runner });
-  // The first call of a size may compile a shader.
-  const corner = (await run()).at(-1) as number;
-  const expected = a.subarray(-size).reduce((sum, value, i) => sum + value * (a[(i + 1) * size - 1] as number), 0);
-  if (!(Math.abs(corner - expected) < 1e-2)) throw new Error("its result was wrong");
-  const start = performance.now();
-  let runs = 0;
-  while (performance.now() - start < SAMPLING_MILLISECONDS || runs === 0) {
-    await run();
-    runs++;
-  }
-  return (performance.now() - start) / runs;
+const contexts = new Map<string, Context>();
+const running = new Set<Runner>();
+
+/** A failure costs this part of the race and no more. */
+async function attempt(name: string, part: () => Promise<unknown>): Promise<void> {
+  await part().catch((error) => report({ remark: `${name} is out: ${messageOf(error)}.` }));
 }
 
-const running = new Set(Object.keys(RUNNERS) as Runner[]);
+async function lap(runner: Runner, a: Float32Array, size: number): Promise<void> {
+  const [context, sizes] = [contexts.get(runner), { m: size, k: size, n: size }];
+  const run = () => context?.matmul(a, a, sizes) ?? loop(a, a, size);
+  running.delete(runner);
+  // The first call of a size may compile a shader, or start workers.
+  const error = check(await run(), a, a, size);
+  const milliseconds = await time(run);
+  const kernel = context?.explain(sizes).kernel ?? "none";
+  report({ lap: { runner, size, milliseconds, kernel, error, gflops: (2 * size ** 3) / milliseconds / 1e6 } });
+  if (milliseconds * 8 <= LONGEST_MILLISECONDS) running.add(runner);
+}
+
+const OPTIONS = {
+  webgpu: { backend: "webgpu" },
+  cores: { backend: "cpu", threads: navigator.hardwareConcurrency },
+  cpu: { backend: "cpu", threads: 1 },
+} as const;
+for (const runner of Object.keys(RUNNERS) as Runner[]) {
+  await attempt(RUNNERS[runner], async () => {
+    if (runner !== "loop") contexts.set(runner, await createContext(OPTIONS[runner]));
+    running.add(runner);
+  });
+}
+const gpu = contexts.get("webgpu");
+report({
+  fact: `GPU: ${gpu ? `${adapterName(gpu.info.adapter)}, tensors of up to ${gpu.info.maxTensorBytes} bytes` : "none"}`,
+});
+
+let tunedSize = 256;
 for (const [index, size] of SIZES.entries()) {
   if (running.size === 0) break;
-  const a = new Float32Array(size * size).map(() => Math.random() * 2 - 1);
-  for (const [place, runner] of [...running].entries()) {
-    report({ done: (index + place / 3) / SIZES.length, status: `${RUNNERS[runner]} at ${size} × ${size}…` });
-    try {
-      const milliseconds = await time(runner, a, size);
-      report({ lap: { runner, size, gflops: (2 * size ** 3) / milliseconds / 1e6 } });
-      if (milliseconds * 8 > LONGEST_MILLISECONDS) running.delete(runner);
-    } catch (error) {
-      running.delete(runner);
-      report({ withdrawn: runner, reason: messageOf(error) });
-    }
+  const a = randomValues(size * size);
+  if (running.has("webgpu")) tunedSize = Math.max(256, size / 2);
+  for (const runner of [...running]) {
+    report({ done: (LAPS_SHARE * index) / SIZES.length, status: `${RUNNERS[runner]} at ${size} × ${size}…` });
+    await attempt(RUNNERS[runner], () => lap(runner, a, size));
   }
+}
+
+await attempt("The race of tensors", async () => {
+  const isOnGpu = await createContext().then((probe) => {
+    probe.dispose();
+    return probe.info.backend === "webgpu";
+  });
+  gpu?.dispose();
+  const context = await createContext({ backend: isOnGpu ? "webgpu" : "cpu" });
+  contexts.set("tensors", context);
+  const onProgress = (done: number) => report({ done: LAPS_SHARE + done * 0.2, status: "Tuning…" });
+  if (isOnGpu) report({ duel: await tuning(context, tunedSize, onProgress) });
+  else report({ remark: "Tuning needs a real GPU." });
+  report({ done: 0.95, status: "4-bit weights…" });
+  report({ duel: await weights(context) });
+});
+
+for (const [name, { info }] of contexts) {
+  const fallbacks = info.fallbacks.map(({ from, reason }) => `${from}: ${reason}`).join("; ");
+  report({ fact: `Self-checks (${name}, ${info.threads} threads): ${fallbacks || "nothing failed or fell back"}` });
 }
 report({ finished: true });

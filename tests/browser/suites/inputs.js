@@ -20,7 +20,7 @@ onEachBackend("bad arguments reject with their name, and the library still works
     alpha: "2",
     beta: Number.NaN,
     activation: "Relu",
-    precision: "low",
+    precision: "lowest",
     batch: -1,
     out: [],
     signal: {},

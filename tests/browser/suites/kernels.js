@@ -61,7 +61,8 @@ function force(kernel, splits, [m, k, n]) {
   return { m, k, n };
 }
 
-const kernels = tune(context, {}).filter((name) => name !== "tensor-cores");
+// The others are for lower precision and for block formats, which have suites of their own.
+const kernels = tune(context, {}).filter((name) => /^(simple|thin|tiled)/.test(name));
 
 for (const [seed, kernel] of kernels.entries()) {
   const random = generator(seed);

@@ -1,17 +1,8 @@
 // Start-up, each time in a new copy of the module.
 
-import { checkRandomArrays, operands } from "../cases.js";
-import { disguiseAdapters, patch, patchOnce, spy } from "../devices.js";
-import { assert, equal, test, traits } from "../harness.js";
-import { closeAtSamples, generator } from "../reference.js";
+import { patch, patchOnce, spy } from "../devices.js";
+import { assert, equal, failureOf, freshModule, test, traits } from "../harness.js";
 
-let copies = 0;
-const freshModule = () => import(`/package/dist/index.js?copy=${++copies}`);
-const failureOf = (promise) =>
-  promise.then(
-    () => "it resolved",
-    (error) => `${error.code} ${error.message}`,
-  );
 const spyOnWasm = () => {
   const calls = spy(globalThis, "fetch");
   return () => calls.filter(([url]) => `${url}`.endsWith(".wasm")).length;
@@ -78,55 +69,6 @@ test("a wasm file that is missing or HTML is named, and a retry works", async ()
       new Response(await (await original(url)).arrayBuffer(), { headers: { "content-type": "text/plain" } }),
   );
   equal(await add([1], [2]), [3]);
-});
-
-test("a site that serves only the whole module still works", async () => {
-  const { add } = await freshModule();
-  patch(globalThis, "fetch", (original, url, ...rest) => original(/arrays/.test(url) ? "/missing" : url, ...rest));
-  equal(await add([1], [2]), [3]);
-});
-
-test("the module without tensors serves every kind of call on arrays", async () => {
-  const [downloads, { add, matmul }, random] = [spy(globalThis, "fetch"), await freshModule(), generator(1)];
-  disguiseAdapters();
-  for (const backend of ["cpu", "webgpu", "auto"]) {
-    const context = { matmul: (a, b, options) => matmul(a, b, { ...options, backend }) };
-    for (let turn = 0; turn < (backend === "cpu" ? 100 : 8); turn++) await checkRandomArrays(context, random, 70);
-    // These are large enough for workers, the router, split sums and the tuner.
-    for (const sizes of [
-      { m: 1100, k: 1000, n: 1030 },
-      { m: 2, k: 40_000, n: 50 },
-      { m: 2, k: 900, n: 50, transposeB: true },
-    ]) {
-      const [a, b] = operands(random, sizes);
-      closeAtSamples(await context.matmul(a, b, { ...sizes, precision: "low" }), a, b, sizes);
-    }
-    const out = Float32Array.of(1, 2);
-    equal(await add(out, [1, 1], { backend, out, onProgress() {} }), [2, 3]);
-    assert(/^SHAPE_MISMATCH/.test(await failureOf(add([1], [], { backend }))));
-  }
-  equal(
-    downloads.map(([url]) => /-arrays/.test(url)),
-    [true],
-  );
-});
-
-test("calls under way go on when a context brings in the whole module", async () => {
-  const [{ createContext, matmul }, sizes] = [await freshModule(), { m: 700, k: 900, n: 800 }];
-  const [a, b] = operands(generator(2), sizes);
-  await matmul([1], [1], { m: 1, k: 1, n: 1, backend: "webgpu" });
-  let [context, calls] = [undefined, 0];
-  const keepBusy = async (backend) => {
-    for (; !context; calls++) closeAtSamples(await matmul(a, b, { ...sizes, backend }), a, b, sizes, 20);
-  };
-  const busy = Promise.all(["cpu", "webgpu"].map(keepBusy));
-  context = await createContext({ backend: "cpu" });
-  equal(await context.tensor([1, 3], [2], { dtype: "f16" }).mean(0).read(), [2]);
-  await busy;
-  assert(calls >= 2);
-  context = await createContext({ backend: "webgpu" });
-  equal(await context.tensor([1, 3], [2], { dtype: "f16" }).mean(0).read(), [2]);
-  context.dispose();
 });
 
 test("the wasm option takes each kind of source, and then serves the top-level functions", async () => {

@@ -1,0 +1,90 @@
+// The CPU backend beside the peers', which take as many threads as the page seems to have cores.
+
+import { createContext, type Dtype } from "tilemul";
+import { now } from "../clock.js";
+import { NAMES, type Name } from "../libraries/library.js";
+import { open } from "../libraries/open.js";
+import { blockProduct } from "../libraries/ort.js";
+import { type Cells, compare, post } from "../report.js";
+import { median } from "../statistics.js";
+import { roundTripTime, timeCall } from "../timing.js";
+import { cube, inputsFor, nameOf, type Product, product, randomValues } from "../work.js";
+import { verifyLinear } from "./weights.js";
+
+const THREADED = [cube(256), cube(1024), cube(2048), product(128, 768, 3072)];
+const EIGHT_THREADS = "Eight CPU threads, ms";
+
+function pretendCores(value: number): void {
+  Object.defineProperty(navigator, "hardwareConcurrency", { value });
+  if (value === 1) Reflect.deleteProperty(globalThis, "SharedArrayBuffer");
+}
+
+/** In turns, since the state of the heap and the machine's other work change the time of a page fault. */
+async function inTurns(names: readonly Name[], work: Product): Promise<Cells> {
+  const [inputs, times] = [inputsFor(work), new Map(names.map((name) => [name, [] as number[]]))];
+  for (let round = 0; round < (work.m < 2048 ? 3 : 1); round++) {
+    for (const [name, own] of times) own.push(await roundTripTime(await open(name, "cpu"), work, inputs));
+  }
+  return compare(async (name) => median(times.get(name) ?? []), names);
+}
+
+export async function cpu(): Promise<void> {
+  pretendCores(1);
+  for (const work of [cube(256), cube(1024)]) {
+    await post({ table: "One CPU thread, ms", label: nameOf(work), cells: await inTurns(NAMES, work) });
+  }
+  const [work, context] = [product(1, 4096, 4096), await createContext({ backend: "cpu" })];
+  const [x, values] = [randomValues(work.k, 0), randomValues(work.k * work.n, 1)];
+  for (const dtype of ["f32", "f16", "bf16", "q8_0", "q4_0"] satisfies Dtype[]) {
+    using weights = context.tensor(values, [work.n, work.k], { dtype });
+    const cells: Cells = {};
+    for (const rounds of dtype.startsWith("q") ? [false, true] : [false]) {
+      const verify = verifyLinear(work, x, await weights.read(), rounds);
+      const options = { transposeB: true, precision: rounds ? "low" : "highest" } as const;
+      const call = () => context.scope(() => context.tensor(x, [work.k]).matmul(weights, options).read());
+      cells[rounds ? '"low"' : "tilemul"] = await timeCall(call, verify);
+      if (!dtype.startsWith("q")) continue;
+      const peer = await blockProduct("cpu", work, x, await weights.readBytes(), rounds);
+      cells[rounds ? "ORT, 8-bit" : "ORT"] = await timeCall(
+        async () => Promise.resolve(peer.run()).then(peer.read),
+        verify,
+      );
+      await peer.dispose();
+    }
+    await post({ table: `One CPU thread, ${nameOf(work)}, ms`, label: dtype, cells });
+  }
+}
+
+export async function threads(): Promise<void> {
+  pretendCores(8);
+  for (const work of THREADED) {
+    await post({ table: EIGHT_THREADS, label: nameOf(work), cells: await inTurns(["tilemul", "ORT", "jax-js"], work) });
+  }
+}
+
+/** The longest wait between two turns of the page's own. */
+async function longestStall(work: () => Promise<unknown>): Promise<number> {
+  let [latest, longest] = [now(), 0];
+  const tick = () => {
+    [latest, longest] = [now(), Math.max(longest, now() - latest)];
+  };
+  const timer = setInterval(tick, 0);
+  await work().finally(() => clearInterval(timer));
+  tick();
+  return longest;
+}
+
+/** On an ordinary page, where the peers have one thread. */
+export async function unisolated(): Promise<void> {
+  pretendCores(8);
+  for (const work of THREADED) {
+    const { tilemul = 0 } = await inTurns(["tilemul"], work);
+    await post({ table: EIGHT_THREADS, label: nameOf(work), cells: { "tilemul, not isolated": tilemul } });
+  }
+  const [work, context] = [cube(2048), await createContext({ backend: "cpu" })];
+  const inputs = inputsFor(work);
+  const a = context.tensor(inputs[0], [2048, 2048]);
+  const Arrays = await longestStall(() => context.matmul(...inputs, { m: 2048, k: 2048, n: 2048 }));
+  const Tensors = await longestStall(() => a.matmul(a).read());
+  await post({ table: "Longest stall of the page, ms", label: nameOf(work), cells: { Arrays, Tensors } });
+}

@@ -1,0 +1,67 @@
+// What consoles and programming languages print: prompts, and matrices in brackets.
+
+import { InputError, type Row } from "./table.js";
+
+const PROMPT = /^(?:>>>?|In \[\d*\]:|julia>)(.*)$/gm;
+const WRAPPED = /^((?:[\w.]*(?:array|tensor|matrix)\()?)\s*(\[.*\])(?:,\s*\w+=[^[\]]*)?\)?;?$/s;
+const MATLAB_DISPLAY = /^[ \t]*(?:\d\.\d+e[+-]\d+ \*|Columns? \d+(?: (?:through|and) \d+)?:?)[ \t]*$/m;
+export const LEFT_OUT =
+  "values were left out of this printout. In NumPy, print with np.set_printoptions(threshold=sys.maxsize).";
+
+/** A command goes, unless it holds the only numbers or runs on to the next line. Line numbers stay. */
+export function withoutPrompts(given: string): string {
+  const text = given.replace(/^Out\[\d+\]:/gm, "");
+  const output = text.replace(PROMPT, (_, command: string) =>
+    command.split("[").length > command.split("]").length ? command : "",
+  );
+  const display = MATLAB_DISPLAY.exec(output)?.[0].trim();
+  if (display)
+    throw new InputError(`"${display}" is MATLAB's shortened display. Paste what mat2str(A) prints instead.`);
+  return /\d/.test(output) ? output : text.replace(PROMPT, "$1");
+}
+
+/** As in MATLAB, a row ends at a semicolon or with its line, unless that ends in a comma or three dots. */
+function flatRows(body: string, isNumpy: boolean): string[] {
+  const lines = body
+    .replace(/\.\.\.[ \t]*\n/g, " ")
+    .replace(/,[ \t]*\n/g, ",")
+    .split(/[;\n]/)
+    .filter((line) => line.trim());
+  // NumPy's print wraps one long row near 75 characters.
+  const mayBeWrapped =
+    !/[;,]/.test(body) && lines.length > 1 && lines.slice(0, -1).every(({ length }) => length > 58 && length < 76);
+  if (mayBeWrapped && new Set(lines.map((line) => line.trim().split(/\s+/).length)).size === 1) {
+    throw new InputError(
+      "This could be one long row or several. End each row with a semicolon, or put it on one line.",
+    );
+  }
+  return isNumpy || mayBeWrapped ? [lines.join(" ")] : lines;
+}
+
+/** Lines of words may stand above the brackets, and a name before them. */
+export function fromBrackets(text: string): Row[] | undefined {
+  const opening = text.indexOf("[");
+  const lineStart = text.lastIndexOf("\n", opening) + 1;
+  if (opening < 0 || /^[ \t]*[\d.+-]/m.test(text.slice(0, lineStart))) return undefined;
+  const [, wrapper, whole] =
+    WRAPPED.exec(
+      text
+        .slice(lineStart)
+        .trim()
+        .replace(/^\w+ *= */, ""),
+    ) ?? [];
+  if (!whole) return undefined;
+  const flat = /^\[([^[\]]*)\]$/.exec(whole)?.[1];
+  if (flat === undefined && whole.includes("...")) throw new InputError(`Some ${LEFT_OUT}`);
+  const inner = /^\[\s*(\[.*\])[\s,]*\]$/s.exec(whole)?.[1] ?? whole;
+  const bodies = flat === undefined ? inner.slice(1, -1).split(/\][\s,]*\[/) : flatRows(flat, Boolean(wrapper));
+  return bodies.map((body, index) => {
+    if (/[[\]]/.test(body))
+      throw new InputError(`Row ${index + 1}: the brackets do not match, or there are more than two dimensions.`);
+    const cells = body
+      .trim()
+      .replace(/,$/, "")
+      .split(body.includes(",") ? "," : /\s+/);
+    return { number: index + 1, cells: cells.map((cell) => cell.trim().replace(/^"(.*)"$/, "$1")) };
+  });
+}

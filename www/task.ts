@@ -1,0 +1,50 @@
+// One piece of long work at a time, with its progress bar and its Cancel button.
+
+import { byId, type Job } from "./dom.js";
+
+export class Task {
+  readonly #bar: HTMLProgressElement;
+  readonly #button: HTMLButtonElement;
+  #running: AbortController | undefined;
+
+  /** Joins the elements `NAME-progress` and `NAME-cancel`. */
+  constructor(name: string, onCancel: () => void) {
+    this.#bar = byId(`${name}-progress`);
+    this.#button = byId(`${name}-cancel`);
+    this.#button.onclick = () => {
+      if (!this.#running) return;
+      this.stop();
+      onCancel();
+    };
+    this.stop();
+  }
+
+  stop(): void {
+    this.#running?.abort();
+    this.#show(undefined);
+  }
+
+  /** Stops the work before it. Work that is stopped ends in silence. */
+  async run(work: (job: Job) => Promise<void>, onError: (error: unknown) => void): Promise<void> {
+    this.stop();
+    const own = new AbortController();
+    const onProgress = (done: number) => {
+      if (this.#running === own) this.#bar.value = done;
+    };
+    this.#show(own);
+    try {
+      await work({ signal: own.signal, onProgress });
+    } catch (error) {
+      if (!own.signal.aborted) onError(error);
+    }
+    if (this.#running === own) this.#show(undefined);
+  }
+
+  #show(running: AbortController | undefined): void {
+    this.#running = running;
+    this.#bar.value = 0;
+    this.#bar.classList.toggle("idle", !running);
+    // A button that was truly disabled would drop the keyboard's focus.
+    this.#button.ariaDisabled = String(!running);
+  }
+}
