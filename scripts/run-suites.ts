@@ -22,17 +22,20 @@ const NUMERIC = ["arrays", "tensors", "properties", "rows", "norms", "halves", "
 const FOR_MODELS = ["reductions", "lookups", "attention", "search"];
 const PORTABLE = [...NUMERIC, ...FOR_MODELS, "inputs", "arguments", "control", "programs"];
 const ON_GPU = [...PORTABLE, "queue", "limits", "faults", "proofs", "sweep", "loss", "loading", "precision"];
+/** On a software GPU these spend their time compiling, on one core, and so can run beside the others. */
+const COMPILING = [...FOR_MODELS, "formats", "programs", "sweep", "kernels", "bounds", "tuning"];
 const EVERY = [...ON_GPU, "kernels", "tuning", "bounds", "large", "threads", "modules"];
 
 const ENVIRONMENTS: Record<string, Environment> = {
-  chromium: { browser: "emulated", suites: EVERY },
+  chromium: { browser: "emulated", suites: EVERY.filter((suite) => !COMPILING.includes(suite)) },
+  shaders: { browser: "emulated", suites: COMPILING },
   worker: {
     browser: "emulated",
     suites: ["arrays", "tensors", "inputs", "control", "loss", "threads"],
     traits: ["worker", "isolated"],
   },
   "no-webgpu": { browser: "emulated", suites: [...PORTABLE, "fallback"], traits: ["no-webgpu", "plain-simd"] },
-  firefox: { browser: "firefox", suites: [...ON_GPU, "kernels", "tuning", "threads", "modules"] },
+  firefox: { browser: "firefox", suites: EVERY.filter((suite) => !["sweep", "bounds", "large"].includes(suite)) },
   long: { browser: "emulated", suites: ["programs", "sweep"], traits: ["long"] },
   gguf: { browser: "emulated", suites: ["gguf"] },
   conformance: { browser: "emulated", suites: ["conformance"] },

@@ -1,4 +1,4 @@
-// SmolLM2-135M, a Llama decoder, with a cache of keys and values in f16.
+// SmolLM2-135M, a Llama decoder, with a cache of keys and values.
 
 import type { Context, Tensor } from "tilemul";
 import type { Weights } from "./safetensors.js";
@@ -15,7 +15,8 @@ export function loadLlama(context: Context, weights: Weights, maxTokens: number,
     rounded.write(stored);
     return rounded;
   };
-  const cache = () => context.zeros([maxTokens, KEY_HEADS, SIZE], { dtype: "f16" });
+  // With { dtype: "f16" } it would take half the memory, and the values would go in by `write` as the keys do.
+  const cache = () => context.zeros([maxTokens, KEY_HEADS, SIZE]);
   const [embeddings, lastNorm] = [matrix("embed_tokens"), vector("norm")];
   const layers = Array.from({ length: LAYERS }, (_, index) => {
     const projection = (name: string) => matrix(`layers.${index}.${name}_proj`);
@@ -52,7 +53,10 @@ export function loadLlama(context: Context, weights: Weights, maxTokens: number,
         const heads = (weight: Tensor, count: number) =>
           normed.matmul(weight, { transposeB }).reshape([tokens, count, SIZE]);
         layer.keys.write(heads(layer.key, KEY_HEADS).rope(cos, sin), { row });
-        layer.values.write(heads(layer.value, KEY_HEADS), { row });
+        normed.matmul(layer.value, {
+          transposeB,
+          out: layer.values.slice(row, row + tokens).reshape([tokens, KEY_HEADS * SIZE]),
+        });
         const [keys, values] = [layer.keys.slice(0, row + tokens), layer.values.slice(0, row + tokens)];
         const attended = heads(layer.query, HEADS).rope(cos, sin).attention(keys, values, { causal: true });
         // As a bias, the residual costs no operation of its own.

@@ -89,6 +89,9 @@ export async function visit<Message>(
   });
   const profile = mkdtempSync(join(tmpdir(), "tilemul-"));
   const child = launch(browser, profile, server.url + path);
+  // A browser would outlive a runner that is told to stop.
+  const stop = () => end("the run was stopped");
+  process.once("SIGTERM", stop);
   const exited = once(child, "exit").then(
     () => end("the browser exited early"),
     (error) => end(String(error)),
@@ -97,6 +100,7 @@ export async function visit<Message>(
     await ended;
   } finally {
     clearTimeout(silence);
+    process.off("SIGTERM", stop);
     child.kill();
     await exited;
     server.close();

@@ -33,29 +33,22 @@ fn value_of(key: u32) -> f32 {
     return bitcast<f32>(bits ^ (bitcast<u32>(bitcast<i32>(~bits) >> 31u) | 0x80000000u));
 }
 
-// Four steps of four lines of the queries or of the keys, with zeros past the end.
+// Four steps of four lines of the queries or of the keys. Nothing here uses them, which would wait for the loads.
 fn fetch_lines(of_queries: bool, starts: vec4u, depth: u32) -> mat4x4f {
     let steps = min(depth + QUAD, vec4u(params.size - 1u));
-    var lines: mat4x4f;
     if of_queries {
-        lines = mat4x4f(q_quad(starts.x + steps), q_quad(starts.y + steps), q_quad(starts.z + steps), q_quad(starts.w + steps));
-    } else {
-        lines = mat4x4f(k_quad(starts.x + steps), k_quad(starts.y + steps), k_quad(starts.z + steps), k_quad(starts.w + steps));
+        return mat4x4f(q_quad(starts.x + steps), q_quad(starts.y + steps), q_quad(starts.z + steps), q_quad(starts.w + steps));
     }
-    /* unroll */ for (var e = 0u; e < 4u; e++) {
-        lines[e] = select(vec4f(), lines[e], depth + QUAD < vec4u(params.size));
-    }
-    return lines;
+    return mat4x4f(k_quad(starts.x + steps), k_quad(starts.y + steps), k_quad(starts.z + steps), k_quad(starts.w + steps));
 }
 
-// This invocation's share of 16 positions of the values, with zeros from `end` on.
+// This invocation's share of 16 positions of the values.
 fn fetch_values(start: u32, col: u32, position: u32, end: u32) -> array<array<vec4f, VALUE_QUADS>, 2> {
     var values: array<array<vec4f, VALUE_QUADS>, 2>;
     /* unroll */ for (var half = 0u; half < 2u; half++) {
         let at = start + min(position + 8u * half, end - 1u) * params.v.position;
         /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
-            let quad = v_quad(at + min(col + 64u * j + QUAD, vec4u(params.value_size - 1u)));
-            values[half][j] = select(vec4f(), quad, position + 8u * half < end);
+            values[half][j] = v_quad(at + min(col + 64u * j + QUAD, vec4u(params.value_size - 1u)));
         }
     }
     return values;
@@ -148,7 +141,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
         for (var depth = 0u; depth < params.size; depth += 16u) {
             workgroupBarrier();
             /* unroll */ for (var e = 0u; e < 4u; e++) {
-                let step = vec4f(lines[0][e], lines[1][e], lines[2][e], lines[3][e]);
+                let step = select(vec4f(), vec4f(lines[0][e], lines[1][e], lines[2][e], lines[3][e]), depth + lane % 4u * 4u + e < params.size);
                 if loads_queries {
                     left[(lane % 4u * 4u + e) * PITCH + lane / 4u % 16u] = step * params.scale;
                 } else {
@@ -203,7 +196,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
             share(lane, weights);
             /* unroll */ for (var half = 0u; half < 2u; half++) {
                 /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
-                    right[(lane / 16u % 8u + 8u * half) * RIGHT_PITCH + lane % 16u + 16u * j] = values[half][j];
+                    right[(lane / 16u % 8u + 8u * half) * RIGHT_PITCH + lane % 16u + 16u * j] = select(vec4f(), values[half][j], position + lane / 16u + 8u * half < end);
                 }
             }
             workgroupBarrier();
@@ -234,8 +227,9 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
         /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
             let count = select(0u, min(params.value_size - col - 64u * j, 4u), row < rows && col + 64u * j < params.value_size);
             if params.parts > 1u {
-                for (var e = 0u; e < count; e++) {
-                    partials[at + 2u + col + 64u * j + e] = sums[i][j][e];
+                // An index that is not constant would keep all the sums in memory.
+                /* unroll */ for (var e = 0u; e < 4u; e++) {
+                    if e < count { partials[at + 2u + col + 64u * j + e] = sums[i][j][e]; }
                 }
             } else if count > 0u {
                 y_store(start_of(params.y, line_of(matrix, row)) + col + 64u * j, 1u, count, sums[i][j] * reciprocal(total));

@@ -80,7 +80,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     for (var slice = 0u; slice < slices; slice++) {
         if STAGES_FIRST { step = stage(lane); }
         // After the last slice, the loads go over old ground.
-        advance -= select(TILE_K, 0u, slice + 1u < slices);
+        advance -= select(min(TILE_K, corner.part.end), 0u, slice + 1u < slices);
         for (var stretch = 0u; stretch < TILE_K / UNROLLED_K; stretch++) {
             /* unroll */ for (var k = 0u; k < UNROLLED_K; k++) {
                 if SHALLOW == 0u && k == FETCH_STEP && stretch == 0u {

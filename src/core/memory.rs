@@ -1,6 +1,6 @@
 //! Operands in wasm memory. CPU kernels see them as lines of f32, whatever their dtype and stride.
 
-use super::dtype::codes::{Codes, Unpacked};
+use super::dtype::codes::{Codes, Run, Unpacked};
 use super::dtype::{Dtype, Format, MAX_PLANES, Operand, Planes, PlanesMut};
 use super::error::{Result, error};
 
@@ -56,8 +56,14 @@ impl<'a> Reader<'a> {
     }
 
     /// For whole blocks of a format with these codes.
-    pub fn unpack(&self, codes: &Codes, start: usize, count: usize, out: &mut Unpacked) {
-        codes.unpack_values(self.format(), &self.planes, self.operand.offset + start, count, out);
+    pub fn unpack<'b>(
+        &'b self,
+        codes: &Codes,
+        start: usize,
+        count: usize,
+        out: &'b mut Unpacked,
+    ) -> (&'b [Run], &'b Unpacked) {
+        codes.unpack_values(self.format(), &self.planes, self.operand.offset + start, count, out)
     }
 }
 

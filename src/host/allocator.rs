@@ -15,6 +15,24 @@ const RESERVE: Layout = Layout::new::<[u64; 1 << 19]>();
 static HELD: AtomicPtr<u8> = AtomicPtr::new(null_mut());
 static PAGES: AtomicUsize = AtomicUsize::new(0);
 
+/// Queuing an operation makes and frees a dozen small blocks, so some of each size are kept at hand.
+const SPARE_UNIT: usize = 32;
+const SPARE_SIZES: usize = 48;
+const MAX_SPARES: usize = 512;
+
+/// The first block of a list, in which each starts with the next one's address, and the list's length.
+static SPARES: [(AtomicPtr<u8>, AtomicUsize); SPARE_SIZES] =
+    [const { (AtomicPtr::new(null_mut()), AtomicUsize::new(0)) }; SPARE_SIZES];
+
+/// What is really allocated for a layout, and the list for such blocks if they are small.
+fn rounded(layout: Layout) -> (Layout, Option<&'static (AtomicPtr<u8>, AtomicUsize)>) {
+    let units = layout.size().div_ceil(SPARE_UNIT);
+    match (SPARES.get(units), Layout::from_size_align(units.wrapping_mul(SPARE_UNIT), 8)) {
+        (Some(spares), Ok(small)) if layout.align() <= 8 => (small, Some(spares)),
+        _ => (layout, None),
+    }
+}
+
 struct Allocator;
 
 #[global_allocator]
@@ -58,18 +76,47 @@ fn attempt(bytes: usize, allocate: impl Fn() -> *mut u8) -> *mut u8 {
     block
 }
 
-// SAFETY: every block comes from `System` and goes back to it unchanged.
+// SAFETY: every block comes from `System` with its rounded layout, and goes back to it with the same. One in a list
+// of spares is unused, and has room for an address. The module has one thread.
 unsafe impl GlobalAlloc for Allocator {
+    #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let (layout, spares) = rounded(layout);
+        if let Some((first, count)) = spares.filter(|(_, count)| count.load(Relaxed) > 0) {
+            count.fetch_sub(1, Relaxed);
+            return first.swap(unsafe { first.load(Relaxed).cast::<*mut u8>().read() }, Relaxed);
+        }
         attempt(layout.size(), || unsafe { System.alloc(layout) })
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
-        attempt(bytes, || unsafe { System.realloc(block, layout, bytes) })
+        let (old, new) =
+            (rounded(layout).0, rounded(unsafe { Layout::from_size_align_unchecked(bytes, layout.align()) }));
+        if old == new.0 {
+            return block;
+        }
+        if new.1.is_none() && old == layout {
+            return attempt(bytes, || unsafe { System.realloc(block, layout, bytes) });
+        }
+        unsafe {
+            let moved = self.alloc(new.0);
+            if !moved.is_null() {
+                moved.copy_from_nonoverlapping(block, layout.size().min(bytes));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
     }
 
+    #[inline(never)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        unsafe { System.dealloc(block, layout) }
+        match rounded(layout) {
+            (_, Some((first, count))) if count.load(Relaxed) < MAX_SPARES => {
+                count.fetch_add(1, Relaxed);
+                unsafe { block.cast::<*mut u8>().write(first.swap(block, Relaxed)) }
+            }
+            (layout, _) => unsafe { System.dealloc(block, layout) },
+        }
     }
 }
 

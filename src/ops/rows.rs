@@ -102,7 +102,9 @@ impl Rows {
         let limit = Self::piece_limit(limits, PASSES);
         let segment = SEGMENT.max(self.length / 1024).min(limit);
         let segments = self.length.div_ceil(segment);
-        let team = [4, 32, 128][usize::from(self.length > 32) + usize::from(self.length > 1024)];
+        // With few rows, a larger team leaves each invocation fewer loads to wait for.
+        let is_long = self.length > 1024 || (self.length > 256 && self.count <= 256);
+        let team = [4, 32, 128][usize::from(self.length > 32) + usize::from(is_long)];
         let phases = if segments > 1 { 1..3 } else { 0..1 };
 
         let mut plan = Plan::default();

@@ -176,7 +176,8 @@ const STEPS = {
   },
   attention(program, random) {
     const { tensor, values } = program.any();
-    const [size, causal] = [tensor.shape.at(-1), random.chance()];
+    // A head must fit a binding, even on a device with tiny limits.
+    const [size, causal] = [tensor.shape.at(-1) > 200 ? 1 : tensor.shape.at(-1), random.chance()];
     const q = { values, shape: [values.length / size, 1, size] };
     const shape = [program.size() + (causal ? q.shape[0] : 0), 1, size];
     const cache = { ...program.make(shape), shape };

@@ -79,6 +79,11 @@ fn plans_for_block_formats_break_no_limit((operands, operation) in coded(13), gp
     }
 
     #[test]
+    fn plans_for_models_break_no_tiny_limit((operands, operation) in for_models(6), gpu in device(12)) {
+        check_limits(&*operation, &operands, &gpu);
+    }
+
+    #[test]
     fn transposes_break_no_limit((operands, operation) in transposes(13), gpu in device(18)) {
         if fits(&operands, &gpu) {
             check_limits(&*operation, &operands, &gpu);

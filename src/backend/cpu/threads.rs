@@ -6,7 +6,7 @@ use crate::core::blocks::{Block, Blocks};
 use crate::core::error::Result;
 use crate::core::layout::OUTPUT;
 use crate::core::ranges::{CopyRanges, packed};
-use crate::host::{HostArray, TimeSlice, Worker, Workers};
+use crate::host::{HostArray, TimeSlice, Worker, Workers, next_task};
 use crate::ops::matmul::Matmul;
 use crate::ops::matmul::cpu::blocks::is_shareable;
 use crate::ops::matmul::cpu::job::{HEADER_WORDS, Header};
@@ -23,6 +23,11 @@ pub trait Store {
     fn scatter(&self, ranges: &CopyRanges, from: &HostArray) -> Result;
     /// On this thread, which takes the blocks of a tile in order, and one tile at a time.
     fn compute(&mut self, block: Block) -> Result;
+    /// Makes a little of the result ready while this thread waits. Returns whether there was any to do.
+    fn prepare(&self) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Is told the fraction done before each step. An error stops the work.
     fn checkpoint(&self, done: f64) -> Result;
 }
@@ -167,7 +172,7 @@ pub async fn run_blocks(
         let slice = TimeSlice::start().await;
         if let (false, Some(workers)) = (sharing.step(store)?, workers) {
             drop(slice);
-            workers.next_change().await;
+            if store.prepare()? { next_task().await } else { workers.next_change().await }
         }
     }
     Ok(())

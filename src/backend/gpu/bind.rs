@@ -47,10 +47,9 @@ impl Gpu {
                     .all(|(old, new)| old.0.as_ptr() == Rc::as_ptr(&new.0) && old.1 == new.1)
                 && bound.made.has_succeeded()
         };
-        if let Some(bound) = kept.iter().rposition(is_wanted).map(|index| kept.remove(index)) {
-            let group = bound.group.clone();
-            kept.push(bound);
-            return group;
+        if let Some(index) = kept.iter().rposition(is_wanted) {
+            (index + 1..kept.len()).for_each(|later| kept.swap(later - 1, later));
+            return kept[kept.len() - 1].group.clone();
         }
 
         let entries: Vec<_> = wanted()

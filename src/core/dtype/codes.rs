@@ -12,6 +12,8 @@ pub const GROUP: usize = 32;
 /// The most values that are unpacked at once.
 pub const UNPACKED: usize = 1024;
 
+pub type Run = [u8; RUN];
+
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Unpacked {
@@ -25,7 +27,7 @@ pub struct Unpacked {
 pub struct Codes {
     /// Does for the readers what `unpack` does.
     pub module: &'static Module,
-    /// Takes the bytes of some whole blocks.
+    /// Takes the bytes of some whole blocks. Codes of 8 bits need no unpacking, and are read where they lie.
     pub unpack: fn(planes: Planes, out: &mut Unpacked),
     /// Whether each run has a scale of its own.
     pub scales_runs: bool,
@@ -64,12 +66,20 @@ impl Codes {
     }
 
     /// Unpacks the blocks that hold `count` values from `start`.
-    pub fn unpack_values(&self, format: &Format, planes: &Planes, start: usize, count: usize, out: &mut Unpacked) {
+    pub fn unpack_values<'a>(
+        &self,
+        format: &Format,
+        planes: &Planes<'a>,
+        start: usize,
+        count: usize,
+        out: &'a mut Unpacked,
+    ) -> (&'a [Run], &'a Unpacked) {
         let (first, end, mut blocks) = (start / format.block, (start + count).div_ceil(format.block), *planes);
         for (plane, bytes) in blocks.iter_mut().zip(format.planes) {
             *plane = &plane[first * bytes..end * bytes];
         }
         (self.unpack)(blocks, out);
+        (if self.rounded_bits == Some(8) { blocks[0].as_chunks().0 } else { bytemuck::cast_slice(&out.runs) }, out)
     }
 
     pub(super) fn decode(
@@ -84,8 +94,7 @@ impl Codes {
         while !line.is_empty() {
             let skipped = start % format.block;
             let count = if stride == 1 { line.len().min(UNPACKED - skipped) } else { 1 };
-            self.unpack_values(format, planes, start, count, &mut unpacked);
-            let Unpacked { runs, scales, mins } = &unpacked;
+            let (runs, Unpacked { scales, mins, .. }) = self.unpack_values(format, planes, start, count, &mut unpacked);
             let (part, rest) = line.split_at_mut(count);
             let done = if skipped.is_multiple_of(RUN) { count / RUN * RUN } else { 0 };
             for (out, run) in part[..done].as_chunks_mut::<RUN>().0.iter_mut().zip(skipped / RUN..) {

@@ -19,7 +19,6 @@ pub static FORMAT: Format = format(
     },
 );
 
-fn unpack([codes, scales]: Planes, out: &mut Unpacked) {
-    bytemuck::cast_slice_mut(&mut out.runs)[..codes.len()].copy_from_slice(codes);
+fn unpack([_, scales]: Planes, out: &mut Unpacked) {
     f16::decode(scales, 0, 1, &mut out.scales[..scales.len() / 2]);
 }

@@ -92,11 +92,11 @@ pub fn widen_upper_halves(halves: &[u8; 8]) -> F32x4 {
     cast::<_, [u16; 4]>(*halves).map(|half| f32::from_bits(u32::from(half) << 16))
 }
 
-pub fn widen_codes(codes: &F32x4) -> [F32x4; 4] {
+pub fn widen_codes(codes: &[u8; 16]) -> [F32x4; 4] {
     cast(cast::<_, [i8; 16]>(*codes).map(f32::from))
 }
 
-pub fn dot_codes(codes: &F32x4, integers: &[F32x4; 2]) -> F32x4 {
+pub fn dot_codes(codes: &[u8; 16], integers: &[F32x4; 2]) -> F32x4 {
     let pairs = cast::<_, [i8; 16]>(*codes).into_iter().zip(cast::<_, [i16; 16]>(*integers));
     [pairs.map(|(code, integer)| f32::from(code) * f32::from(integer)).sum(), 0.0, 0.0, 0.0]
 }

@@ -50,7 +50,7 @@ pub fn widen_upper_halves(halves: &[u8; 8]) -> F32x4 {
 }
 
 #[inline(always)]
-fn widen_bytes(codes: &F32x4) -> [F32x4; 2] {
+fn widen_bytes(codes: &[u8; 16]) -> [F32x4; 2] {
     let first = std::ptr::from_ref(codes).cast::<i8>();
     // SAFETY: each reads 8 of the reference's 16 bytes.
     unsafe { [i16x8_load_extend_i8x8(first), i16x8_load_extend_i8x8(first.add(8))] }
@@ -58,7 +58,7 @@ fn widen_bytes(codes: &F32x4) -> [F32x4; 2] {
 
 /// Sixteen signed bytes as floats.
 #[inline(always)]
-pub fn widen_codes(codes: &F32x4) -> [F32x4; 4] {
+pub fn widen_codes(codes: &[u8; 16]) -> [F32x4; 4] {
     let [low, high] = widen_bytes(codes);
     [
         f32x4_convert_i32x4(i32x4_extend_low_i16x8(low)),
@@ -70,7 +70,7 @@ pub fn widen_codes(codes: &F32x4) -> [F32x4; 4] {
 
 /// Floats that add up to the dot product of sixteen signed bytes with sixteen 16-bit integers.
 #[inline(always)]
-pub fn dot_codes(codes: &F32x4, integers: &[F32x4; 2]) -> F32x4 {
+pub fn dot_codes(codes: &[u8; 16], integers: &[F32x4; 2]) -> F32x4 {
     let [low, high] = widen_bytes(codes);
     f32x4_convert_i32x4(i32x4_add(i32x4_dot_i16x8(low, integers[0]), i32x4_dot_i16x8(high, integers[1])))
 }

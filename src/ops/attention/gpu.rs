@@ -189,7 +189,7 @@ pub fn plan(attention: &Attention, operands: &Operands, gpu: &Profile) -> Plan {
     let most_parts = (gpu.limits.scratch_bytes() / 4 / (attention.value_size + 2)).max(1);
     let brief = (gpu.kind.first_submit_work() * largest.groups() as u64 / largest.work(1)) as usize;
     let part_length = positions.size.div_ceil(to_fill.max(1)).min(brief).max(positions.size.div_ceil(most_parts));
-    let part_length = part_length.max(POSITIONS).next_multiple_of(POSITIONS).min(bindable);
+    let part_length = part_length.max(2 * POSITIONS).next_multiple_of(POSITIONS).min(bindable);
     let parts = positions.size.div_ceil(part_length).max(1);
 
     largest.sizes[last] = positions.size.min(bindable.min(brief).max(part_length) / part_length * part_length);

@@ -8,6 +8,7 @@ use crate::core::layout::Layout;
 use crate::kernel::dispatch::LANES;
 use crate::kernel::method::Method;
 use crate::kernel::profile::{Kind, Profile};
+use std::cell::Cell;
 
 /// Invocations that share a sum in the GEMV kernels, for a shallow, a middling and a deep k.
 const TEAMS: [usize; 3] = [2, 16, 64];
@@ -122,8 +123,25 @@ fn gemv_parts(few_rows: &Layout, gpu: &Profile) -> (usize, usize) {
     (team, if worth_a_pass < 4 { 1 } else { to_fill.min(worth_a_pass) })
 }
 
-/// What suits the best tile, by the estimates alone.
+/// The estimates take longer than all the rest of a plan, and a model asks about the same few shapes again and again.
 fn tiled_splits(block: &Layout, gpu: &Profile) -> usize {
+    thread_local! {
+    static KNOWN: [Cell<([usize; 5], usize)>; 31] = const { [const { Cell::new(([0; 5], 1)) }; 31] };
+    }
+    let [m, n, k] = block.sizes();
+    let key = [m, n, k, block.batches(), gpu.cores()];
+    KNOWN.with(|known| {
+        let place =
+            &known[key.iter().fold(0usize, |hash, &part| hash.wrapping_mul(7).wrapping_add(part)) % known.len()];
+        if place.get().0 != key {
+            place.set((key, best_splits(block, gpu)));
+        }
+        place.get().1
+    })
+}
+
+/// What suits the best tile, by the estimates alone.
+fn best_splits(block: &Layout, gpu: &Profile) -> usize {
     let (depth, cores) = (block.sizes()[2], gpu.cores());
     let mut best = (f64::INFINITY, 1);
     for tile in

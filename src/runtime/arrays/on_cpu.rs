@@ -8,8 +8,11 @@ use crate::core::memory::{Reader, Writer, zeroed};
 use crate::core::ranges::CopyRanges;
 use crate::host::{HostArray, Workers};
 use crate::ops::operation::Streamable;
+use std::cell::Cell;
 
 const MAX_BYTES: u64 = 64 << 20;
+/// Faulting in this many takes about a third of a millisecond.
+const TOUCH_ELEMENTS: usize = 1 << 17;
 
 struct Arrays<'a> {
     call: &'a ArrayCall,
@@ -20,6 +23,8 @@ struct Arrays<'a> {
     /// A dense copy of each operand of a block, once this thread computes one.
     memory: Vec<f32>,
     loaded: [Option<CopyRanges>; OUTPUT],
+    /// How much of the result has been faulted in. That ends with the first sums, since it writes zeros.
+    touched: Cell<usize>,
 }
 
 impl Store for Arrays<'_> {
@@ -28,6 +33,7 @@ impl Store for Arrays<'_> {
     }
 
     fn scatter(&self, ranges: &CopyRanges, from: &HostArray) -> Result {
+        self.touched.set(usize::MAX);
         self.out.scatter_from(ranges, 0..ranges.elements(), from)
     }
 
@@ -50,9 +56,19 @@ impl Store for Arrays<'_> {
         packed_block(self.operation, &block).compute(&readers, &mut Writer::of_floats(c))?;
         if block.last {
             let ranges = CopyRanges::of(&block.layout, OUTPUT);
+            self.touched.set(usize::MAX);
             self.out.scatter(&ranges, &c[..ranges.elements()])?;
         }
         Ok(())
+    }
+
+    fn prepare(&self) -> Result<bool> {
+        let (start, length) = (self.touched.get(), self.out.length() as usize);
+        if start >= length {
+            return Ok(false);
+        }
+        self.touched.set(length.min(start + TOUCH_ELEMENTS));
+        self.out.touch(&CopyRanges::contiguous(0, length), start..self.touched.get()).map(|()| true)
     }
 
     fn checkpoint(&self, done: f64) -> Result {
@@ -71,8 +87,16 @@ impl ArrayCall {
         let _permit = Permit::acquire(&CPU, largest.total_elements() * 4, MAX_BYTES, &self.turn).await?;
         checkpoint(0.0)?;
         let (out, operation) = (attempt.out.arrival().await?, &*operation);
-        let mut arrays =
-            Arrays { call: self, operation, largest, out, checkpoint, memory: Vec::new(), loaded: Default::default() };
+        let mut arrays = Arrays {
+            call: self,
+            operation,
+            largest,
+            out,
+            checkpoint,
+            memory: Vec::new(),
+            loaded: Default::default(),
+            touched: Cell::new(0),
+        };
         run_blocks(&blocks, operation, attempt.workers, &mut arrays).await
     }
 }

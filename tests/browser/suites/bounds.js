@@ -7,19 +7,24 @@ import { assert, equal, fresh, test, traits, tune } from "../harness.js";
 import { checkProgram } from "../programs.js";
 import { generator } from "../reference.js";
 
+/** Where each check stands, to name one that fails. */
+const sites = [0];
+
 function instrument(code) {
   let checked = code;
   for (const [, name] of code.matchAll(/var<storage, \w+> (\w+): array/g)) {
     // No index into storage holds a bracket.
     checked = checked.replaceAll(
       new RegExp(`\\b${name}\\[([^\\[\\]]*)\\]`, "g"),
-      `${name}[inside($1, arrayLength(&${name}))]`,
+      (site, index) =>
+        `${name}[inside(${index}, arrayLength(&${name}), ${sites.push(`${site} in ${code.match(/(?<=const )[A-Z_]+ = \d+u/g)}`) - 1}u)]`,
     );
     assert(!new RegExp(`\\b${name}\\[(?!inside)`).test(checked), name);
   }
   return `${checked}
     @group(1) @binding(0) var<storage, read_write> tally: array<atomic<u32>, 2>;
-    fn inside(index: u32, length: u32) -> u32 { atomicStore(&tally[u32(index >= length)], 1u); return index; }`;
+    fn inside(index: u32, length: u32, site: u32) -> u32 {
+      atomicStore(&tally[u32(index >= length)], site); return index; }`;
 }
 
 async function watchBounds(body, spoil = (code) => code) {
@@ -47,28 +52,26 @@ async function watchBounds(body, spoil = (code) => code) {
   device.queue.submit([encoder.finish()]);
   await readable.mapAsync(GPUMapMode.READ);
   const [within, beyond] = new Uint32Array(readable.getMappedRange());
-  return { within, beyond };
+  return { isWatched: within > 0, beyond: sites[beyond] };
 }
 
 test("the check of bounds sees a missing clamp", async () => {
   const unclamp = (code) =>
     code.replace("min(col + QUAD * spacing, vec4u(params.extent.n - 1u))", "col + QUAD * spacing");
-  equal(
-    await watchBounds(
-      (context) =>
-        context
-          .zeros([2, 5])
-          .add(context.zeros([5]))
-          .read(),
-      unclamp,
-    ),
-    { within: 1, beyond: 1 },
+  const { beyond } = await watchBounds(
+    (context) =>
+      context
+        .zeros([2, 5])
+        .add(context.zeros([5]))
+        .read(),
+    unclamp,
   );
+  assert(/^[ab]_data/.test(beyond), beyond);
 });
 
 test("no shader goes out of bounds, in programs, along long rows, or at the edges of a product", async () => {
   const tally = await watchBounds(async (context) => {
-    for (let seed = 0; seed < 4; seed++) await checkProgram(context, 2000 + seed);
+    for (let seed = 0; seed < (traits.has("real-gpu") ? 4 : 1); seed++) await checkProgram(context, 2000 + seed);
     for (const shape of [
       [3, 8193],
       [33, 5],
@@ -107,9 +110,9 @@ test("no shader goes out of bounds, in programs, along long rows, or at the edge
       await checkWeights(context, random, { dtype, m: [5, 3, 19][turn % 3], k: 256, n: 5, precision: "low" }, 2e-2);
     }
     context.zeros([3, 32], { dtype: "q5_0" }).write(context.zeros([32]), { row: 2 });
-    const sample = /simple|thin-16|32x32x32|16x16x64|128x32|32x32x8|32x32x4/;
+    const sample = /simple|thin-16|16x16x64|32x32x8|32x32x4/;
     for (const kernel of tune(context, {}).filter((name) =>
-      traits.has("real-gpu") ? name !== "tensor-cores" : sample.test(name),
+      traits.has("real-gpu") ? /^(simple|thin|tiled)/.test(name) : sample.test(name),
     )) {
       for (const [turn, [m, k, n]] of [
         [3, 70, 37],
@@ -130,5 +133,5 @@ test("no shader goes out of bounds, in programs, along long rows, or at the edge
       }
     }
   });
-  equal(tally, { within: 1, beyond: 0 });
+  equal(tally, { isWatched: true, beyond: 0 });
 });

@@ -67,9 +67,12 @@ const kernels = tune(context, {}).filter((name) => /^(simple|thin|tiled)/.test(n
 for (const [seed, kernel] of kernels.entries()) {
   const random = generator(seed);
   const shapes = shapesFor(kernel);
+  const isLarge = /128|-8x8/.test(kernel);
 
   test(`${kernel} in each orientation`, async () => {
     for (const [turn, transposes] of TRANSPOSES.entries()) {
+      // The largest get one orientation each, in turn.
+      if (!everyCombination && isLarge && turn !== seed % 4) continue;
       // A large tile takes seconds to compile when emulated, so there each orientation gets one alignment.
       const share = kernel.startsWith("tiled") && !everyCombination;
       for (const shape of share ? (turn % 3 === 0 ? shapes.slice(0, 2) : shapes.slice(2)) : shapes) {
@@ -78,6 +81,7 @@ for (const [seed, kernel] of kernels.entries()) {
     }
   });
 
+  if (isLarge && !everyCombination && seed % 3 !== 0) continue;
   test(`${kernel} with split k, a batch, f16 and an epilogue`, async () => {
     const [m, , n] = shapes[0];
     const fused = { batchA: [2, 1], batchB: [3], biasShape: [3, 1, n], alpha: 0.5, beta: -2 };

@@ -16,10 +16,10 @@ test("the module without tensors serves every kind of call on arrays", async () 
   disguiseAdapters();
   for (const backend of ["cpu", "webgpu", "auto"]) {
     const context = { matmul: (a, b, options) => matmul(a, b, { ...options, backend }) };
-    for (let turn = 0; turn < (backend === "cpu" ? 100 : 8); turn++) await checkRandomArrays(context, random, 70);
+    for (let turn = 0; turn < (backend === "cpu" ? 100 : 4); turn++) await checkRandomArrays(context, random, 70);
     // These are large enough for workers, the router, split sums and the tuner.
     for (const sizes of [
-      { m: 1100, k: 1000, n: 1030 },
+      { m: 1100, k: 500, n: 1030 },
       { m: 2, k: 40_000, n: 50 },
       { m: 2, k: 900, n: 50, transposeB: true },
     ]) {

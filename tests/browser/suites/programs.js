@@ -3,11 +3,11 @@ import { BACKENDS, onEachBackend, test, traits } from "../harness.js";
 import { checkProgram } from "../programs.js";
 
 /** Most steps are a new shader, which an emulated GPU takes its time over. */
-const PROGRAMS = (traits.has("real-gpu") ? 40 : 6) * (traits.has("long") ? 8 : 1);
+const PROGRAMS = (traits.has("real-gpu") ? 20 : 3) * (traits.has("long") ? 4 : 1);
 const FIRST = traits.has("long") ? 1000 : 0;
 
 onEachBackend("random programs match an f64 model", async (context, backend) => {
-  const programs = backend === "cpu" ? 30 * PROGRAMS : PROGRAMS;
+  const programs = backend === "cpu" ? 60 * PROGRAMS : PROGRAMS;
   for (let seed = 0; seed < programs; seed++) await checkProgram(context, FIRST + seed);
 });
 

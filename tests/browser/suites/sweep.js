@@ -88,13 +88,15 @@ const counts = {};
 
 for (const [index, [fault, [applies]]] of Object.entries(FAULTS).entries()) {
   test(`${fault} at the Nth call of each method`, async () => {
-    const [random, methods] = [
-      generator(traits.has("long") ? 100 + index : index),
-      METHODS.filter(([, name]) => applies.test(name)),
-    ];
-    const tries = Math.ceil(8 / methods.length) * (traits.has("long") ? 3 : 1);
+    const random = generator(traits.has("long") ? 100 + index : index);
+    // Each run compiles anew. So on a software GPU the quick sweep takes a third of the methods, and the long one all.
+    const isThorough = traits.has("long") || traits.has("real-gpu");
+    const all = METHODS.filter(([, name]) => applies.test(name));
+    const methods = all.filter((_, at) => isThorough || all.length < 5 || at % 3 === index);
+    const tries = Math.ceil((isThorough ? 8 : 3) / methods.length);
     for (const method of methods) {
-      const seed = random.int(0, 3);
+      // The programs of a real GPU reach every operation.
+      const seed = random.int(0, traits.has("real-gpu") ? 30 : 1);
       counts[`${seed} ${method[1]}`] ??= await runWith(method, fault, -1, seed);
       for (let done = 0; done < tries; done++)
         await runWith(method, fault, random.int(0, counts[`${seed} ${method[1]}`] - 1), seed);

@@ -38,6 +38,8 @@ pub fn cut(product: &Matmul, threads: usize) -> (Blocks<'_>, Matmul) {
             || (block.outputs() as u64 * depth as u64) < 2 * LEAST_TILE_WORK
             || block.multiply_adds() < 2 * LEAST_INTENSITY * block.total_elements()
     };
-    let blocks = Blocks::tiled(whole, BLOCK_K, &|block| fits(block) && is_balanced(block)).deepened(&fits);
+    // Workers are fed in turn, and the last should not wait long for its first block.
+    let may_deepen = |block: &Layout| fits(block) && (threads == 1 || block.multiply_adds() <= CPU_BLOCK_WORK / 4);
+    let blocks = Blocks::tiled(whole, BLOCK_K, &|block| fits(block) && is_balanced(block)).deepened(&may_deepen);
     (blocks, Matmul { schedule: Some(Schedule::whole(Order::Tiled)), ..product.clone() })
 }

@@ -1,6 +1,6 @@
 //! Dot products of a few rows with weights in a block format, which are never widened in memory.
 
-use crate::core::dtype::codes::{Codes, GROUP, RUN, UNPACKED, Unpacked};
+use crate::core::dtype::codes::{Codes, GROUP, RUN, Run, UNPACKED, Unpacked};
 use crate::core::error::Result;
 use crate::core::memory::{Reader, zeroed};
 use crate::core::simd::{F32x4, Quad, add, dot, dot_codes, lanes, load, mul, multiply_add, splat, widen_codes};
@@ -32,7 +32,7 @@ fn round(values: &[f32; GROUP]) -> (Rounded, f32) {
 }
 
 #[inline(always)]
-fn dot_run(codes: &F32x4, values: &[Quad; RUN / 4]) -> F32x4 {
+fn dot_run(codes: &Run, values: &[Quad; RUN / 4]) -> F32x4 {
     let [a, b, c, d] = widen_codes(codes);
     let sum = multiply_add(b, load(&values[1]), mul(a, load(&values[0])));
     multiply_add(d, load(&values[3]), multiply_add(c, load(&values[2]), sum))
@@ -42,11 +42,11 @@ fn dot_run(codes: &F32x4, values: &[Quad; RUN / 4]) -> F32x4 {
 #[inline(always)]
 fn dot_groups<Group>(
     codes: &Codes,
-    unpacked: &Unpacked,
+    (stored, unpacked): (&[Run], &Unpacked),
     groups: &[Group],
-    runs: impl Fn(&[F32x4; 2], &Group) -> ([F32x4; 2], f32),
+    runs: impl Fn(&[Run; 2], &Group) -> ([F32x4; 2], f32),
 ) -> f32 {
-    let (mut sum, pairs) = (splat(0.0), unpacked.runs.as_chunks().0.iter().zip(groups));
+    let (mut sum, pairs) = (splat(0.0), stored.as_chunks().0.iter().zip(groups));
     if codes.scales_runs {
         for ((codes, group), &[first, second]) in pairs.zip(unpacked.scales.as_chunks().0) {
             let ([a, b], scale) = runs(codes, group);
@@ -63,13 +63,13 @@ fn dot_groups<Group>(
 }
 
 #[inline(never)]
-fn dot_exact(codes: &Codes, unpacked: &Unpacked, values: &[f32]) -> f32 {
+fn dot_exact(codes: &Codes, unpacked: (&[Run], &Unpacked), values: &[f32]) -> f32 {
     let groups: &[[[Quad; RUN / 4]; 2]] = bytemuck::cast_slice(values);
     dot_groups(codes, unpacked, groups, |[a, b], values| ([dot_run(a, &values[0]), dot_run(b, &values[1])], 1.0))
 }
 
 #[inline(never)]
-fn dot_rounded(codes: &Codes, unpacked: &Unpacked, groups: &[Rounded]) -> f32 {
+fn dot_rounded(codes: &Codes, unpacked: (&[Run], &Unpacked), groups: &[Rounded]) -> f32 {
     dot_groups(codes, unpacked, groups, |[a, b], Rounded { runs, scale }| {
         ([dot_codes(a, &runs[0]), dot_codes(b, &runs[1])], *scale)
     })
@@ -94,15 +94,15 @@ impl<'a> CodedDot<'a> {
     pub fn column(&mut self, weights: &Reader, start: usize, add: &mut dyn FnMut(usize, f32)) {
         for done in (0..self.depth).step_by(UNPACKED) {
             let count = UNPACKED.min(self.depth - done);
-            weights.unpack(self.codes, start + done, count, &mut self.unpacked);
+            let unpacked = weights.unpack(self.codes, start + done, count, &mut self.unpacked);
             for (row, first) in (done..self.rows.len()).step_by(self.depth).enumerate() {
                 let groups = first / GROUP..(first + count) / GROUP;
                 let mut sum = match self.rounded.get(groups.clone()) {
-                    Some(rounded) => dot_rounded(self.codes, &self.unpacked, rounded),
-                    None => dot_exact(self.codes, &self.unpacked, &self.rows[first..first + count]),
+                    Some(rounded) => dot_rounded(self.codes, unpacked, rounded),
+                    None => dot_exact(self.codes, unpacked, &self.rows[first..first + count]),
                 };
                 if self.codes.has_mins {
-                    sum -= dot(&self.unpacked.mins[..groups.len()], &self.sums[groups]);
+                    sum -= dot(&unpacked.1.mins[..groups.len()], &self.sums[groups]);
                 }
                 add(row, sum);
             }
