@@ -6,18 +6,18 @@ import binaryen from "binaryen";
 import { erase } from "./shrink.js";
 
 const EXPORTS =
-  /^(handle_|__wbg_handle_|encode$|engine_(upload|from|zeros|sync|release|memory|tune|measurements|force|max))/;
+  /^(handle_|__wbg_handle_|encode$|call_kernel$|engine_(upload|from|zeros|sync|release|memory|tune|measurements|force|max))/;
 /** Rust's modules. No export leads to their functions, but the tables of trait objects do. */
 const MODULES = [
   "runtime::tensor",
   "bindings::(tensor|operations|tuning)",
   "backend::gpu::(tensors|refusals)",
-  "backend::cpu::(queue|run|words|Copying)",
+  "backend::cpu::(queue|run|words|Copying|<impl)",
   "core::dtype::(b?f16|q\\d_\\w)",
   "ops::(attention|block_copy|layer_norm|lookup|normalize|reduce|rms_norm|rope|rows|search|softmax|topk|transpose)",
 ];
 const FUNCTIONS = new RegExp(`^<?tilemul(\\[\\w+\\])?::(${MODULES.join("|")})\\b`);
-/** The compiler merges equal functions, so a short one may serve other callers under its name. */
+/** The compiler merges equal functions, so a short one that calls none of these may serve others under its name. */
 const LEAST_CHARACTERS = 1500;
 const SHADERS =
   /^(attention|blocks|lookup|reduce|topk)\W|^(copy_halves|\w*norm\w*|rope|round_blocks|softmax|transpose)\.|f16|halves|block|runs|integer|round|rows|squares/;
@@ -46,9 +46,13 @@ export function dropTensorCode(module: binaryen.Module): void {
   for (const { name } of exports.map(binaryen.getExportInfo)) if (EXPORTS.test(name)) module.removeExport(name);
 
   module.addFunction("absent", binaryen.none, binaryen.none, [], module.unreachable());
-  const isDropped = (name: string) =>
-    FUNCTIONS.test(name) &&
-    binaryen.emitText(binaryen.getFunctionInfo(module.getFunction(name)).body).length > LEAST_CHARACTERS;
+  const isDropped = (name: string) => {
+    const body = FUNCTIONS.test(name) ? binaryen.emitText(binaryen.getFunctionInfo(module.getFunction(name)).body) : "";
+    return (
+      body.length > LEAST_CHARACTERS ||
+      [...body.matchAll(/\(call \$"?(.*)/g)].some(([, callee]) => FUNCTIONS.test(String(callee)))
+    );
+  };
   const { name, table, offset, data } = binaryen.getElementSegmentInfo(module.getElementSegmentByIndex(0));
   module.removeElementSegment(name);
   module.addActiveElementSegment(

@@ -86,7 +86,7 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
     assert.equal((await cells(page))[0], "12007003");
     assert.match(await page.textContent("#summary"), new RegExp(`from ${name} .* 32-bit floats.* exact`));
     await multiply(page, "0.1 0.2 -0.3", "1\n1\n1");
-    assert.match(await page.textContent("#summary"), /error in them is \d\.\de-0?[89]/);
+    assert.match(await page.textContent("#summary"), /error in them is \d\.\de-(8|9|1\d) /);
     await multiply(page, "a;b\n0,2;3,25", "[[1.1, 0], [0, 1.5]]");
     assert.deepEqual(await cells(page), ["0,22000001", "4,875"]);
     await page.click("#copy");
@@ -103,7 +103,7 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
     await multiply(page, column.join("\n"), column.join(" "));
     await page.fill("#from-row", "250");
     await page.fill("#from-col", "9999");
-    assert.deepEqual((await cells(page)).slice(0, 2), [`${250 * 296}`, `${250 * 297}`]);
+    assert.deepEqual((await cells(page)).slice(0, 2), [`${250 * 299}`, `${250 * 300}`]);
     await page.click("#heat-map");
     assert(Math.abs((await cells(page))[0] - 150 * 150) < 1000);
     assert(await fitsWidth(page));

@@ -29,7 +29,7 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
       buffer: Buffer.from("A <b>dog</b>. Hot soup. The ferry."),
     });
     await waitForText(page, "#note-passage", "3 sentences");
-    assert.deepEqual([await page.textContent("#load"), hub.requests], ["Download the model (91 MB)", 0]);
+    assert.deepEqual([await page.textContent("#load"), hub.requests], ["Download the model (91\u00a0MB)", 0]);
     await page.click("#load");
     await page.focus("#text-a");
     await best(page, "Hot soup.");

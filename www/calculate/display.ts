@@ -5,7 +5,9 @@ import type { Result } from "./compute.js";
 import { type Style, toCell } from "./numbers.js";
 
 const MOST_WHOLE = 16;
-const [WINDOW_ROWS, WINDOW_COLS] = [8, 5];
+const WINDOW_ROWS = 8;
+/** Enough for the longest number, since one that is cut short reads as another. */
+const COLUMN_PIXELS = 115;
 const MOST_PIXELS = 256;
 const [NEGATIVE, POSITIVE] = [
   [59, 91, 219],
@@ -30,7 +32,7 @@ function drawHeatMap(canvas: HTMLCanvasElement, { rows, cols, values }: Result):
   Object.assign(canvas, { width, height }).style.aspectRatio = String(Math.min(4, Math.max(1, cols / rows)));
   canvas.getContext("2d")?.putImageData(image, 0, 0);
   byId("scale").textContent =
-    `Blue is −${rounded(peak)}, white 0 and orange ${rounded(peak)}. Point anywhere to read the numbers there.`;
+    `Blue is −${rounded(peak)}, white 0 and orange ${rounded(peak)}. Press anywhere to read the numbers there.`;
 }
 
 export function display(result: Result | undefined, style: Style): void {
@@ -44,7 +46,9 @@ export function display(result: Result | undefined, style: Style): void {
 
   const drawTable = () => {
     const [rows = [], cols = []] = sizes.map((size, axis) => {
-      const count = isLarge ? Math.min(size, axis === 0 ? WINDOW_ROWS : WINDOW_COLS) : size;
+      const count = isLarge
+        ? Math.min(size, axis === 0 ? WINDOW_ROWS : Math.max(2, Math.floor(table.clientWidth / COLUMN_PIXELS)))
+        : size;
       const first = Math.max(0, Math.min(Math.floor(Number(corner[axis]?.value)) - 1, size - count));
       return Array.from({ length: count }, (_, step) => first + step);
     });

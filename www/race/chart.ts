@@ -35,7 +35,9 @@ export function drawChart(svg: SVGSVGElement, laps: Lap[]): void {
     const line = shape("polyline", { points: points.map(({ cx, cy }) => `${cx},${cy}`).join(" ") });
     return shape("g", { class: runner }, line, ...points.map((point) => shape("circle", point)));
   });
-  const sizes = SIZES.map((size) => label(size, x(size), height - 20, "middle"));
+  const sizes = SIZES.filter((_, index) => width > 400 || index % 2 === 1).map((size) =>
+    label(size, x(size), height - 20, "middle"),
+  );
   const titles = [
     label("GFLOP/s (higher is faster)", 0, 12, "start"),
     label("rows and columns", width / 2, height - 2, "middle"),

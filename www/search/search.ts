@@ -75,7 +75,7 @@ export function startSearch(opening: Promise<Context>): void {
       ? "The model is ready"
       : isSaved
         ? "Open the saved model"
-        : `Download the model (${MEGABYTES} MB)`;
+        : `Download the model (${MEGABYTES}\u00a0MB)`;
     load.ariaDisabled = String(Boolean(finder));
     remove.hidden = !isSaved;
   }

@@ -102,11 +102,13 @@ impl Entrant<'_> {
         loop {
             may_go_on()?;
             self.repeats = self.repeats.min(self.most_repeats(wanted));
-            let (repeats, elapsed) = (self.repeats, self.sample().await?);
+            let (repeats, (elapsed, since_submit)) = (self.repeats, self.sample().await?);
             self.repeats =
                 ((repeats as f64 * (wanted / elapsed).min(16.0)) as usize + 1).min(self.most_repeats(wanted));
             if elapsed >= wanted / 2.0 || self.repeats <= repeats {
-                return Ok(elapsed / repeats as f64);
+                // Firefox may tell of both ends at once. A sample that errs high costs a round, and one that errs low the contest.
+let is_suspect = elapsed < wanted.min(since_submit / 2.0) / 2.0;
+return Ok(if is_suspect { since_submit } else { elapsed } / repeats as f64);
             }
         }
     }
@@ -121,7 +123,8 @@ impl Entrant<'_> {
     }
 
     /// From the end of whatever was queued before to the end of this, which also cancels the browser's latency.
-    async fn sample(&self) -> Result<f64> {
+    /// Then the same from the submit.
+async fn sample(&self) -> Result<(f64, f64)> {
         let (gpu, [input, output]) = (&self.probe.gpu, &self.probe.buffers);
         gpu.drain().await;
         let (before, submitted, mut causes) = (gpu.finished(), now(), Vec::new());
@@ -137,7 +140,7 @@ impl Entrant<'_> {
         gpu.hasten(&Completion::all(causes)).await?;
         let multiply_adds = self.probe.product.layout.multiply_adds() as f64 * self.repeats as f64;
         gpu.profile.borrow_mut().note_speed(multiply_adds / (end - submitted + clock_tick()));
-        Ok((end - start).max(clock_tick() / 2.0))
+        Ok(((end - start).max(clock_tick() / 2.0), end - submitted))
     }
 }
 
