@@ -1,7 +1,7 @@
 //! Operands in wasm memory. CPU kernels see them as lines of f32, whatever their dtype and stride.
 
 use super::dtype::codes::{Codes, Run, Unpacked};
-use super::dtype::{Dtype, Format, MAX_PLANES, Operand, Planes, PlanesMut};
+use super::dtype::{Coding, Dtype, Format, MAX_PLANES, Operand, Planes, PlanesMut};
 use super::error::{Result, error};
 
 /// Elements in a line: a few such fit the L1 cache, and the stack.
@@ -49,6 +49,15 @@ impl<'a> Reader<'a> {
 
     pub fn copy(&self, start: usize, stride: usize, line: &mut [f32]) {
         self.format().decode(&self.planes, self.operand.offset + start, stride, line);
+    }
+
+    /// With the elements from `start` on, if the dtype has a way that needs no copy.
+    pub fn dot(&self, start: usize, values: &[f32]) -> Option<f32> {
+        let (Coding::Floats { dot: Some(dot), .. }, (sixteens, [])) = (&self.format().coding, values.as_chunks::<16>())
+        else {
+            return None;
+        };
+        Some(dot(self.planes[0][(self.operand.offset + start) * 2..].as_chunks().0, bytemuck::cast_slice(sixteens)))
     }
 
     pub fn format(&self) -> &'static Format {

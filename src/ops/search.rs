@@ -8,8 +8,8 @@ use std::ops::Range;
 
 /// With fewer queries in a step, reading the table would take longer than the arithmetic.
 const LEAST_QUERIES: usize = 128;
-/// Multiply-adds in a step, for each score that it may hold.
-const WORK_PER_SCORE: u64 = 1024;
+/// Multiply-adds in a step, for each element of a block.
+const WORK_PER_ELEMENT: u64 = 1024;
 /// A step takes no less time than one with this many queries.
 const MEMORY_BOUND_QUERIES: usize = 32;
 
@@ -71,9 +71,11 @@ impl Search {
         let k = k.min(rows as u64);
         Shape::new("the result", &[count as u64, k])?;
 
-        let scores = limits.block_elements.min(limits.window_bytes() / 4);
-        let work = scores as u64 * WORK_PER_SCORE / size.max(1) as u64;
-        let most_queries = (scores / size.max(1)).min(count).max(1);
+        let block = limits.block_elements.min(limits.window_bytes() / 4);
+        // Cosines are held twice: before and after their division.
+        let scores = (if metric == Metric::Cosine { block } else { 2 * block }).min(limits.window_bytes() / 4);
+        let work = block as u64 * WORK_PER_ELEMENT / size.max(1) as u64;
+        let most_queries = (block / size.max(1)).min(count).max(1);
         let least = most_queries.min(LEAST_QUERIES);
         let most_rows = ((scores / least) as u64).min(work / least.max(MEMORY_BOUND_QUERIES) as u64).max(1) as usize;
         let step_rows = rows.div_ceil(rows.div_ceil(most_rows).max(1)).next_multiple_of(4).min(rows).max(1);

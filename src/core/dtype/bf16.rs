@@ -1,7 +1,7 @@
 //! The upper half of an f32.
 
 use super::{Coding, Format};
-use crate::core::simd::{store, widen_upper_halves};
+use crate::core::simd::{Quad, dot_widened, store, widen_upper_halves};
 use crate::shaders;
 use half::bf16;
 
@@ -14,7 +14,7 @@ pub static FORMAT: Format = Format {
     writer: &shaders::ACCESS_WRITE_BF16,
     quad_writer: None,
     range: Some(("3.39e38", f32::from_bits(0x7f7f_8000))),
-    coding: Coding::Floats { decode, encode },
+    coding: Coding::Floats { decode, encode, dot: Some(dot) },
 };
 
 fn decode(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]) {
@@ -25,6 +25,18 @@ fn decode(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]) {
     for (index, value) in line.iter_mut().enumerate().skip(done) {
         *value = f32::from_bits(u32::from(u16::from_le_bytes(bytes.as_chunks().0[start + index * stride])) << 16);
     }
+}
+
+fn dot(halves: &[[u8; 32]], values: &[[Quad; 4]]) -> f32 {
+    dot_widened(halves, values, |halves| {
+        let fours = halves.as_chunks().0;
+        [
+            widen_upper_halves(&fours[0]),
+            widen_upper_halves(&fours[1]),
+            widen_upper_halves(&fours[2]),
+            widen_upper_halves(&fours[3]),
+        ]
+    })
 }
 
 fn encode(bytes: &mut [u8], start: usize, line: &[f32]) {

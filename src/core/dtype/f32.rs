@@ -10,7 +10,7 @@ pub static FORMAT: Format = Format {
     writer: &shaders::ACCESS_WRITE_F32,
     quad_writer: Some(&shaders::ACCESS_WRITE_F32_QUADS),
     range: None,
-    coding: Coding::Floats { decode, encode },
+    coding: Coding::Floats { decode, encode, dot: None },
 };
 
 fn decode(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]) {

@@ -12,6 +12,7 @@ mod q8_0;
 
 use super::error::{Result, error};
 use super::shape::Shape;
+use super::simd::Quad;
 use crate::shaders::Module;
 use codes::Codes;
 use std::ops::Range;
@@ -73,12 +74,16 @@ pub struct Format {
     pub coding: Coding,
 }
 
+pub type Dot = fn(halves: &[[u8; 32]], values: &[[Quad; 4]]) -> f32;
+
 #[derive(Debug)]
 pub enum Coding {
     Floats {
         /// Fills a line with the values from `start` on, `stride` apart.
         decode: fn(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]),
         encode: fn(bytes: &mut [u8], start: usize, line: &[f32]),
+        /// With whole sixteens of values, widening as it goes. Reading memory then overlaps the arithmetic.
+        dot: Option<Dot>,
     },
     Codes(Codes),
 }

@@ -43,6 +43,21 @@ fn sum_terms(a: &[f32], b: &[f32], add_term: impl Fn(F32x4, F32x4, F32x4) -> F32
         .fold((w + x) + (y + z), |sum, (&a, &b)| sum + lanes(add_term(splat(a), splat(b), splat(0.0)))[0])
 }
 
+/// The dot product of 16-bit values with floats.
+#[inline(always)]
+pub fn dot_widened(halves: &[[u8; 32]], values: &[[Quad; 4]], widen: impl Fn(&[u8; 32]) -> [F32x4; 4]) -> f32 {
+    let [mut s0, mut s1, mut s2, mut s3] = [splat(0.0); 4];
+    for (halves, values) in halves.iter().zip(values) {
+        let [a, b, c, d] = widen(halves);
+        s0 = multiply_add(a, load(&values[0]), s0);
+        s1 = multiply_add(b, load(&values[1]), s1);
+        s2 = multiply_add(c, load(&values[2]), s2);
+        s3 = multiply_add(d, load(&values[3]), s3);
+    }
+    let [w, x, y, z] = lanes(add(add(s0, s1), add(s2, s3)));
+    (w + x) + (y + z)
+}
+
 /// Quads are added in f32 over short stretches only, so that the error does not grow with the length.
 pub fn sum(values: &[f32]) -> f64 {
     let ((quads, rest), widened) = (values.as_chunks(), |&x: &f32| f64::from(x));

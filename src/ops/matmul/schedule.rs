@@ -73,7 +73,7 @@ fn choose(block: &Layout, product: &Matmul, gpu: &Profile) -> Schedule {
     };
     let split = |order, splits| Schedule { order, split_length: split_length(splits, block, gpu) };
     let can_mma = mma::can_run(block, product, gpu);
-    let is_simple = (k <= SHALLOW || (k <= 64 && m * n <= 256)) && !gpu.is_broken(Method::Simple);
+    let is_simple = (k <= SHALLOW || (k <= 64 && m.saturating_mul(n) <= 256)) && !gpu.is_broken(Method::Simple);
     let (team, gemv_splits) =
         if is_gemv(block) && k > 0 && block.outputs() > 0 { gemv_parts(&with_few_rows(block).0, gpu) } else { (0, 0) };
     let (transposed, rows) = weights(block, product).unwrap_or_default();

@@ -1,5 +1,15 @@
 import { equal, onEachBackend, rejects, throws } from "../harness.js";
-import { exact, generator, mapRows, normalize, product, ranked, roundToHalf } from "../reference.js";
+import {
+  close,
+  exact,
+  generator,
+  mapRows,
+  normalize,
+  product,
+  ranked,
+  roundToBf16,
+  roundToHalf,
+} from "../reference.js";
 
 const F16 = { dtype: "f16" };
 
@@ -80,4 +90,22 @@ onEachBackend("a row that did not fit spoils no other, however many are written 
   table.write([3, 1], { row: 3 });
   equal(await table.read(), Array.from({ length: 100 }, (_, row) => [row, 1]).flat());
   await rejects(whole.read(), "INVALID_ARGUMENT", /f16/);
+});
+
+onEachBackend("one row by 16-bit weights, with zeros and subnormals among them", async (context) => {
+  const random = generator(7);
+  for (const [dtype, round] of Object.entries({ f16: roundToHalf, bf16: roundToBf16 })) {
+    for (const k of [48, 50, 20_000]) {
+      const weights = random.floats(6 * k).map((x, at) => round(at % 37 === 0 ? 0 : at < 2 * k ? x * 1e-4 : x));
+      const x = random.floats(k);
+      const y = await context
+        .tensor(weights, [6, k], { dtype })
+        .slice(1)
+        .matmul(context.tensor(x, [k]))
+        .read();
+      const expected = product(weights.subarray(k), x, { m: 5, k, n: 1 });
+      close(y, expected, `${dtype} ${k}`);
+      close([y[0]], [expected[0]], `${dtype} ${k}, small`, 1e-3, 0);
+    }
+  }
 });

@@ -107,8 +107,8 @@ impl Entrant<'_> {
                 ((repeats as f64 * (wanted / elapsed).min(16.0)) as usize + 1).min(self.most_repeats(wanted));
             if elapsed >= wanted / 2.0 || self.repeats <= repeats {
                 // Firefox may tell of both ends at once. A sample that errs high costs a round, and one that errs low the contest.
-let is_suspect = elapsed < wanted.min(since_submit / 2.0) / 2.0;
-return Ok(if is_suspect { since_submit } else { elapsed } / repeats as f64);
+                let is_suspect = elapsed < wanted.min(since_submit / 2.0) / 2.0;
+                return Ok(if is_suspect { since_submit } else { elapsed } / repeats as f64);
             }
         }
     }
@@ -124,7 +124,7 @@ return Ok(if is_suspect { since_submit } else { elapsed } / repeats as f64);
 
     /// From the end of whatever was queued before to the end of this, which also cancels the browser's latency.
     /// Then the same from the submit.
-async fn sample(&self) -> Result<(f64, f64)> {
+    async fn sample(&self) -> Result<(f64, f64)> {
         let (gpu, [input, output]) = (&self.probe.gpu, &self.probe.buffers);
         gpu.drain().await;
         let (before, submitted, mut causes) = (gpu.finished(), now(), Vec::new());

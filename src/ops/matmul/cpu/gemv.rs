@@ -36,6 +36,13 @@ pub fn accumulate(layout: &Layout, term: Term, precision: Precision, a: &Reader,
                     .for_each(|col| coded.column(b, b_start + col * n.strides[B], &mut |row, sum| add(row, col, sum)));
             } else if by_dots {
                 for col in 0..n.size {
+                    if m.size == 1
+                        && term == Term::Product
+                        && let Some(sum) = b.dot(b_start + col * n.strides[B], rows)
+                    {
+                        add(0, col, sum);
+                        continue;
+                    }
                     for done in (0..depth).step_by(LINE) {
                         let line = b.line(b_start + col * n.strides[B] + done, 1, &mut spare[..LINE.min(depth - done)]);
                         (0..m.size)
