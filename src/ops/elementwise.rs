@@ -45,6 +45,7 @@ impl Arithmetic {
         }
     }
 
+    #[allow(clippy::redundant_closure, reason = "wasm's intrinsics do not implement `Fn`")]
     fn apply(self, out: &mut [f32], a: &[f32], b: &[f32]) {
         match self {
             Self::Add => simd::combine(out, a, b, |a, b| simd::add(a, b)),

@@ -10,7 +10,7 @@ fn planes_lie_apart_and_can_each_be_bound_from_one_element() {
     for element in (0..capacity).step_by(97) {
         let start = format.aligned_start(element);
         assert!(start <= element && element - start < 32 * 128);
-        assert!((0..2).all(|plane| format.bytes_in(plane, capacity, start..element).start % 256 == 0));
+        assert!((0..2).all(|plane| format.bytes_in(plane, capacity, start..element).start.is_multiple_of(256)));
     }
 }
 

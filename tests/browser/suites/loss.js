@@ -153,5 +153,7 @@ for (const [owner, method] of [
       return original(...args);
     });
     await rejects(context.add(values, values), "DEVICE_LOST");
+    // Or the next test would see the new device being opened.
+    await context.sync();
   });
 }

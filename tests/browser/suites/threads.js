@@ -147,6 +147,8 @@ test("a large product of tensors is queued, and keeps its order with what follow
   const { m, k, n } = LARGE;
   const [a, b, small] = [context.tensor(A, [m, k]), context.tensor(B, [k, n]), context.tensor([1, 2], [2])];
   const order = [];
+  // More than any machine gets through before the page has its turn.
+  for (let ahead = 0; ahead < 16; ahead++) a.matmul(b).dispose();
   const c = a.matmul(b);
   const first = c.read().finally(() => order.push("product"));
   a.write(new Float32Array(k), { row: 0 });
