@@ -9,7 +9,6 @@ import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { stripVTControlCharacters } from "node:util";
 import { buildTarball, TARBALL } from "../../scripts/build/bundle.ts";
-
 import { host, newPage } from "../package/browser.js";
 
 const RIGHT = "58,64,139,154 116,128,278,308 shared";
@@ -40,7 +39,9 @@ function install(source, withTools = false) {
   writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
   if (withTools)
     for (const name of ["package.json", "package-lock.json"]) cpSync(join("tests/hosts", name), join(folder, name));
-  run(folder, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", source);
+  // Bun's install script would move its binary.
+  const flags = ["--no-audit", "--no-fund", "--prefer-offline", `--ignore-scripts=${withTools}`];
+  run(folder, "npm", "install", ...flags, source);
   return folder;
 }
 
