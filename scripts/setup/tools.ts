@@ -55,7 +55,11 @@ async function install(crate: string, version: string, tag: string, root: string
     CARGO_PROFILE_DEV_DEBUG_ASSERTIONS: "false",
     CARGO_INCREMENTAL: "0",
   };
-  run("cargo", ["install", "--quiet", crate, "--version", version, "--debug", "--root", root], { env });
+  const args = ["install", "--quiet", crate, "--version", version, "--debug", "--ignore-rust-version", "--root", root];
+  // The newest dependencies may need a newer Rust, but a mirror may lack the locked ones.
+  if (succeeds("cargo", [...args, "--locked"], { env })) return;
+  say("trying the newest versions of its dependencies");
+  run("cargo", args, { env });
 }
 
 /** Only the tests need it. */
