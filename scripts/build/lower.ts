@@ -65,8 +65,9 @@ export const VARIABLES = ${data.variables};`;
     if (name !== "tilemul") dropTensorCode(module);
     const text = rename(optimise(module));
     files[`${name}-relaxed.wasm`] = emit(text, COMMON | Features.RelaxedSIMD);
-    // The compiler relaxes this unasked.
-    files[`${name}.wasm`] = emit(unfuse(text).replaceAll("f32x4.relaxed_max", "f32x4.pmax"), COMMON);
+    // The compiler relaxes the maximum unasked.
+    const strict = unfuse(text).replaceAll("f32x4.relaxed_max", "f32x4.pmax").replaceAll("relaxed_swizzle", "swizzle");
+    files[`${name}.wasm`] = emit(strict, COMMON);
   }
   return files;
 }

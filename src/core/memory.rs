@@ -64,6 +64,11 @@ impl<'a> Reader<'a> {
         self.operand.dtype.format()
     }
 
+    /// The bytes of some whole blocks.
+    pub fn blocks(&self, start: usize, count: usize) -> Planes<'a> {
+        self.format().blocks(&self.planes, self.operand.offset + start, count)
+    }
+
     /// For whole blocks of a format with these codes.
     pub fn unpack<'b>(
         &'b self,

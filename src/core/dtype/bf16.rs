@@ -1,7 +1,7 @@
 //! The upper half of an f32.
 
 use super::{Coding, Format};
-use crate::core::simd::{Quad, dot_widened, store, widen_upper_halves};
+use crate::core::simd::{Quad, dot_widened, store, sum_lanes, widen_upper_halves};
 use crate::shaders;
 use half::bf16;
 
@@ -28,15 +28,16 @@ fn decode(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]) {
 }
 
 fn dot(halves: &[[u8; 32]], values: &[[Quad; 4]]) -> f32 {
-    dot_widened(halves, values, |halves| {
+    let (sum, _) = dot_widened(halves, values, |halves| {
         let fours = halves.as_chunks().0;
-        [
+        Some([
             widen_upper_halves(&fours[0]),
             widen_upper_halves(&fours[1]),
             widen_upper_halves(&fours[2]),
             widen_upper_halves(&fours[3]),
-        ]
-    })
+        ])
+    });
+    sum_lanes(sum)
 }
 
 fn encode(bytes: &mut [u8], start: usize, line: &[f32]) {

@@ -2,7 +2,7 @@
 //! unpacks its codes to signed bytes, in runs of 16, and everything else works on those.
 
 use super::{Coding, Format, Planes, PlanesMut};
-use crate::core::simd::{F32x4, mul, splat, store, sub, widen_codes};
+use crate::core::simd::{F32x4, Quad, mul, splat, store, sub, widen_codes};
 use crate::shaders::{self, Module};
 use half::f16;
 
@@ -13,6 +13,7 @@ pub const GROUP: usize = 32;
 pub const UNPACKED: usize = 1024;
 
 pub type Run = [u8; RUN];
+pub type Group = [[Quad; RUN / 4]; 2];
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -29,6 +30,8 @@ pub struct Codes {
     pub module: &'static Module,
     /// Takes the bytes of some whole blocks. Codes of 8 bits need no unpacking, and are read where they lie.
     pub unpack: fn(planes: Planes, out: &mut Unpacked),
+    /// The dot product of some whole blocks with values that `fused_dot::takes`, if it can skip `unpack`.
+    pub dot: Option<fn(planes: Planes, values: &[Group]) -> f32>,
     /// Whether each run has a scale of its own.
     pub scales_runs: bool,
     pub has_mins: bool,
@@ -74,10 +77,7 @@ impl Codes {
         count: usize,
         out: &'a mut Unpacked,
     ) -> (&'a [Run], &'a Unpacked) {
-        let (first, end, mut blocks) = (start / format.block, (start + count).div_ceil(format.block), *planes);
-        for (plane, bytes) in blocks.iter_mut().zip(format.planes) {
-            *plane = &plane[first * bytes..end * bytes];
-        }
+        let blocks = format.blocks(planes, start, count);
         (self.unpack)(blocks, out);
         (if self.rounded_bits == Some(8) { blocks[0].as_chunks().0 } else { bytemuck::cast_slice(&out.runs) }, out)
     }

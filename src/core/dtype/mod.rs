@@ -4,6 +4,7 @@ mod bf16;
 pub mod codes;
 mod f16;
 mod f32;
+pub mod fused_dot;
 mod q4_0;
 mod q4_k;
 mod q5_0;
@@ -98,6 +99,15 @@ impl Format {
             Coding::Floats { decode, .. } => decode(planes[0], start, stride, line),
             Coding::Codes(codes) => codes.decode(self, planes, start, stride, line),
         }
+    }
+
+    /// The bytes of the blocks that hold `count` values from `start`.
+    pub fn blocks<'a>(&self, planes: &Planes<'a>, start: usize, count: usize) -> Planes<'a> {
+        let (first, end, mut blocks) = (start / self.block, (start + count).div_ceil(self.block), *planes);
+        for (plane, bytes) in blocks.iter_mut().zip(self.planes) {
+            *plane = &plane[first * bytes..end * bytes];
+        }
+        blocks
     }
 
     /// Stores whole blocks from `start` on, and gives the index of the first value that did not fit.

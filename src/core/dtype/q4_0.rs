@@ -1,8 +1,8 @@
 //! An f16 scale, then 16 bytes. Their low nibbles are the first run and their high ones the second, each plus 8.
 
-use super::codes::{Codes, Unpacked, format};
-use super::{Format, Planes, f16};
-use crate::core::simd::{and, in_registers, load_bytes, shift_right, splat_byte, sub_bytes};
+use super::codes::{Codes, Group, Unpacked, format};
+use super::{Format, Planes, f16, fused_dot};
+use crate::core::simd::{and, in_registers, load_bytes, shift_left, shift_right, splat_byte, sub_bytes, xor};
 use crate::shaders;
 
 pub static FORMAT: Format = format(
@@ -13,6 +13,7 @@ pub static FORMAT: Format = format(
     Codes {
         module: &shaders::BLOCKS_Q4_0,
         unpack,
+        dot: Some(dot),
         scales_runs: false,
         has_mins: false,
         scale_is_first: true,
@@ -27,4 +28,13 @@ fn unpack([codes, scales]: Planes, out: &mut Unpacked) {
         *runs = [sub_bytes(and(bytes, nibble), zero), sub_bytes(and(shift_right(bytes, 4), nibble), zero)];
     }
     f16::decode(scales, 0, 1, &mut out.scales[..scales.len() / 2]);
+}
+
+/// A nibble at the top of its byte is signed once its own top bit is flipped.
+fn dot([codes, scales]: Planes, values: &[Group]) -> f32 {
+    let [top, zero] = in_registers([splat_byte(0xf0), splat_byte(0x88)]);
+    fused_dot::dot((codes.as_chunks().0, scales), values, 4, |bytes| {
+        let signed = xor(load_bytes(bytes), zero);
+        [and(shift_left(signed, 4), top), and(signed, top)]
+    })
 }

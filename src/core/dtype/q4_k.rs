@@ -9,6 +9,7 @@ use crate::shaders;
 const CODES: Codes = Codes {
     module: &shaders::BLOCKS_Q4_K,
     unpack: |planes, out| unpack(planes, 144, out),
+    dot: None,
     scales_runs: false,
     has_mins: true,
     scale_is_first: false,

@@ -13,6 +13,7 @@ pub static FORMAT: Format = format(
     Codes {
         module: &shaders::BLOCKS_Q5_0,
         unpack,
+        dot: None,
         scales_runs: false,
         has_mins: false,
         scale_is_first: true,

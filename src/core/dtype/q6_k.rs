@@ -14,6 +14,7 @@ pub static FORMAT: Format = format(
     Codes {
         module: &shaders::BLOCKS_Q6_K,
         unpack,
+        dot: None,
         scales_runs: true,
         has_mins: false,
         scale_is_first: false,

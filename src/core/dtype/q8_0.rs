@@ -1,7 +1,8 @@
 //! An f16 scale, then 32 signed bytes.
 
-use super::codes::{Codes, Unpacked, format};
-use super::{Format, Planes, f16};
+use super::codes::{Codes, Group, Unpacked, format};
+use super::{Format, Planes, f16, fused_dot};
+use crate::core::simd::load_bytes;
 use crate::shaders;
 
 pub static FORMAT: Format = format(
@@ -12,6 +13,7 @@ pub static FORMAT: Format = format(
     Codes {
         module: &shaders::BLOCKS_Q8_0,
         unpack,
+        dot: Some(dot),
         scales_runs: false,
         has_mins: false,
         scale_is_first: true,
@@ -21,4 +23,9 @@ pub static FORMAT: Format = format(
 
 fn unpack([_, scales]: Planes, out: &mut Unpacked) {
     f16::decode(scales, 0, 1, &mut out.scales[..scales.len() / 2]);
+}
+
+fn dot([codes, scales]: Planes, values: &[Group]) -> f32 {
+    let blocks = codes.as_chunks().0.as_chunks().0;
+    fused_dot::dot((blocks, scales), values, 0, |[first, second]| [load_bytes(first), load_bytes(second)])
 }

@@ -3,8 +3,12 @@
 #[cfg_attr(target_arch = "wasm32", path = "wasm.rs")]
 #[cfg_attr(not(target_arch = "wasm32"), path = "portable.rs")]
 mod target;
+#[cfg(target_arch = "wasm32")]
+mod widener;
 
 pub use target::*;
+#[cfg(target_arch = "wasm32")]
+pub use widener::Widener;
 
 pub type Quad = [f32; 4];
 
@@ -36,26 +40,39 @@ fn sum_terms(a: &[f32], b: &[f32], add_term: impl Fn(F32x4, F32x4, F32x4) -> F32
     for (a, b) in a_last.iter().zip(b_last) {
         s0 = add_term(load(a), load(b), s0);
     }
-    let [w, x, y, z] = lanes(add(add(s0, s1), add(s2, s3)));
-    a_rest
-        .iter()
-        .zip(b_rest)
-        .fold((w + x) + (y + z), |sum, (&a, &b)| sum + lanes(add_term(splat(a), splat(b), splat(0.0)))[0])
+    let sum = sum_lanes(add(add(s0, s1), add(s2, s3)));
+    a_rest.iter().zip(b_rest).fold(sum, |sum, (&a, &b)| sum + lanes(add_term(splat(a), splat(b), splat(0.0)))[0])
 }
 
-/// The dot product of 16-bit values with floats.
 #[inline(always)]
-pub fn dot_widened(halves: &[[u8; 32]], values: &[[Quad; 4]], widen: impl Fn(&[u8; 32]) -> [F32x4; 4]) -> f32 {
-    let [mut s0, mut s1, mut s2, mut s3] = [splat(0.0); 4];
+pub fn dot_sixteen([a, b, c, d]: [F32x4; 4], values: &[Quad; 4]) -> F32x4 {
+    let sum = multiply_add(b, load(&values[1]), mul(a, load(&values[0])));
+    multiply_add(d, load(&values[3]), multiply_add(c, load(&values[2]), sum))
+}
+
+/// The dot product of 16-bit values with floats for as long as `widen` gives any, and how many sixteens that was.
+#[inline(always)]
+pub fn dot_widened(
+    halves: &[[u8; 32]],
+    values: &[[Quad; 4]],
+    widen: impl Fn(&[u8; 32]) -> Option<[F32x4; 4]>,
+) -> (F32x4, usize) {
+    let ([mut s0, mut s1, mut s2, mut s3], mut count) = ([splat(0.0); 4], 0);
     for (halves, values) in halves.iter().zip(values) {
-        let [a, b, c, d] = widen(halves);
+        let Some([a, b, c, d]) = widen(halves) else { break };
         s0 = multiply_add(a, load(&values[0]), s0);
         s1 = multiply_add(b, load(&values[1]), s1);
         s2 = multiply_add(c, load(&values[2]), s2);
         s3 = multiply_add(d, load(&values[3]), s3);
+        count += 1;
     }
-    let [w, x, y, z] = lanes(add(add(s0, s1), add(s2, s3)));
-    (w + x) + (y + z)
+    (add(add(s0, s1), add(s2, s3)), count)
+}
+
+#[inline(always)]
+pub fn sum_lanes(quad: F32x4) -> f32 {
+    let [a, b, c, d] = lanes(quad);
+    (a + b) + (c + d)
 }
 
 /// Quads are added in f32 over short stretches only, so that the error does not grow with the length.

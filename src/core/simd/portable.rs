@@ -1,6 +1,7 @@
 //! The same operations on plain arrays, so that the CPU twins compile and are tested natively too.
 
 use bytemuck::cast;
+use half::f16;
 use std::array::from_fn;
 
 pub type F32x4 = [f32; 4];
@@ -75,6 +76,10 @@ pub fn or(a: F32x4, b: F32x4) -> F32x4 {
     cast(cast::<_, u128>(a) | cast::<_, u128>(b))
 }
 
+pub fn xor(a: F32x4, b: F32x4) -> F32x4 {
+    cast(cast::<_, u128>(a) ^ cast::<_, u128>(b))
+}
+
 pub fn splat_byte(byte: u8) -> F32x4 {
     cast([byte; 16])
 }
@@ -96,7 +101,27 @@ pub fn widen_codes(codes: &[u8; 16]) -> [F32x4; 4] {
     cast(cast::<_, [i8; 16]>(*codes).map(f32::from))
 }
 
+pub fn byte_lifter() -> impl Fn(F32x4) -> [F32x4; 4] {
+    |bytes| widen_codes(&cast(bytes)).map(|codes| mul(codes, splat(16_777_216.0)))
+}
+
 pub fn dot_codes(codes: &[u8; 16], integers: &[F32x4; 2]) -> F32x4 {
     let pairs = cast::<_, [i8; 16]>(*codes).into_iter().zip(cast::<_, [i16; 16]>(*integers));
     [pairs.map(|(code, integer)| f32::from(code) * f32::from(integer)).sum(), 0.0, 0.0, 0.0]
+}
+
+pub struct Widener;
+
+impl Widener {
+    pub fn load() -> Self {
+        Self
+    }
+
+    pub fn normal(&self, halves: &[u8; 32]) -> Option<[F32x4; 4]> {
+        cast::<_, [u16; 16]>(*halves).iter().all(|&bits| f16::from_bits(bits).is_normal()).then(|| self.any(halves))
+    }
+
+    pub fn any(&self, halves: &[u8; 32]) -> [F32x4; 4] {
+        cast(cast::<_, [u16; 16]>(*halves).map(|bits| f16::from_bits(bits).to_f32()))
+    }
 }

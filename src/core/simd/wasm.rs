@@ -3,7 +3,7 @@ use core::arch::wasm32::*;
 pub use core::arch::wasm32::{
     f32x4_abs as abs, f32x4_add as add, f32x4_div as div, f32x4_lt as less, f32x4_mul as mul, f32x4_pmax as max,
     f32x4_splat as splat, f32x4_sub as sub, i32x4_shl as shift_left, u8x16_splat as splat_byte, u8x16_sub as sub_bytes,
-    u32x4_shr as shift_right, v128 as F32x4, v128_and as and, v128_bitselect as select, v128_or as or,
+    u32x4_shr as shift_right, v128 as F32x4, v128_and as and, v128_bitselect as select, v128_or as or, v128_xor as xor,
 };
 
 #[inline(always)]
@@ -66,6 +66,21 @@ pub fn widen_codes(codes: &[u8; 16]) -> [F32x4; 4] {
         f32x4_convert_i32x4(i32x4_extend_low_i16x8(high)),
         f32x4_convert_i32x4(i32x4_extend_high_i16x8(high)),
     ]
+}
+
+/// Gives sixteen signed bytes as floats, times 2²⁴. A byte at the top of its lane needs no sign extension.
+#[inline(always)]
+pub fn byte_lifter() -> impl Fn(F32x4) -> [F32x4; 4] {
+    let places = |first: u32| u32x4_add(u32x4(0, 1 << 24, 2 << 24, 3 << 24), u32x4_splat(first << 24 | 0x80_8080));
+    let [a, b, c, d] = super::in_registers([places(0), places(4), places(8), places(12)]);
+    #[inline(always)]
+    move |bytes| {
+        #[cfg(target_feature = "relaxed-simd")]
+        let lift = |places| f32x4_convert_i32x4(i8x16_relaxed_swizzle(bytes, places));
+        #[cfg(not(target_feature = "relaxed-simd"))]
+        let lift = |places| f32x4_convert_i32x4(i8x16_swizzle(bytes, places));
+        [lift(a), lift(b), lift(c), lift(d)]
+    }
 }
 
 /// Floats that add up to the dot product of sixteen signed bytes with sixteen 16-bit integers.

@@ -44,6 +44,7 @@ for (const [index, dtype] of DTYPES.entries()) {
       { m: 70, k: 512, n: 68 },
       { m: 33, k: 256, n: 35, flipped: true },
       { m: 2, k: 17_152, n: 5 },
+      { m: 1, k: 20_736, n: 3, skipped: 1 },
     ];
     for (const sizes of some(cases, index, backend)) await checkWeights(context, generator(index), { dtype, ...sizes });
   });
@@ -183,6 +184,18 @@ onEachBackend('a NaN spoils only its own row, also under "low"', async (context,
       (await x.matmul(tensor, { transposeB: true, precision }).read()).map(Math.abs),
       [0, Number.NaN, 0].flatMap((value) => Array(4).fill(value)),
     );
+  }
+});
+
+test("one row of any magnitude keeps its precision on the CPU", async () => {
+  const [context, random, sizes] = [await shared("cpu"), generator(9), { m: 5, k: 4160, n: 1 }];
+  for (const dtype of ["q8_0", "q4_0"]) {
+    const { tensor, values } = randomBlocks(context, random, [sizes.m, sizes.k], dtype);
+    for (const exponent of [-110, 59, 61, 110]) {
+      const x = random.floats(sizes.k).map((value) => value * 2 ** exponent);
+      const y = await tensor.matmul(context.tensor(x, [sizes.k])).read();
+      close(y, product(values, x, sizes), `${dtype} 2^${exponent}`, 1e-5, 0);
+    }
   }
 });
 

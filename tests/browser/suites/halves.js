@@ -1,4 +1,4 @@
-import { equal, onEachBackend, rejects, throws } from "../harness.js";
+import { equal, onEachBackend, rejects, shared, test, throws } from "../harness.js";
 import {
   close,
   exact,
@@ -108,4 +108,25 @@ onEachBackend("one row by 16-bit weights, with zeros and subnormals among them",
       close([y[0]], [expected[0]], `${dtype} ${k}, small`, 1e-3, 0);
     }
   }
+});
+
+onEachBackend("every f16 widens exactly, whatever lies beside it", async (context, backend) => {
+  const widen = (bits) => {
+    const [exponent, fraction] = [(bits >> 10) & 31, bits & 1023];
+    const finite = (exponent ? 1024 + fraction : fraction) * 2 ** (Math.max(exponent, 1) - 25);
+    return (bits >> 15 ? -1 : 1) * (exponent < 31 ? finite : fraction ? Number.NaN : 1 / 0);
+  };
+  for (const step of [1, 4099]) {
+    const bits = Uint16Array.from({ length: 65_536 }, (_, at) => at * step);
+    const values = await context.fromBytes(bits, [65_536], F16).read();
+    const isRight = (at) => Object.is(values[at], widen(bits[at])) || (backend !== "cpu" && bits[at] === 0x8000);
+    equal([...bits.filter((_, at) => !isRight(at))], []);
+  }
+});
+
+test("an infinity or a NaN among f16 weights reaches its own result on the CPU", async () => {
+  const [context, weights] = [await shared("cpu"), Array(4 * 64).fill(0.5)];
+  [weights[0], weights[64 + 20], weights[128 + 63]] = [1 / 0, Number.NaN, -1 / 0];
+  const y = context.tensor(weights, [4, 64], F16).matmul(context.tensor(Array(64).fill(2), [64]));
+  equal(await y.read(), [1 / 0, Number.NaN, -1 / 0, 64]);
 });

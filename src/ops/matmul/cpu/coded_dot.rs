@@ -1,9 +1,10 @@
 //! Dot products of a few rows with weights in a block format, which are never widened in memory.
 
-use crate::core::dtype::codes::{Codes, GROUP, RUN, Run, UNPACKED, Unpacked};
+use crate::core::dtype::codes::{Codes, GROUP, Group, Run, UNPACKED, Unpacked};
+use crate::core::dtype::fused_dot;
 use crate::core::error::Result;
 use crate::core::memory::{Reader, zeroed};
-use crate::core::simd::{F32x4, Quad, add, dot, dot_codes, lanes, load, mul, multiply_add, splat, widen_codes};
+use crate::core::simd::{F32x4, add, dot, dot_codes, dot_sixteen, mul, multiply_add, splat, sum_lanes, widen_codes};
 
 /// A group of values, rounded to 8 bits and held in 16.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
@@ -16,6 +17,7 @@ pub struct CodedDot<'a> {
     codes: &'a Codes,
     rows: &'a [f32],
     depth: usize,
+    can_fuse: bool,
     /// Empty at full precision.
     rounded: Vec<Rounded>,
     /// Of each group, for the mins.
@@ -31,20 +33,13 @@ fn round(values: &[f32; GROUP]) -> (Rounded, f32) {
     (Rounded { runs: bytemuck::cast(integers), scale }, f32::from(sum) * scale)
 }
 
-#[inline(always)]
-fn dot_run(codes: &Run, values: &[Quad; RUN / 4]) -> F32x4 {
-    let [a, b, c, d] = widen_codes(codes);
-    let sum = multiply_add(b, load(&values[1]), mul(a, load(&values[0])));
-    multiply_add(d, load(&values[3]), multiply_add(c, load(&values[2]), sum))
-}
-
 /// `runs` gives the dot products of a group's two runs, and what further scales both.
 #[inline(always)]
-fn dot_groups<Group>(
+fn dot_groups<Values>(
     codes: &Codes,
     (stored, unpacked): (&[Run], &Unpacked),
-    groups: &[Group],
-    runs: impl Fn(&[Run; 2], &Group) -> ([F32x4; 2], f32),
+    groups: &[Values],
+    runs: impl Fn(&[Run; 2], &Values) -> ([F32x4; 2], f32),
 ) -> f32 {
     let (mut sum, pairs) = (splat(0.0), stored.as_chunks().0.iter().zip(groups));
     if codes.scales_runs {
@@ -58,14 +53,15 @@ fn dot_groups<Group>(
             sum = multiply_add(add(a, b), splat(shared * scale), sum);
         }
     }
-    let [a, b, c, d] = lanes(sum);
-    (a + b) + (c + d)
+    sum_lanes(sum)
 }
 
 #[inline(never)]
 fn dot_exact(codes: &Codes, unpacked: (&[Run], &Unpacked), values: &[f32]) -> f32 {
-    let groups: &[[[Quad; RUN / 4]; 2]] = bytemuck::cast_slice(values);
-    dot_groups(codes, unpacked, groups, |[a, b], values| ([dot_run(a, &values[0]), dot_run(b, &values[1])], 1.0))
+    let groups: &[Group] = bytemuck::cast_slice(values);
+    dot_groups(codes, unpacked, groups, |[a, b], [first, second]| {
+        ([dot_sixteen(widen_codes(a), first), dot_sixteen(widen_codes(b), second)], 1.0)
+    })
 }
 
 #[inline(never)]
@@ -87,11 +83,15 @@ impl<'a> CodedDot<'a> {
                 sums[index] = values.iter().sum();
             }
         }
-        Ok(Self { codes, rows, depth, rounded, sums, unpacked: bytemuck::Zeroable::zeroed() })
+        let can_fuse = !rounds && rows.len() == depth && fused_dot::takes(rows);
+        Ok(Self { codes, rows, depth, can_fuse, rounded, sums, unpacked: bytemuck::Zeroable::zeroed() })
     }
 
     /// `add` takes a row, and a part of its product with the weights from `start` on.
     pub fn column(&mut self, weights: &Reader, start: usize, add: &mut dyn FnMut(usize, f32)) {
+        if let Some(dot) = self.codes.dot.filter(|_| self.can_fuse) {
+            return add(0, dot(weights.blocks(start, self.depth), bytemuck::cast_slice(self.rows)));
+        }
         for done in (0..self.depth).step_by(UNPACKED) {
             let count = UNPACKED.min(self.depth - done);
             let unpacked = weights.unpack(self.codes, start + done, count, &mut self.unpacked);
