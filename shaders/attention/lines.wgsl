@@ -1,4 +1,4 @@
-// What the two kernels of attention are told. A line is one head of one token.
+// What the kernels of attention are told. A line is one head of one token.
 // import common/grid
 
 // The strides of the four axes of `Params.lines`, and of the positions.

@@ -1,17 +1,15 @@
-// A workgroup takes 8 · ROWS rows of one matrix through its positions, 64 at a time. Both products go through
-// workgroup memory in slices of 16. A team of 16 invocations shares ROWS rows: each member has the scores of every
+// A workgroup takes 64 rows of one matrix through its positions, 64 at a time. Both products go through
+// workgroup memory in slices of 16. A team of 16 invocations shares 8 rows: each member has the scores of every
 // 16th position, and a quad in each 64 columns of the result.
-// import attention/lines
+// import attention/scores
 
 const ROWS = 8u;
-const ROWS_IN_QUAD = 4u;
 const VALUE_QUADS = 1u;
-const ROW_QUADS = ROWS / ROWS_IN_QUAD;
+const ROW_QUADS = 2u;
 const TILE_ROWS = 8u * ROWS;
 // With padding, against bank conflicts.
 const PITCH = 17u;
 const RIGHT_PITCH = 16u * VALUE_QUADS + 1u;
-const MINUS_INFINITY_BITS = 0xff800000u;
 
 // By step, then quad: the queries and then the weights, and the keys and then the values.
 var<workgroup> left: array<vec4f, 16 * PITCH>;
@@ -21,17 +19,6 @@ var<workgroup> peak_keys: array<atomic<u32>, TILE_ROWS>;
 
 var<private> scores: array<vec4f, ROWS>;
 var<private> sums: array<array<vec4f, VALUE_QUADS>, ROWS>;
-
-// Unsigned keys in the order of the floats, from 0 for the lowest.
-fn key_of(value: f32) -> u32 {
-    let bits = bitcast<u32>(value);
-    return (bits ^ (bitcast<u32>(bitcast<i32>(bits) >> 31u) | 0x80000000u)) - 0x800000u;
-}
-
-fn value_of(key: u32) -> f32 {
-    let bits = key + 0x800000u;
-    return bitcast<f32>(bits ^ (bitcast<u32>(bitcast<i32>(~bits) >> 31u) | 0x80000000u));
-}
 
 // Four steps of four lines of the queries or of the keys. Nothing here uses them, which would wait for the loads.
 fn fetch_lines(of_queries: bool, starts: vec4u, depth: u32) -> mat4x4f {
@@ -59,7 +46,7 @@ fn add_scores(lane: u32) {
         let keys = right[step * RIGHT_PITCH + lane % 16u];
         /* unroll */ for (var quad = 0u; quad < ROW_QUADS; quad++) {
             let queries = left[step * PITCH + lane / 16u % 8u + 8u * quad];
-            /* unroll */ for (var e = 0u; e < ROWS_IN_QUAD; e++) {
+            /* unroll */ for (var e = 0u; e < 4u; e++) {
                 scores[4u * quad + e] = fma(vec4f(queries[e]), keys, scores[4u * quad + e]);
             }
         }
@@ -72,7 +59,7 @@ fn add_values(lane: u32) {
             let values = right[step * RIGHT_PITCH + lane % 16u + 16u * j];
             /* unroll */ for (var quad = 0u; quad < ROW_QUADS; quad++) {
                 let weights = left[step * PITCH + lane / 16u % 8u + 8u * quad];
-                /* unroll */ for (var e = 0u; e < ROWS_IN_QUAD; e++) {
+                /* unroll */ for (var e = 0u; e < 4u; e++) {
                     sums[4u * quad + e][j] = fma(vec4f(weights[e]), values, sums[4u * quad + e][j]);
                 }
             }
@@ -84,7 +71,7 @@ fn add_values(lane: u32) {
 fn share(lane: u32, values: array<f32, ROWS>) {
     /* unroll */ for (var quad = 0u; quad < ROW_QUADS; quad++) {
         var four = vec4f();
-        /* unroll */ for (var e = 0u; e < ROWS_IN_QUAD; e++) {
+        /* unroll */ for (var e = 0u; e < 4u; e++) {
             four[e] = values[4u * quad + e];
         }
         left[lane % 16u * PITCH + lane / 16u % 8u + 8u * quad] = four;
@@ -93,12 +80,7 @@ fn share(lane: u32, values: array<f32, ROWS>) {
 
 // Within the tile.
 fn row_of(lane: u32, i: u32) -> u32 {
-    return (lane / 16u % 8u + i / 4u * 8u) * ROWS_IN_QUAD + i % 4u;
-}
-
-// How many of this dispatch's positions a row sees.
-fn horizon(row: u32) -> u32 {
-    return max(params.first_horizon + row / params.lines.z, params.first_position) - params.first_position;
+    return (lane / 16u % 8u + i / 4u * 8u) * 4u + i % 4u;
 }
 
 @compute @workgroup_size(LANES)
@@ -124,7 +106,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     let loads_queries = lane < 64u;
     var starts: vec4u;
     /* unroll */ for (var e = 0u; e < 4u; e++) {
-        starts[e] = start_of(params.q, line_of(matrix, min(corner + lane / 4u % 16u * ROWS_IN_QUAD + e % ROWS_IN_QUAD, rows - 1u)));
+        starts[e] = start_of(params.q, line_of(matrix, min(corner + lane / 4u % 16u * 4u + e, rows - 1u)));
     }
     var peaks: array<f32, ROWS>;
     var totals: array<f32, ROWS>;
@@ -161,7 +143,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
             /* unroll */ for (var i = 0u; i < ROWS; i++) {
                 let row = min(corner + row_of(lane, i), rows - 1u);
                 let mask = mask_quad(start_of(params.mask, line_of(matrix, row)) + min(positions, vec4u(end - 1u)) * params.mask.position);
-                let is_seen = (positions < vec4u(min(end, horizon(row)))) & (bitcast<vec4u>(mask) != vec4u(MINUS_INFINITY_BITS));
+                let is_seen = (positions < vec4u(min(end, horizon(row)))) & !is_masked(mask);
                 scores[i] = select(vec4f(params.minus_infinity), scores[i] + mask, is_seen);
             }
         }
@@ -176,8 +158,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
             let peak = value_of(atomicLoad(&peak_keys[row_of(lane, i)]));
             let kept = fade(peaks[i], peak);
             peaks[i] = peak;
-            // Drivers may assume that floats are finite, so a mask is told by its bits.
-            scores[i] = select(exp(scores[i] - peak), vec4f(), bitcast<vec4u>(scores[i]) == vec4u(MINUS_INFINITY_BITS));
+            scores[i] = select(exp(scores[i] - peak), vec4f(), is_masked(scores[i]));
             totals[i] = fma(totals[i], kept, (scores[i].x + scores[i].y) + (scores[i].z + scores[i].w));
             /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
                 sums[i][j] *= kept;
@@ -217,23 +198,8 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
         }
     }
     /* unroll */ for (var i = 0u; i < ROWS; i++) {
-        let row = corner + row_of(lane, i);
-        let total = team_totals[i / 4u][i % 4u];
-        let at = ((matrix * rows + row) * params.parts + params.first_part + part) * (params.value_size + 2u);
-        if row < rows && params.parts > 1u && col == 0u {
-            partials[at] = peaks[i];
-            partials[at + 1u] = total;
-        }
         /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
-            let count = select(0u, min(params.value_size - col - 64u * j, 4u), row < rows && col + 64u * j < params.value_size);
-            if params.parts > 1u {
-                // An index that is not constant would keep all the sums in memory.
-                /* unroll */ for (var e = 0u; e < 4u; e++) {
-                    if e < count { partials[at + 2u + col + 64u * j + e] = sums[i][j][e]; }
-                }
-            } else if count > 0u {
-                y_store(start_of(params.y, line_of(matrix, row)) + col + 64u * j, 1u, count, sums[i][j] * reciprocal(total));
-            }
+            finish(matrix, corner + row_of(lane, i), part, col + 64u * j, peaks[i], team_totals[i / 4u][i % 4u], sums[i][j]);
         }
     }
 }

@@ -1,19 +1,28 @@
 //! Few tokens leave the device idle, so their positions are cut into parts, which a second dispatch merges.
 
 use super::{Attention, KEYS, MASK, QUERIES, RESULT, VALUES};
+use crate::core::blocks::WORK_PER_ELEMENT;
 use crate::kernel::dispatch::{Access, Dispatch, LANES, Plan, Resource};
 use crate::kernel::{
     profile::Profile,
     uniform::{Padding, uniform},
 };
 use crate::ops::operation::Operands;
-use crate::shaders;
+use crate::shaders::{self, Module};
 
-/// Of a tile of `shaders/attention/tiles.wgsl`.
-const POSITIONS: usize = 64;
+struct Kernel {
+    module: &'static Module,
+    /// What a workgroup takes at a time.
+    rows: usize,
+    positions: usize,
+    /// Workgroups that keep a core busy.
+    on_core: usize,
+}
+
+static TILES: Kernel = Kernel { module: &shaders::ATTENTION_TILES, rows: 64, positions: 64, on_core: 2 };
+static DECODE: Kernel = Kernel { module: &shaders::ATTENTION_DECODE, rows: 4, positions: 128, on_core: 8 };
+const MOST_DECODED_ROWS: usize = 16;
 const VALUE_COLUMNS: usize = 64;
-/// A workgroup takes eight times as many rows as an invocation.
-const TEAMS: usize = 8;
 
 /// The kernels address one leading axis, and the four inner ones.
 const AXES: usize = 5;
@@ -51,8 +60,7 @@ struct Block<'a> {
     attention: &'a Attention,
     starts: Vec<usize>,
     sizes: Vec<usize>,
-    /// Of an invocation.
-    rows: usize,
+    kernel: &'static Kernel,
     value_quads: usize,
 }
 
@@ -69,12 +77,13 @@ impl Block<'_> {
     fn groups(&self) -> usize {
         let [batch, key_heads, group, tokens, _] = self.kernel_sizes();
         let slabs = self.attention.value_size.div_ceil(VALUE_COLUMNS * self.value_quads);
-        batch * key_heads * (group * tokens).div_ceil(TEAMS * self.rows) * slabs
+        batch * key_heads * (group * tokens).div_ceil(self.kernel.rows) * slabs
     }
 
     fn work(&self, positions: usize) -> u64 {
         let depth = self.attention.size + VALUE_COLUMNS * self.value_quads;
-        (self.groups() as u64 * (TEAMS * self.rows * depth) as u64).saturating_mul(positions as u64)
+        (self.groups() as u64 * (self.kernel.rows.max(WORK_PER_ELEMENT as usize) * depth) as u64)
+            .saturating_mul(positions as u64)
     }
 
     fn width(&self, operand: usize) -> usize {
@@ -105,7 +114,7 @@ impl Block<'_> {
         let fits = self.work(self.sizes[last]) <= limits.submit_work
             && self.groups().max(self.lines()) <= limits.max_groups() / parts
             && (parts == 1 || self.scratch_bytes(parts) <= limits.scratch_bytes() as u64);
-        let has_tiles = self.sizes[last - 1] > TEAMS * self.rows;
+        let has_tiles = self.sizes[last - 1] > self.kernel.rows;
         // Tokens go before heads, while they still fill tiles.
         let is_leading = |axis: usize| axis <= self.sizes.len() - AXES;
         axes.next().filter(|_| !fits).map(|axis| if has_tiles && !is_leading(axis) { last - 1 } else { axis })
@@ -151,12 +160,8 @@ impl Block<'_> {
                 Dispatch::new(&shaders::ATTENTION_MERGE, (self.lines() * attention.value_size).div_ceil(LANES), 0);
         } else {
             let groups = self.groups() * positions.div_ceil(part_length).max(1);
-            dispatch = Dispatch::new(&shaders::ATTENTION_TILES, groups, self.work(positions));
-            for (name, value) in
-                [("ROWS", self.rows), ("ROWS_IN_QUAD", self.rows.min(4)), ("VALUE_QUADS", self.value_quads)]
-            {
-                dispatch.shader.set(name, value);
-            }
+            dispatch = Dispatch::new(self.kernel.module, groups, self.work(positions));
+            dispatch.shader.set("VALUE_QUADS", self.value_quads);
             params.q = self.bind(&mut dispatch, operands, "q", QUERIES);
             params.k = self.bind(&mut dispatch, operands, "k", KEYS);
             params.v = self.bind(&mut dispatch, operands, "v", VALUES);
@@ -173,11 +178,12 @@ impl Block<'_> {
 pub fn plan(attention: &Attention, operands: &Operands, gpu: &Profile) -> Plan {
     let ([_, group, tokens, positions], axes) = (attention.inner(), &attention.axes);
     let (last, mut plan) = (axes.len() - 1, Plan::default());
+    let kernel = if group.size * tokens.size <= MOST_DECODED_ROWS { &DECODE } else { &TILES };
     let mut largest = Block {
         attention,
         starts: vec![0; axes.len()],
         sizes: axes.iter().map(|axis| axis.size).collect(),
-        rows: if group.size * tokens.size <= 2 * TEAMS { 1 } else { 8 },
+        kernel,
         value_quads: 1 + usize::from(attention.value_size > VALUE_COLUMNS),
     };
     largest.sizes[..axes.len() - AXES].fill(1);
@@ -185,17 +191,17 @@ pub fn plan(attention: &Attention, operands: &Operands, gpu: &Profile) -> Plan {
     // The parts decide the bits, so they follow from the shape and the limits alone.
     let widest = positions.strides.into_iter().fold(1, usize::max);
     let bindable = (gpu.limits.window_bytes() / 4 / widest).max(1);
-    let to_fill = gpu.cores() * if largest.rows == 1 { 8 } else { 2 } / largest.groups();
+    let to_fill = gpu.cores() * kernel.on_core / largest.groups();
     let most_parts = (gpu.limits.scratch_bytes() / 4 / (attention.value_size + 2)).max(1);
     let brief = (gpu.kind.first_submit_work() * largest.groups() as u64 / largest.work(1)) as usize;
     let part_length = positions.size.div_ceil(to_fill.max(1)).min(brief).max(positions.size.div_ceil(most_parts));
-    let part_length = part_length.max(2 * POSITIONS).next_multiple_of(POSITIONS).min(bindable);
+    let part_length = part_length.max(2 * kernel.positions).next_multiple_of(kernel.positions).min(bindable);
     let parts = positions.size.div_ceil(part_length).max(1);
 
     largest.sizes[last] = positions.size.min(bindable.min(brief).max(part_length) / part_length * part_length);
     while let Some(axis) = largest.axis_to_halve(parts, gpu) {
         let half = largest.sizes[axis].div_ceil(2);
-        largest.sizes[axis] = if half > POSITIONS { half.next_multiple_of(POSITIONS) } else { half };
+        largest.sizes[axis] = if half > TILES.rows { half.next_multiple_of(TILES.rows) } else { half };
     }
     let mut block = largest.clone();
     loop {
