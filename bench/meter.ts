@@ -1,4 +1,4 @@
-// Times any library's compute passes with GPU timestamps, by wrapping the WebGPU objects that it uses.
+// Measures any library's compute passes and buffers, by wrapping the WebGPU objects that it uses.
 
 const MAX_QUERIES = 4096;
 
@@ -67,4 +67,26 @@ export async function meter(body: () => Promise<unknown>): Promise<number> {
   if (passes.size === 0) throw new Error("no compute pass ran");
   const totals = await Promise.all([...passes].map(([device, timestamps]) => total(device, timestamps)));
   return totals.reduce((sum, time) => sum + time);
+}
+
+/** The most bytes at one time in the buffers that `body` makes. */
+export async function peakBytes(body: () => Promise<unknown>): Promise<number> {
+  const [{ createBuffer }, { destroy }] = [GPUDevice.prototype, GPUBuffer.prototype];
+  const made = new Set<GPUBuffer>();
+  let [live, peak] = [0, 0];
+  GPUDevice.prototype.createBuffer = function (descriptor) {
+    const buffer = createBuffer.call(this, descriptor);
+    made.add(buffer);
+    live += buffer.size;
+    peak = Math.max(peak, live);
+    return buffer;
+  };
+  GPUBuffer.prototype.destroy = function () {
+    if (made.delete(this)) live -= this.size;
+    return destroy.call(this);
+  };
+  await body().finally(() => {
+    [GPUDevice.prototype.createBuffer, GPUBuffer.prototype.destroy] = [createBuffer, destroy];
+  });
+  return peak;
 }

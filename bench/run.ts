@@ -58,7 +58,7 @@ function record(row: Row): void {
 
 async function firstResults(): Promise<void> {
   const times = NAMES.map((): number[] => []);
-  for (let round = 0; round < 5; round++) {
+  for (let round = 0; round < 9; round++) {
     for (const [index, name] of NAMES.entries()) {
       await visit<Row>("gpu", `/?first=${name}`, MOUNTS, ({ cells }) => times[index]?.push(Number(cells.time)));
     }

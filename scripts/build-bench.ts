@@ -9,6 +9,7 @@ const PEER_FILES = [
   "onnxruntime-web/dist/ort-wasm-simd-threaded.mjs",
   "onnxruntime-web/dist/ort-wasm-simd-threaded.asyncify.wasm",
   "@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-simd.wasm",
+  "@wllama/wllama/esm/wasm/wllama.wasm",
 ];
 
 await buildLibrary();

@@ -9,6 +9,8 @@ import { fetchModelFile } from "../../examples/page.js";
 import { now } from "../clock.js";
 import { runtime } from "../libraries/ort.js";
 import { context, resident, settle, tunerIdle } from "../libraries/tilemul.js";
+import { loadWllama } from "../libraries/wllama.js";
+import { peakBytes } from "../meter.js";
 import { post } from "../report.js";
 import { median } from "../statistics.js";
 import { timeCall, timeKernel, wake } from "../timing.js";
@@ -70,7 +72,17 @@ export async function generation(): Promise<void> {
       if (run === 0) await tunerIdle(gpu);
       else rates.push((1000 * (times.length - 1)) / (Number(times.at(-1)) - Number(times[0])));
     }
-    await post({ table: "SmolLM2-135M", label: dtype ?? "bf16", cells: { "Tokens a second": median(rates) } });
+    // wllama has no kernels for bf16 on WebGPU.
+    await using peer = await loadWllama(weights, dtype ?? "f16");
+    const peerRates: number[] = [];
+    for (let run = 0; run < 3; run++) {
+      const { ids, rate } = await peer.generate(prompt, 129);
+      // It rounds its activations, so later tokens may differ.
+      if (ids[0] !== expected[0]) throw new Error("wllama's first token differs from the CPU's");
+      peerRates.push(rate);
+    }
+    const cells = { tilemul: median(rates), wllama: median(peerRates), "wllama ran on": peer.isOnGpu ? "GPU" : "CPU" };
+    await post({ table: "SmolLM2-135M, tokens a second", label: dtype ?? "bf16", cells });
   }
 }
 
@@ -134,7 +146,9 @@ export async function reductions(): Promise<void> {
 }
 
 export async function neighbours(): Promise<void> {
-  const [gpu, rows, size] = [await context(), 100_000, 64];
+  // A context of its own, whose pool is empty.
+  using gpu = await createContext({ backend: "webgpu" });
+  const [rows, size] = [100_000, 64];
   const values = randomValues(rows * size, 1);
   using points = gpu.tensor(values, [rows, size]);
   const distance = (row: number) =>
@@ -142,10 +156,12 @@ export async function neighbours(): Promise<void> {
   const nearest = Float64Array.from({ length: rows }, (_, row) => distance(row)).sort();
   await wake();
   const call = async () => (await points.search(points, 15, { metric: "l2" })).values.slice(-15);
-  const tilemul = await timeCall(
-    call,
-    (result) => check(result, (rank) => nearest[rank] as number),
-    () => settle(gpu),
+  const verify = (result: Floats) => check(result, (rank) => nearest[rank] as number);
+  const bytes = await peakBytes(() =>
+    call()
+      .then(() => settle(gpu))
+      .then(call),
   );
-  await post({ table: "The 15 nearest of every point, ms", label: "100,000 × 64", cells: { tilemul } });
+  const cells = { ms: await timeCall(call, verify, () => settle(gpu)), "MiB beyond the table": bytes / 2 ** 20 };
+  await post({ table: "The 15 nearest of every point", label: "100,000 × 64", cells });
 }
