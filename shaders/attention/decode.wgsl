@@ -30,6 +30,27 @@ fn share_scores(lane: u32, queries: vec4u, keys: vec4u) {
     }
 }
 
+// Stores a quad of a row's sums: as the result, or as a part's share of it.
+fn finish(matrix: u32, row: u32, part: u32, col: u32, peak: f32, total: f32, sums: vec4f) {
+    let rows = params.lines.z * params.lines.w;
+    if row >= rows || col >= params.value_size {
+        return;
+    }
+    let count = min(params.value_size - col, 4u);
+    if params.parts == 1u {
+        y_store(start_of(params.y, line_of(matrix, row)) + col, 1u, count, sums * reciprocal(total));
+        return;
+    }
+    let at = partials_of(matrix * rows + row, params.first_part + part);
+    if col == 0u {
+        partials[at] = peak;
+        partials[at + 1u] = total;
+    }
+    /* unroll */ for (var e = 0u; e < 4u; e++) {
+        if e < count { partials[at + 2u + col + e] = sums[e]; }
+    }
+}
+
 @compute @workgroup_size(LANES)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     let group = unfold(grid);

@@ -43,6 +43,10 @@ fn start_of(place: Place, line: vec4u) -> u32 {
     return place.offset + dot(place.lines, line);
 }
 
+fn partials_of(line: u32, part: u32) -> u32 {
+    return (line * params.parts + part) * (params.value_size + 2u);
+}
+
 // What a weight becomes when the peak that it is relative to rises.
 fn fade(earlier: f32, peak: f32) -> f32 {
     return exp(max(earlier - peak, -200.0));

@@ -1,25 +1,35 @@
-// An invocation merges the parts of one value of the result.
+// A team of invocations merges the parts of one value of the result.
 // import attention/lines
+
+const TEAM = 1u;
+const VALUES = LANES / TEAM;
+
+// Each holds a peak, and the total and the sum that are relative to it.
+var<workgroup> shares: array<vec3f, LANES>;
+
+fn merge(one: vec3f, other: vec3f) -> vec3f {
+    let peak = max(one.x, other.x);
+    return vec3f(peak, fade(one.x, peak) * one.yz + fade(other.x, peak) * other.yz);
+}
 
 @compute @workgroup_size(LANES)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-    let index = unfold(grid) * LANES + lane;
-    let line = index / params.value_size;
     let rows = params.lines.z * params.lines.w;
-    if line >= params.lines.x * params.lines.y * rows {
-        return;
+    let count = params.lines.x * params.lines.y * rows * params.value_size;
+    let index = unfold(grid) * VALUES + lane % VALUES;
+    let line = min(index, count - 1u) / params.value_size;
+    let col = index % params.value_size;
+    var merged = vec3f(LOWEST, 0.0, 0.0);
+    for (var part = lane / VALUES; part < params.parts; part += TEAM) {
+        let at = partials_of(line, part);
+        merged = merge(merged, vec3f(partials[at], partials[at + 1u], partials[at + 2u + col]));
     }
-    let pitch = params.value_size + 2u;
-    let first = line * params.parts * pitch;
-    var peak = LOWEST;
-    for (var part = 0u; part < params.parts; part++) {
-        peak = max(peak, partials[first + part * pitch]);
+    for (var half = LANES / 2u; half >= VALUES; half /= 2u) {
+        if lane >= half && lane < 2u * half { shares[lane] = merged; }
+        workgroupBarrier();
+        if lane < half { merged = merge(merged, shares[lane + half]); }
     }
-    var sums = vec2f();
-    for (var part = 0u; part < params.parts; part++) {
-        let at = first + part * pitch;
-        sums += fade(partials[at], peak) * vec2f(partials[at + 1u], partials[at + 2u + index % params.value_size]);
+    if lane < VALUES && index < count {
+        y_store(start_of(params.y, line_of(line / rows, line % rows)) + col, 1u, 1u, vec4f(merged.z * reciprocal(merged.y)));
     }
-    let to = start_of(params.y, line_of(line / rows, line % rows)) + index % params.value_size;
-    y_store(to, 1u, 1u, vec4f(sums.y * reciprocal(sums.x)));
 }

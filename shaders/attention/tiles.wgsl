@@ -198,8 +198,23 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
         }
     }
     /* unroll */ for (var i = 0u; i < ROWS; i++) {
+        let row = corner + row_of(lane, i);
+        let total = team_totals[i / 4u][i % 4u];
+        let at = partials_of(matrix * rows + row, params.first_part + part);
+        if row < rows && params.parts > 1u && col == 0u {
+            partials[at] = peaks[i];
+            partials[at + 1u] = total;
+        }
         /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
-            finish(matrix, corner + row_of(lane, i), part, col + 64u * j, peaks[i], team_totals[i / 4u][i % 4u], sums[i][j]);
+            let count = select(0u, min(params.value_size - col - 64u * j, 4u), row < rows && col + 64u * j < params.value_size);
+            if params.parts > 1u {
+                // An index that is not constant would keep all the sums in memory.
+                /* unroll */ for (var e = 0u; e < 4u; e++) {
+                    if e < count { partials[at + 2u + col + 64u * j + e] = sums[i][j][e]; }
+                }
+            } else if count > 0u {
+                y_store(start_of(params.y, line_of(matrix, row)) + col + 64u * j, 1u, count, sums[i][j] * reciprocal(total));
+            }
         }
     }
 }

@@ -23,6 +23,9 @@ static TILES: Kernel = Kernel { module: &shaders::ATTENTION_TILES, rows: 64, pos
 static DECODE: Kernel = Kernel { module: &shaders::ATTENTION_DECODE, rows: 4, positions: 128, on_core: 8 };
 const MOST_DECODED_ROWS: usize = 16;
 const VALUE_COLUMNS: usize = 64;
+/// One invocation merges this many parts, and a team more.
+const FEW_PARTS: usize = 8;
+const MERGE_TEAM: usize = 32;
 
 /// The kernels address one leading axis, and the four inner ones.
 const AXES: usize = 5;
@@ -62,6 +65,7 @@ struct Block<'a> {
     sizes: Vec<usize>,
     kernel: &'static Kernel,
     value_quads: usize,
+    merge_team: usize,
 }
 
 impl Block<'_> {
@@ -78,6 +82,10 @@ impl Block<'_> {
         let [batch, key_heads, group, tokens, _] = self.kernel_sizes();
         let slabs = self.attention.value_size.div_ceil(VALUE_COLUMNS * self.value_quads);
         batch * key_heads * (group * tokens).div_ceil(self.kernel.rows) * slabs
+    }
+
+    fn merge_groups(&self) -> usize {
+        self.lines().saturating_mul(self.attention.value_size).div_ceil(LANES / self.merge_team)
     }
 
     fn work(&self, positions: usize) -> u64 {
@@ -112,7 +120,8 @@ impl Block<'_> {
             return axes.max_by_key(|&axis| self.reach(operand, axis));
         }
         let fits = self.work(self.sizes[last]) <= limits.submit_work
-            && self.groups().max(self.lines()) <= limits.max_groups() / parts
+            && self.groups() <= limits.max_groups() / parts
+            && (parts == 1 || self.merge_groups() <= limits.max_groups())
             && (parts == 1 || self.scratch_bytes(parts) <= limits.scratch_bytes() as u64);
         let has_tiles = self.sizes[last - 1] > self.kernel.rows;
         // Tokens go before heads, while they still fill tiles.
@@ -156,8 +165,8 @@ impl Block<'_> {
         };
         let mut dispatch;
         if merges {
-            dispatch =
-                Dispatch::new(&shaders::ATTENTION_MERGE, (self.lines() * attention.value_size).div_ceil(LANES), 0);
+            dispatch = Dispatch::new(&shaders::ATTENTION_MERGE, self.merge_groups(), 0);
+            dispatch.shader.set("TEAM", self.merge_team);
         } else {
             let groups = self.groups() * positions.div_ceil(part_length).max(1);
             dispatch = Dispatch::new(self.kernel.module, groups, self.work(positions));
@@ -185,6 +194,7 @@ pub fn plan(attention: &Attention, operands: &Operands, gpu: &Profile) -> Plan {
         sizes: axes.iter().map(|axis| axis.size).collect(),
         kernel,
         value_quads: 1 + usize::from(attention.value_size > VALUE_COLUMNS),
+        merge_team: 1,
     };
     largest.sizes[..axes.len() - AXES].fill(1);
 
@@ -197,6 +207,9 @@ pub fn plan(attention: &Attention, operands: &Operands, gpu: &Profile) -> Plan {
     let part_length = positions.size.div_ceil(to_fill.max(1)).min(brief).max(positions.size.div_ceil(most_parts));
     let part_length = part_length.max(2 * kernel.positions).next_multiple_of(kernel.positions).min(bindable);
     let parts = positions.size.div_ceil(part_length).max(1);
+    if parts > FEW_PARTS && attention.value_size.div_ceil(LANES / MERGE_TEAM) <= gpu.limits.max_groups() {
+        largest.merge_team = MERGE_TEAM;
+    }
 
     largest.sizes[last] = positions.size.min(bindable.min(brief).max(part_length) / part_length * part_length);
     while let Some(axis) = largest.axis_to_halve(parts, gpu) {

@@ -89,6 +89,7 @@ onEachBackend("attention matches f64 for a few tokens against a cache of any dty
     { tokens: 1, positions: 1, size: 1 },
     { tokens: 1, positions: 3001, heads: 9, keyHeads: 3, size: 64, dtype: "f16", causal: true },
     { tokens: 3, positions: 66, heads: 4, keyHeads: 1, size: 128, dtype: "bf16", causal: true, maskShape: [66] },
+    { tokens: 1, positions: 9001, size: 5, scale: 8, maskShape: [9001] },
     { tokens: 5, positions: 700, heads: 2, size: 7, valueSize: 137, causal: true, maskShape: [2, 5, 700], skipped: 1 },
     { tokens: 2, positions: 257, heads: 7, keyHeads: 1, size: 20, valueSize: 3, causal: true, scale: 30 },
     { tokens: 2, positions: 200, heads: 2, size: 32, dtype: "q8_0", queryDtype: "q4_0", batch: [2], keyBatch: [] },
