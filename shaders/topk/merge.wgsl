@@ -1,34 +1,44 @@
-// Merges each row's lists in pairs. An invocation takes one entry, and
-// finds its rank by a binary search of the other list.
+// Merges each row's lists in sets of `ways`. An invocation takes one entry, and finds its rank by a binary search
+// of each other list.
 // import topk/entry
 
-struct Params { rows: u32, lists_in_row: u32, list_length: u32, merged_length: u32 }
+struct Params { rows: u32, lists_in_row: u32, list_length: u32, merged_length: u32, ways: u32 }
 
 @group(0) @binding(earlier_binding) var<storage, read> earlier: array<vec2u>;
+
+// How many of the list at `start` go before the entry. Only padding ties, and the list on the left wins.
+fn count_ahead(start: u32, entry: vec2u, is_left: bool) -> u32 {
+    var low = 0u;
+    var high = params.list_length;
+    while low < high {
+        let middle = (low + high) / 2u;
+        let other = earlier[start + middle];
+        if select(beats(other, entry), !beats(entry, other), is_left) { low = middle + 1u; } else { high = middle; }
+    }
+    return low;
+}
 
 @compute @workgroup_size(LANES)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     let item = unfold(grid) * LANES + lane;
     let size = params.list_length;
-    let pairs = ceil_div(params.lists_in_row, 2u);
-    let pair = item / (2u * size);
-    let row = pair / pairs;
+    let sets = ceil_div(params.lists_in_row, params.ways);
+    let merged = item / (params.ways * size);
+    let row = merged / sets;
     if row >= params.rows { return; }
-    let side = item / size % 2u;
-    let own_list = pair % pairs * 2u + side;
-    let other_list = own_list ^ 1u;
+    let first = merged % sets * params.ways;
+    let present = min(params.ways, params.lists_in_row - first);
+    let start = (row * params.lists_in_row + first) * size;
+    let own = item / size % params.ways;
 
     var entry = PADDING;
-    if own_list < params.lists_in_row { entry = earlier[(row * params.lists_in_row + own_list) * size + item % size]; }
-    var low = 0u;
-    var high = select(0u, size, other_list < params.lists_in_row);
-    while low < high {
-        let middle = (low + high) / 2u;
-        let other = earlier[(row * params.lists_in_row + other_list) * size + middle];
-        // Only padding ties, and the left list wins.
-        let ahead = select(beats(other, entry), !beats(entry, other), side == 1u);
-        if ahead { low = middle + 1u; } else { high = middle; }
+    var rank = own * size + item % size;
+    if own < present {
+        entry = earlier[start + rank];
+        rank = item % size;
+        for (var other = 0u; other < present && rank < params.merged_length; other++) {
+            if other != own { rank += count_ahead(start + other * size, entry, other < own); }
+        }
     }
-    let rank = item % size + low;
-    if rank < params.merged_length { lists[pair * params.merged_length + rank] = entry; }
+    if rank < params.merged_length { lists[merged * params.merged_length + rank] = entry; }
 }

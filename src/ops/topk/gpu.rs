@@ -1,4 +1,4 @@
-//! Workgroups turn stretches of a row into sorted lists, which are merged in pairs until one is left.
+//! Workgroups turn stretches of a row into sorted lists, which are merged until one is left.
 
 use super::{ENTRY_WORDS, FILTER, TopK};
 use crate::core::blocks::WORK_PER_ELEMENT;
@@ -25,7 +25,7 @@ uniform! {
 }
 
 uniform! {
-    struct MergeParams { rows: u32, lists_in_row: u32, list_length: u32, merged_length: u32 }
+    struct MergeParams { rows: u32, lists_in_row: u32, list_length: u32, merged_length: u32, ways: u32 }
 }
 
 fn selects(length: usize, k: usize) -> bool {
@@ -52,8 +52,14 @@ impl Lists {
         (Self { count: cols.div_ceil(stretch), length: topk.k.min(stretch) }, stretch)
     }
 
+    /// How many become one. With short lists, a pass is mostly its launch.
+    fn ways(self) -> usize {
+        self.count.min(if self.length <= MOST_SELECTED { 8 } else { 2 })
+    }
+
     fn merged(self, topk: &TopK) -> Option<Self> {
-        (self.count > 1).then(|| Self { count: self.count.div_ceil(2), length: topk.k.min(2 * self.length) })
+        let ways = self.ways();
+        (ways > 1).then(|| Self { count: self.count.div_ceil(ways), length: topk.k.min(ways * self.length) })
     }
 
     fn bytes(self, topk: &TopK) -> u64 {
@@ -94,14 +100,15 @@ pub fn plan(topk: &TopK, operands: &Operands) -> Plan {
     plan.push(first);
 
     while let Some(merged) = lists.merged(topk) {
-        let entries = height * merged.count * 2 * lists.length;
-        let mut merge =
-            Dispatch::new(&shaders::TOPK_MERGE, entries.div_ceil(LANES), entries as u64 * 2 * WORK_PER_ELEMENT);
+        let entries = height * merged.count * lists.ways() * lists.length;
+        let work = entries as u64 * lists.ways() as u64 * WORK_PER_ELEMENT;
+        let mut merge = Dispatch::new(&shaders::TOPK_MERGE, entries.div_ceil(LANES), work);
         merge.set_params(&MergeParams {
             rows: height as u32,
             lists_in_row: lists.count as u32,
             list_length: lists.length as u32,
             merged_length: merged.length as u32,
+            ways: lists.ways() as u32,
         });
         lists.bind(topk, &mut merge, "earlier", scratch);
         (lists, scratch) = (merged, 1 - scratch);
