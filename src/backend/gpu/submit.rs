@@ -104,7 +104,8 @@ impl Gpu {
         batch.requires(&params.allocated);
         batch.requires(&ledger.allocated);
 
-        // The ledger comes back behind the last read-back, which spares it a map of its own.
+        // The ledger comes back with a read-back, which spares it a map of its own. No chunk is handed over before
+        // it, so it takes the first, and the page copies that while the browser maps the rest.
         let is_audited = batch.wants_audit || self.audit_is_due();
         let is_read = |map: &Map| map.mode == raw::MAP_READ;
         let own_staging = (is_audited && !batch.maps.iter().any(is_read)).then(|| self.staging_for_read(0));
@@ -113,7 +114,7 @@ impl Gpu {
             batch.requires(&staging.allocated);
             batch.maps.push(Map { buffer: Rc::clone(staging), mode: raw::MAP_READ, bytes: 0 });
         }
-        let carrier = batch.maps.iter_mut().rfind(|map| is_read(map)).map(|map| {
+        let carrier = batch.maps.iter_mut().find(|map| is_read(map)).map(|map| {
             let offset = audit_offset(map.bytes);
             map.bytes = offset + LEDGER_BYTES;
             (map.buffer.clone(), offset)
