@@ -52,6 +52,11 @@ impl Call {
         Ok(Self(Rc::new(ArrayCall::new(Box::new(operation), [Some(a), Some(b), None]))))
     }
 
+    #[wasm_bindgen(js_name = firstShader)]
+    pub fn first_shader(&self) -> Option<String> {
+        self.0.first_shader()
+    }
+
     pub fn interrupt(&self) {
         self.0.interrupt();
     }

@@ -60,7 +60,8 @@ export function runAdd(route: Route, a: unknown, b: unknown, given: Options): Pr
 }
 
 async function chooseGpu({ backend, devices, workers, gpuFirst }: Route, call: Call): Promise<OpenDevice | undefined> {
-  if (backend !== "auto") return backend === "webgpu" ? devices.open(true) : undefined;
+  if (backend === "webgpu") return devices.current ?? devices.open(true, call.firstShader());
+  if (backend === "cpu") return undefined;
   if (!gpuFirst && call.isAlwaysCpu()) return undefined;
   const gpu = await devices.open(false).catch(({ message }) => {
     if (devices.fallbacks.latest.at(-1)?.reason !== message) devices.fallbacks.note("webgpu", message);

@@ -52,8 +52,8 @@ export class DeviceManager {
     this.applicationDevice = applicationDevice;
   }
 
-  /** Without `acceptEmulated`, no device is opened on an emulated adapter. */
-  async open(acceptEmulated: boolean): Promise<OpenDevice> {
+  /** Without `acceptEmulated`, no device is opened on an emulated adapter. `firstShader` is compiled at once. */
+  async open(acceptEmulated: boolean, firstShader?: string): Promise<OpenDevice> {
     if (this.current) return this.current;
     const device = this.applicationDevice;
     if (device) {
@@ -63,7 +63,7 @@ export class DeviceManager {
     }
     const adapter = await this.#findAdapter();
     if (!acceptEmulated && isEmulated(adapter.info)) throw unavailable(emulationReason(adapter.info));
-    this.#opening ??= openDevice(adapter, this.fallbacks.note).then(
+    this.#opening ??= openDevice(adapter, this.fallbacks.note, firstShader).then(
       (gpu) => this.#keep(gpu),
       (error) => this.#fail(error),
     );

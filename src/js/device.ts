@@ -2,6 +2,7 @@
 
 import { TilemulError } from "./error.js";
 import { guard } from "./guard.js";
+import { headStart } from "./head-start.js";
 import { watchLoss } from "./loss.js";
 import { type Engine, type Kind, wasm } from "./wasm.js";
 
@@ -96,7 +97,11 @@ export async function requestAdapter(gpu: GPU, powerPreference: GPUPowerPreferen
   return adapter;
 }
 
-export async function openDevice(adapter: GPUAdapter, onFallback: OnFallback): Promise<OpenDevice> {
+export async function openDevice(
+  adapter: GPUAdapter,
+  onFallback: OnFallback,
+  firstShader?: string,
+): Promise<OpenDevice> {
   let device: GPUDevice;
   try {
     device = await adapter.requestDevice({
@@ -106,17 +111,19 @@ export async function openDevice(adapter: GPUAdapter, onFallback: OnFallback): P
   } catch (cause) {
     throw unavailable("WebGPU could not open a device", cause);
   }
-  return adoptDevice(device, adapter.info, onFallback);
+  return adoptDevice(device, adapter.info, onFallback, firstShader);
 }
 
 export async function adoptDevice(
   device: GPUDevice,
   adapter: GPUAdapterInfo | undefined,
   onFallback: OnFallback,
+  firstShader?: string,
 ): Promise<OpenDevice> {
   const kind = kindOfDevice(adapter);
   const tensorCores = hasTensorCores(device.features, adapter);
   const loss = watchLoss(device);
-  const engine = await wasm.Engine.adopt(guard(device, loss.lost), kind, tensorCores, hasIntegerDot(), onFallback);
+  const guarded = guard(device, loss.lost, headStart(device, firstShader));
+  const engine = await wasm.Engine.adopt(guarded, kind, tensorCores, hasIntegerDot(), onFallback);
   return { device, engine, adapter, kind, loss };
 }

@@ -2,6 +2,8 @@
 // through Rust, and either would leave the module unusable. Here an exception is kept and reported by the
 // next error scope that closes, like any other WebGPU error.
 
+import type { Compiler } from "./head-start.js";
+
 type Methods = Record<string, (...args: unknown[]) => unknown>;
 
 /** Stands in for whatever a failed call should have made. */
@@ -9,12 +11,12 @@ export const NOTHING: object = /* @__PURE__ */ Object.freeze({});
 
 const PASS_METHODS = ["setBindGroup", "dispatchWorkgroups", "end"];
 const ENCODER_METHODS = ["copyBufferToBuffer", "clearBuffer", "finish"];
-const DEVICE_METHODS = ["createBuffer", "createBindGroup", "createShaderModule"];
+const DEVICE_METHODS = ["createBuffer", "createBindGroup"];
 
 /** WebGPU takes no view of such a buffer. */
 const isResizable = (buffer: object) => Reflect.get(buffer, "resizable") || Reflect.get(buffer, "growable");
 
-export function guard(device: GPUDevice, lost: Promise<unknown>): object {
+export function guard(device: GPUDevice, lost: Promise<unknown>, compiler: Compiler): object {
   let thrown: { message: string; filter: GPUErrorFilter } | undefined;
   const scopes: { filter: GPUErrorFilter; opened: boolean }[] = [];
 
@@ -60,10 +62,12 @@ export function guard(device: GPUDevice, lost: Promise<unknown>): object {
       onSubmittedWorkDone: () => device.queue.onSubmittedWorkDone(),
     },
     createCommandEncoder: () => guardEncoder(attempt(device, "createCommandEncoder", [])),
+    createShaderModule: (descriptor: GPUShaderModuleDescriptor) =>
+      attempt(compiler, "createShaderModule", [descriptor]),
     createComputePipeline: (descriptor: GPUComputePipelineDescriptor) =>
       guardPipeline(attempt(device, "createComputePipeline", [descriptor])),
     createComputePipelineAsync: (descriptor: GPUComputePipelineDescriptor) =>
-      device.createComputePipelineAsync(descriptor).then(guardPipeline),
+      compiler.createComputePipelineAsync(descriptor).then(guardPipeline),
     pushErrorScope(filter: GPUErrorFilter) {
       scopes.push({ filter, opened: attempt(device, "pushErrorScope", [filter]) !== NOTHING });
     },

@@ -2,7 +2,7 @@
 
 use super::method::{Choice, Method};
 use super::strided::BATCH_AXES;
-use super::tile::{Staging, Tile};
+use super::tile::Tile;
 use super::tuning::Tuning;
 use crate::core::blocks::Budget;
 use crate::core::dtype::PLANE_ALIGNMENT;
@@ -110,6 +110,8 @@ pub struct Profile {
     /// Overrides the choice of matmul kernel, for tests and the benchmark.
     pub forced: Option<Choice>,
     pub tuning: Tuning,
+    /// The router times brief products to judge long ones, so those need a tile of fair speed.
+    pub is_routed: bool,
     /// Kernels that this device gets wrong, or will not compile.
     pub broken: Vec<Method>,
 }
@@ -132,6 +134,7 @@ impl Profile {
             integer_dot: false,
             forced: None,
             tuning: Tuning::default(),
+            is_routed: false,
             broken: Vec::new(),
         }
     }
@@ -148,9 +151,9 @@ impl Profile {
 
     /// One broken tile may be alone in that. Two of one kernel condemn the rest.
     pub fn is_broken(&self, method: Method) -> bool {
-        let in_registers = |tile: Tile| tile.staging() == Staging::Registers;
+        let kernel = |tile: Tile| std::mem::discriminant(&tile.staging());
         let is_related = |other: &&Method| match (method, **other) {
-            (Method::Tiled(tile), Method::Tiled(other)) => in_registers(tile) == in_registers(other),
+            (Method::Tiled(tile), Method::Tiled(other)) => kernel(tile) == kernel(other),
             _ => false,
         };
         self.broken.contains(&method) || self.broken.iter().filter(is_related).count() >= 2

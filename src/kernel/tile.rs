@@ -7,6 +7,8 @@ pub enum Staging {
     Shared { unrolled: usize },
     /// Each invocation reads its own.
     Registers,
+    /// Likewise, with one quad of sums and one step of k at a time.
+    Plain,
 }
 
 /// Only sizes for which the kernels are right can be made.
@@ -21,7 +23,7 @@ impl Tile {
     /// Takes m, n and k of a workgroup, and m and n of an invocation.
     pub const fn new(group: [usize; 3], invocation: [usize; 2], staging: Staging) -> Option<Self> {
         let (tile, [m, n, k], [own_m, own_n]) = (Self { group, invocation, staging }, group, invocation);
-        let one_row = own_m == 1 && matches!(staging, Staging::Shared { .. });
+        let one_row = own_m == 1 && !matches!(staging, Staging::Registers);
         let whole_quads = (own_m.is_multiple_of(4) || one_row) && m.is_multiple_of(4) && own_n.is_multiple_of(4);
         if m * n * k == 0 || !whole_quads || !m.is_multiple_of(own_m) || !n.is_multiple_of(own_n) {
             return None;
@@ -31,6 +33,7 @@ impl Tile {
                 k.is_multiple_of(unrolled) && tile.loads_evenly(m, 1) && tile.loads_evenly(n, 1)
             }
             Staging::Registers => k == 4,
+            Staging::Plain => k == 1 && own_m == 1 && own_n == 4,
         };
         if is_valid { Some(tile) } else { None }
     }
@@ -56,7 +59,7 @@ impl Tile {
     pub fn workgroup_bytes(self) -> usize {
         let [m, n, k] = self.group;
         let panel = |lines: usize| 16 * k * (lines / 4 + (2 * lines / self.lanes()).max(1));
-        if self.staging == Staging::Registers { 0 } else { panel(m) + panel(n) }
+        if let Staging::Shared { .. } = self.staging { panel(m) + panel(n) } else { 0 }
     }
 
     pub fn group(self) -> [usize; 3] {
@@ -77,6 +80,7 @@ impl Tile {
             Staging::Shared { unrolled } if unrolled < k => "-rolled",
             Staging::Shared { .. } => "",
             Staging::Registers => "-registers",
+            Staging::Plain => "-plain",
         };
         format!("tiled-{m}x{n}x{k}-{own_m}x{own_n}{kind}")
     }

@@ -115,7 +115,11 @@ pub fn plan(block: Matmul, schedule: Schedule, tile: Tile, operands: &Operands, 
 /// The dispatch for one part of k, and how it reads `A` and `B`.
 fn tiled(product: &Strided, tile: Tile, columns: Access) -> (Dispatch, [Access; 2]) {
     let ([m, n, k], [own_m, own_n], axes) = (tile.group(), tile.invocation(), product.layout.mnk());
-    let kernel = if tile.staging() == Staging::Registers { &shaders::MATMUL_REGISTERS } else { &shaders::MATMUL_TILED };
+    let kernel = match tile.staging() {
+        Staging::Shared { .. } => &shaders::MATMUL_TILED,
+        Staging::Registers => &shaders::MATMUL_REGISTERS,
+        Staging::Plain => &shaders::MATMUL_PLAIN,
+    };
     let mut dispatch = Dispatch::new(kernel, tiles::groups(tile, &product.layout), 0);
     let shader = &mut dispatch.shader;
     for (name, value) in [("TILE_M", m), ("TILE_N", n), ("TILE_K", k), ("THREAD_M", own_m), ("THREAD_N", own_n)] {
@@ -125,6 +129,8 @@ fn tiled(product: &Strided, tile: Tile, columns: Access) -> (Dispatch, [Access; 
         shader.set("UNROLLED_K", unrolled);
         shader.set("ROWS_IN_QUAD", own_m.min(4));
         shader.set("SHALLOW", (axes[2].size < k).into());
+    } else if tile.staging() == Staging::Plain {
+        return (dispatch, [Access::Elements, columns]);
     }
 
     let mut accesses = [product.access_along(A, M), columns];

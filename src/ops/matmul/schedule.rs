@@ -32,7 +32,7 @@ pub fn methods(gpu: &Profile) -> impl Iterator<Item = Method> {
         .into_iter()
         .chain(gemv)
         .chain(runs)
-        .chain(tiles::candidates(gpu).map(Method::Tiled))
+        .chain(tiles::working(gpu).map(Method::Tiled))
 }
 
 pub fn gemv_groups(team: usize, few_rows: &Layout) -> usize {
@@ -97,7 +97,7 @@ fn choose(block: &Layout, product: &Matmul, gpu: &Profile) -> Schedule {
         _ if can_round && gpu.kind != Kind::Emulated && integer::pays(block, gpu) => {
             whole(Order::Integer { transposed })
         }
-        _ if tiles::candidates(gpu).next().is_none() => whole(Order::Simple),
+        _ if tiles::working(gpu).next().is_none() => whole(Order::Simple),
         _ if k < LEAST_SPLIT_DEPTH => whole(Order::Tiled),
         _ => split(Order::Tiled, tiled_splits(block, gpu)),
     }

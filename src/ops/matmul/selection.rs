@@ -8,7 +8,8 @@ use crate::kernel::profile::Profile;
 use crate::kernel::tile::Tile;
 use crate::ops::operation::Operands;
 
-/// Up to this many multiply-adds, a first call is over sooner on the tile that compiles soonest.
+/// Up to these many multiply-adds, a first call is over sooner on the plain tile, and on the quick one.
+const VERY_BRIEF: u64 = 1 << 25;
 const BRIEF: u64 = 1 << 27;
 
 /// Keeps the leading bits.
@@ -50,7 +51,8 @@ pub fn settled(key: u32, gpu: &Profile) -> Option<Tile> {
 pub fn default(product: &Matmul, schedule: Schedule, gpu: &Profile) -> Tile {
     let tuned = gpu.tuning.cores.is_some();
     if !tuned && product.layout.multiply_adds() <= BRIEF {
-        return tiles::quickest(gpu);
+        let is_plain = product.layout.multiply_adds() <= VERY_BRIEF && !gpu.is_routed && gpu.fits(tiles::PLAIN);
+        return if is_plain { tiles::PLAIN } else { tiles::quickest(gpu) };
     }
     let modest = |tile: &Tile| tile.lanes() <= LANES && tile.invocation()[0] * tile.invocation()[1] <= 32;
     let mut ranked = tiles::ranked(&product.layout, schedule.split_length, gpu).into_iter().map(|(tile, _)| tile);

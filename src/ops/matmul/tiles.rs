@@ -13,12 +13,14 @@ const fn in_registers([m, n, own_m, own_n]: [usize; 4]) -> Tile {
     Tile::new([m, n, 4], [own_m, own_n], Staging::Registers).unwrap()
 }
 
-/// Compiles soonest, and is passable everywhere.
+/// Only for a first call, and when every other tile is broken.
+pub const PLAIN: Tile = Tile::new([8, 32, 1], [1, 4], Staging::Plain).unwrap();
+/// Compiles soon, and is passable everywhere.
 pub const QUICK: Tile = in_registers([32, 32, 4, 4]);
 pub const MIDDLING: Tile = shared([64, 64, 16, 8, 4], 16);
 
 /// The later ones compile sooner.
-pub const TILES: [Tile; 16] = [
+pub const TILES: [Tile; 17] = [
     // These two need more than the default limits.
     shared([128, 128, 16, 16, 8], 16),
     shared([128, 128, 16, 8, 8], 16),
@@ -36,6 +38,7 @@ pub const TILES: [Tile; 16] = [
     shared([32, 32, 8, 4, 4], 1),
     in_registers([64, 64, 8, 8]),
     QUICK,
+    PLAIN,
 ];
 
 // Times are in multiply-adds of one core.
@@ -53,13 +56,18 @@ pub fn suits_other_gpus(tile: Tile) -> bool {
     tile.staging() != Staging::Shared { unrolled: tile.group()[2] }
 }
 
-pub fn candidates(gpu: &Profile) -> impl Iterator<Item = Tile> {
+pub fn working(gpu: &Profile) -> impl Iterator<Item = Tile> {
     TILES.iter().copied().filter(|&tile| gpu.fits(tile))
 }
 
-/// The one that compiles soonest, of those that work.
+/// Those that are worth timing.
+pub fn candidates(gpu: &Profile) -> impl Iterator<Item = Tile> {
+    working(gpu).filter(|&tile| tile != PLAIN)
+}
+
+/// The candidate that compiles soonest.
 pub fn quickest(gpu: &Profile) -> Tile {
-    candidates(gpu).last().unwrap_or(QUICK)
+    candidates(gpu).last().unwrap_or(PLAIN)
 }
 
 pub fn groups(tile: Tile, layout: &Layout) -> usize {

@@ -31,6 +31,7 @@ async fn time(call: &ArrayCall, gpu: Option<&Rc<Gpu>>) -> Result<f64> {
 }
 
 pub async fn calibrate(gpu: &Rc<Gpu>) -> Result<Router> {
+    gpu.profile.borrow_mut().is_routed = true;
     let mut probes = Vec::new();
     for [m, k, n] in CPU_PROBES.into_iter().chain(GPU_PROBES) {
         let product = ArrayMatmul { batch: 1, m, k, n, gemm: Gemm::default() }.product(None, None, None)?;

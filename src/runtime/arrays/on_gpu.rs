@@ -5,10 +5,20 @@ use crate::core::error::Result;
 use crate::core::layout::OUTPUT;
 use crate::core::ranges::CopyRanges;
 use crate::host::{Completion, ReadbackTarget};
+use crate::kernel::profile::{Kind, Profile};
 use crate::ops::operation::Operands;
 use std::rc::Rc;
 
 impl ArrayCall {
+    /// The shader that this call is likely to need first, on a GPU that has yet to open.
+    pub fn first_shader(&self) -> Option<String> {
+        let gpu = Profile::new(Kind::Computer);
+        let (blocks, whole) = self.gpu_blocks(&gpu);
+        let block = blocks.iter().next()?;
+        let plan = packed_block(&*whole, &block).plan(&Operands::packed(&block.layout), &gpu);
+        plan.dispatches.first()?.shader.source()
+    }
+
     pub(super) async fn run_on_gpu(&self, gpu: &Rc<Gpu>, attempt: &Attempt<'_>) -> Result {
         let (blocks, whole) = self.gpu_blocks(&gpu.profile.borrow());
         if blocks.count() == 0 {

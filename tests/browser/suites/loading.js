@@ -19,6 +19,26 @@ test("importing does nothing, and two first calls share one module and one devic
   assert(navigator === navigatorBefore && Window === windowBefore, "the globals must be as they were");
 });
 
+test("a first call's shader compiles while the device is set up, once, and again if that fails", async () => {
+  const [ones, options] = [new Float32Array(900).fill(1), { m: 30, k: 30, n: 30, backend: "webgpu" }];
+  const [buffers, compiles] = [spy(GPUDevice.prototype, "createBuffer"), []];
+  patch(GPUDevice.prototype, "createComputePipelineAsync", (original, descriptor) => {
+    compiles.push(buffers.length);
+    return original(descriptor);
+  });
+  equal((await (await freshModule()).matmul(ones, ones, options)).at(-1), 30);
+  equal(compiles, [0]);
+
+  const refuse = () => {
+    throw new Error("refused");
+  };
+  patchOnce(GPUDevice.prototype, "createComputePipelineAsync", refuse);
+  const { matmul } = await freshModule();
+  const error = await matmul(ones, ones, options).catch((error) => error);
+  equal([error.code, /refused/.test(error.message)], ["GPU_ERROR", true]);
+  equal((await matmul(ones, ones, options)).at(-1), 30);
+});
+
 test("tiny products and adds wait for no device", async () => {
   const adapters = spy(GPU.prototype, "requestAdapter");
   const { add, matmul } = await freshModule();

@@ -62,7 +62,8 @@ function miscompile(mark) {
 const KERNELS = [
   ["the simple kernel", /var sums = vec4f\(\);\nfor \(var depth/, { m: 5, k: 3, n: 7 }],
   ["GEMV", /const ROWS =/, { m: 1, k: 100, n: 70 }],
-  ["the tiles in registers", /fn multiply\(steps/, { m: 30, k: 30, n: 30 }],
+  ["the plain tile", /var sum = vec4f/, { m: 30, k: 30, n: 30 }],
+  ["the tiles in registers", /fn multiply\(steps/, { m: 330, k: 330, n: 330 }],
   ["the sum of a split k", /partials/, { m: 12, k: 5000, n: 12 }],
 ];
 
