@@ -12,6 +12,13 @@ pub struct CopyRanges {
     outer: Vec<(usize, usize)>,
 }
 
+/// The runs along the innermost axis outside them.
+pub struct Strip {
+    pub length: usize,
+    pub stride: usize,
+    pub count: usize,
+}
+
 /// The axes along which an operand varies, innermost first.
 fn by_stride(layout: &Layout, operand: usize) -> Vec<usize> {
     let stride = |axis: usize| layout.axes[axis].strides[operand];
@@ -46,6 +53,17 @@ impl CopyRanges {
 
     pub fn elements(&self) -> usize {
         self.count() * self.length
+    }
+
+    pub fn strip(&self) -> Strip {
+        let (count, stride) = self.outer.first().copied().unwrap_or((1, 0));
+        Strip { length: self.length, stride, count }
+    }
+
+    /// Where each strip starts in the dense copy, and in the array.
+    pub fn strips(&self) -> impl Iterator<Item = (usize, usize)> {
+        let starts = (0..self.elements()).step_by((self.length * self.strip().count).max(1));
+        starts.flat_map(|at| self.within(at..at + 1).next().map(|(_, start)| (at, start)))
     }
 
     /// For a range of the dense copy: each stretch's place in that range, and its start in the array.

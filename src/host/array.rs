@@ -96,6 +96,10 @@ impl HostArray {
         if self.array.length() >= self.len { Ok(&self.array) } else { Err(self.changed()) }
     }
 
+    pub(super) fn checked(&self) -> Result<&JsValue> {
+        self.intact().map(|_| self.as_js())
+    }
+
     fn changed(&self) -> Error {
         error!(InvalidArgument, "{} must stay intact until the call settles, but was detached or shrunk", self.name)
     }

@@ -1,6 +1,8 @@
 //! The pool of `src/js/workers.ts`.
 
 use super::HostArray;
+use crate::core::error::Result;
+use crate::core::ranges::{CopyRanges, Strip};
 use js_sys::Promise;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
@@ -25,6 +27,18 @@ extern "C" {
     pub fn is_dead(this: &Worker) -> bool;
     #[wasm_bindgen(method, js_name = buffer)]
     fn raw_buffer(this: &Worker, words: usize) -> JsValue;
+    #[wasm_bindgen(method, js_name = copyRuns)]
+    fn copy_runs(
+        this: &Worker,
+        from: &JsValue,
+        start: usize,
+        stride: usize,
+        to: &JsValue,
+        at: usize,
+        pitch: usize,
+        length: usize,
+        count: usize,
+    );
     /// The reply holds the first `results` sums.
     #[wasm_bindgen(method)]
     pub fn send(this: &Worker, job: &JsValue, words: usize, results: usize);
@@ -45,6 +59,23 @@ impl Worker {
     /// To fill and send. With no memory for one, the worker dies.
     pub fn buffer(&self, words: usize) -> Option<HostArray> {
         HostArray::optional("a job", self.raw_buffer(words))
+    }
+
+    /// Fills part of a job with a dense copy of some runs of an array.
+    pub fn gather(&self, array: &HostArray, ranges: &CopyRanges, job: &HostArray) -> Result {
+        let (array, Strip { length, stride, count }) = (array.checked()?, ranges.strip());
+        for (at, start) in ranges.strips() {
+            self.copy_runs(array, start, stride, job.as_js(), at, length, length, count);
+        }
+        Ok(())
+    }
+
+    pub fn scatter(&self, reply: &HostArray, ranges: &CopyRanges, array: &HostArray) -> Result {
+        let (array, Strip { length, stride, count }) = (array.checked()?, ranges.strip());
+        for (at, start) in ranges.strips() {
+            self.copy_runs(reply.as_js(), at, length, array, start, stride, length, count);
+        }
+        Ok(())
     }
 
     /// The next reply, which lasts until `buffer` is called.

@@ -84,6 +84,21 @@ export class Helper {
     }
   }
 
+  /** From the wasm module, each run would cost as much in calls as in copying. */
+  copyRuns(
+    from: Floats,
+    start: number,
+    stride: number,
+    to: Floats,
+    at: number,
+    pitch: number,
+    length: number,
+    count: number,
+  ): void {
+    for (let run = 0; run < count; run++, start += stride, at += pitch)
+      to.set(from.subarray(start, start + length), at);
+  }
+
   send(job: Floats, words: number, results: number): void {
     this.ask({ job, words, results }, job.buffer);
   }

@@ -8,7 +8,7 @@ use crate::core::dtype::Operand;
 use crate::core::error::{Result, stopped};
 use crate::core::memory::{LINE, Reader, Writer};
 use crate::core::ranges::CopyRanges;
-use crate::host::{Completion, HostArray, Workers};
+use crate::host::{Completion, HostArray, Worker, Workers};
 use crate::ops::matmul::cpu::blocks::{cut, is_shareable};
 use crate::ops::matmul::{Matmul, is_gemv};
 use crate::ops::operation::Operation;
@@ -74,7 +74,7 @@ struct InPlace<'a> {
 }
 
 impl Store for InPlace<'_> {
-    fn gather(&self, input: usize, ranges: &CopyRanges, to: &HostArray) -> Result {
+    fn gather(&self, _: &Worker, input: usize, ranges: &CopyRanges, to: &HostArray) -> Result {
         let Some((operand, words)) = &self.run.inputs[input] else { return Ok(()) };
         let (words, mut spare) = (words.values()?.borrow(), [0.0; LINE]);
         let reader = Reader::new(*operand, &words);
@@ -86,7 +86,7 @@ impl Store for InPlace<'_> {
         Ok(())
     }
 
-    fn scatter(&self, ranges: &CopyRanges, from: &HostArray) -> Result {
+    fn scatter(&self, _: &Worker, ranges: &CopyRanges, from: &HostArray) -> Result {
         let (operand, words) = &self.run.output;
         let result = &mut words.values()?.borrow_mut()[operand.offset..];
         ranges

@@ -19,8 +19,8 @@ const IN_FLIGHT: usize = 2;
 /// Where an operation's operands lie.
 pub trait Store {
     /// Fills `to` with a dense copy of part of an input.
-    fn gather(&self, input: usize, ranges: &CopyRanges, to: &HostArray) -> Result;
-    fn scatter(&self, ranges: &CopyRanges, from: &HostArray) -> Result;
+    fn gather(&self, worker: &Worker, input: usize, ranges: &CopyRanges, to: &HostArray) -> Result;
+    fn scatter(&self, worker: &Worker, ranges: &CopyRanges, from: &HostArray) -> Result;
     /// On this thread, which takes the blocks of a tile in order, and one tile at a time.
     fn compute(&mut self, block: Block) -> Result;
     /// Makes a little of the result ready while this thread waits. Returns whether there was any to do.
@@ -52,7 +52,7 @@ fn send(worker: &Worker, product: &Matmul, block: Block, store: &dyn Store) -> R
     let mut words = HEADER_WORDS;
     for input in (0..OUTPUT).filter(|&input| block.layout.offsets[input].is_some()) {
         let ranges = CopyRanges::of(&block.layout, input);
-        store.gather(input, &ranges, &job.part(words..words + ranges.elements())?)?;
+        store.gather(worker, input, &ranges, &job.part(words..words + ranges.elements())?)?;
         words += ranges.elements();
     }
     worker.send(job.as_js(), words, if block.last { block.layout.outputs() } else { 0 });
@@ -126,7 +126,7 @@ impl Sharing<'_> {
             let Some(reply) = lane.worker.receive() else { continue };
             let block = self.blocks.block(lane.sent.remove(0));
             if block.last {
-                store.scatter(&CopyRanges::of(&block.layout, OUTPUT), &reply)?;
+                store.scatter(&lane.worker, &CopyRanges::of(&block.layout, OUTPUT), &reply)?;
             }
             self.done += 1;
             return Ok(true);

@@ -6,7 +6,7 @@ use crate::core::error::Result;
 use crate::core::layout::{Layout, OUTPUT};
 use crate::core::memory::{Reader, Writer, zeroed};
 use crate::core::ranges::CopyRanges;
-use crate::host::{HostArray, Workers};
+use crate::host::{HostArray, Worker, Workers};
 use crate::ops::operation::Streamable;
 use std::cell::Cell;
 
@@ -28,13 +28,13 @@ struct Arrays<'a> {
 }
 
 impl Store for Arrays<'_> {
-    fn gather(&self, input: usize, ranges: &CopyRanges, to: &HostArray) -> Result {
-        self.call.inputs[input].iter().try_for_each(|array| array.gather_to(ranges, 0..ranges.elements(), to))
+    fn gather(&self, worker: &Worker, input: usize, ranges: &CopyRanges, to: &HostArray) -> Result {
+        self.call.inputs[input].iter().try_for_each(|array| worker.gather(array, ranges, to))
     }
 
-    fn scatter(&self, ranges: &CopyRanges, from: &HostArray) -> Result {
+    fn scatter(&self, worker: &Worker, ranges: &CopyRanges, from: &HostArray) -> Result {
         self.touched.set(usize::MAX);
-        self.out.scatter_from(ranges, 0..ranges.elements(), from)
+        worker.scatter(from, ranges, &self.out)
     }
 
     fn compute(&mut self, block: Block) -> Result {
