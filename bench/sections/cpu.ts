@@ -6,8 +6,7 @@ import { NAMES, type Name } from "../libraries/library.js";
 import { open } from "../libraries/open.js";
 import { blockProduct } from "../libraries/ort.js";
 import { type Cells, compare, post } from "../report.js";
-import { median } from "../statistics.js";
-import { roundTripTime, timeCall } from "../timing.js";
+import { inTurns, roundTripTime, timeCall } from "../timing.js";
 import { cube, inputsFor, nameOf, type Product, product, randomValues } from "../work.js";
 import { verifyLinear } from "./weights.js";
 
@@ -19,19 +18,16 @@ function pretendCores(value: number): void {
   if (value === 1) Reflect.deleteProperty(globalThis, "SharedArrayBuffer");
 }
 
-/** In turns, since the state of the heap and the machine's other work change the time of a page fault. */
-async function inTurns(names: readonly Name[], work: Product): Promise<Cells> {
-  const [inputs, times] = [inputsFor(work), new Map(names.map((name) => [name, [] as number[]]))];
-  for (let round = 0; round < (work.m < 2048 ? 3 : 1); round++) {
-    for (const [name, own] of times) own.push(await roundTripTime(await open(name, "cpu"), work, inputs));
-  }
-  return compare(async (name) => median(times.get(name) ?? []), names);
+async function race(names: readonly Name[], work: Product): Promise<Cells> {
+  const inputs = inputsFor(work);
+  const times = await inTurns(names.map((name) => async () => roundTripTime(await open(name, "cpu"), work, inputs)));
+  return compare(async (name) => Number(times[names.indexOf(name)]), names);
 }
 
 export async function cpu(): Promise<void> {
   pretendCores(1);
   for (const work of [cube(256), cube(1024)]) {
-    await post({ table: "One CPU thread, ms", label: nameOf(work), cells: await inTurns(NAMES, work) });
+    await post({ table: "One CPU thread, ms", label: nameOf(work), cells: await race(NAMES, work) });
   }
   const [work, context] = [product(1, 4096, 4096), await createContext({ backend: "cpu" })];
   const [x, values] = [randomValues(work.k, 0), randomValues(work.k * work.n, 1)];
@@ -58,7 +54,7 @@ export async function cpu(): Promise<void> {
 export async function threads(): Promise<void> {
   pretendCores(8);
   for (const work of THREADED) {
-    await post({ table: EIGHT_THREADS, label: nameOf(work), cells: await inTurns(["tilemul", "ORT", "jax-js"], work) });
+    await post({ table: EIGHT_THREADS, label: nameOf(work), cells: await race(["tilemul", "ORT", "jax-js"], work) });
   }
 }
 
@@ -78,7 +74,7 @@ async function longestStall(work: () => Promise<unknown>): Promise<number> {
 export async function unisolated(): Promise<void> {
   pretendCores(8);
   for (const work of THREADED) {
-    const { tilemul = 0 } = await inTurns(["tilemul"], work);
+    const { tilemul = 0 } = await race(["tilemul"], work);
     await post({ table: EIGHT_THREADS, label: nameOf(work), cells: { "tilemul, not isolated": tilemul } });
   }
   const [work, context] = [cube(2048), await createContext({ backend: "cpu" })];

@@ -13,7 +13,7 @@ import { loadWllama } from "../libraries/wllama.js";
 import { peakBytes } from "../meter.js";
 import { post } from "../report.js";
 import { median } from "../statistics.js";
-import { timeCall, timeKernel, wake } from "../timing.js";
+import { inTurns, timeCall, timeKernel, wake } from "../timing.js";
 import { check, type Floats, generator, randomValues } from "../work.js";
 
 const tokenIds = (count: number, next: () => number) =>
@@ -41,7 +41,10 @@ export async function encoder(): Promise<void> {
     const expected = await peer();
     const verify = (result: Floats) => check(result, (index) => expected[index] as number);
     const call = () => gpu.scope(() => own.hiddenStates(sentences).read());
-    const [tilemul, ORT] = [await timeCall(call, verify, () => tunerIdle(gpu)), await timeCall(peer, verify)];
+    const [tilemul = 0, ORT = 0] = await inTurns([
+      () => timeCall(call, verify, () => tunerIdle(gpu)),
+      () => timeCall(peer, verify),
+    ]);
     await post({
       table: "all-MiniLM-L6-v2, ms",
       label: `${count} × ${tokens} tokens`,

@@ -1,10 +1,9 @@
 // tilemul against itself.
 
-import { createContext, type GemmOptions, type Tensor } from "tilemul";
+import { type Context, createContext, type GemmOptions, type Tensor } from "tilemul";
 import { call, context, resident, settle, upload } from "../libraries/tilemul.js";
 import { type Cells, post } from "../report.js";
-import { median } from "../statistics.js";
-import { kernelTime, timeCall, timeKernel, verifier } from "../timing.js";
+import { inTurns, kernelTime, timeCall, timeKernel, verifier } from "../timing.js";
 import { check, cube, expectedAt, inputsFor, nameOf, type Pair, product, randomValues, type Work } from "../work.js";
 
 export async function options(): Promise<void> {
@@ -90,14 +89,12 @@ export async function routing(): Promise<void> {
 export async function prepared(): Promise<void> {
   const contexts = await Promise.all([undefined, 1].map((threads) => createContext({ backend: "webgpu", threads })));
   for (const work of [cube(2048), cube(4096)]) {
-    const [inputs, times] = [inputsFor(work), contexts.map((): number[] => [])];
-    for (let round = 0; round < 3; round++) {
-      for (const [index, gpu] of contexts.entries()) {
-        const run = () => gpu.matmul(...inputs, { m: work.m, k: work.k, n: work.n });
-        times[index]?.push(await timeCall(run, verifier(work, inputs), () => settle(gpu)));
-      }
-    }
-    const [helped = 0, alone = 0] = times.map(median);
+    const inputs = inputsFor(work);
+    const time = (gpu: Context) => {
+      const run = () => gpu.matmul(...inputs, { m: work.m, k: work.k, n: work.n });
+      return timeCall(run, verifier(work, inputs), () => settle(gpu));
+    };
+    const [helped = 0, alone = 0] = await inTurns(contexts.map((gpu) => () => time(gpu)));
     await post({
       table: "A worker's help: round trip, ms",
       label: nameOf(work),
