@@ -19,24 +19,37 @@ test("importing does nothing, and two first calls share one module and one devic
   assert(navigator === navigatorBefore && Window === windowBefore, "the globals must be as they were");
 });
 
-test("a first call's shader compiles while the device is set up, once, and again if that fails", async () => {
-  const [ones, options] = [new Float32Array(900).fill(1), { m: 30, k: 30, n: 30, backend: "webgpu" }];
-  const [buffers, compiles] = [spy(GPUDevice.prototype, "createBuffer"), []];
-  patch(GPUDevice.prototype, "createComputePipelineAsync", (original, descriptor) => {
-    compiles.push(buffers.length);
-    return original(descriptor);
+/** A first call, on a device that `prepare` has seen. Other devices may have tuners at work. */
+async function firstCall(prepare) {
+  patchOnce(GPUAdapter.prototype, "requestDevice", async (original, descriptor) => {
+    const device = await original(descriptor);
+    prepare(device);
+    return device;
   });
-  equal((await (await freshModule()).matmul(ones, ones, options)).at(-1), 30);
-  equal(compiles, [0]);
+  const [{ matmul }, ones] = [await freshModule(), new Float32Array(900).fill(1)];
+  return () => matmul(ones, ones, { m: 30, k: 30, n: 30, backend: "webgpu" });
+}
 
-  const refuse = () => {
-    throw new Error("refused");
-  };
-  patchOnce(GPUDevice.prototype, "createComputePipelineAsync", refuse);
-  const { matmul } = await freshModule();
-  const error = await matmul(ones, ones, options).catch((error) => error);
-  equal([error.code, /refused/.test(error.message)], ["GPU_ERROR", true]);
-  equal((await matmul(ones, ones, options)).at(-1), 30);
+test("a first call's shader is compiled once, before the device is set up", async () => {
+  const buffersBefore = [];
+  const call = await firstCall((device) => {
+    const buffers = spy(device, "createBuffer");
+    patch(device, "createShaderModule", (original, descriptor) => {
+      if (/var sum = vec4f/.test(descriptor.code)) buffersBefore.push(buffers.length);
+      return original(descriptor);
+    });
+  });
+  equal([(await call()).at(-1), buffersBefore], [30, [0]]);
+});
+
+test("when that compilation fails, the call says why and the next one works", async () => {
+  const call = await firstCall((device) =>
+    patchOnce(device, "createComputePipelineAsync", () => {
+      throw new Error("refused");
+    }),
+  );
+  assert(/^GPU_ERROR .*refused/.test(await failureOf(call())));
+  equal((await call()).at(-1), 30);
 });
 
 test("tiny products and adds wait for no device", async () => {
