@@ -103,9 +103,9 @@ impl Format {
 
     /// The bytes of the blocks that hold `count` values from `start`.
     pub fn blocks<'a>(&self, planes: &Planes<'a>, start: usize, count: usize) -> Planes<'a> {
-        let (first, end, mut blocks) = (start / self.block, (start + count).div_ceil(self.block), *planes);
+        let (Range { start, end }, mut blocks) = (self.blocks_holding(start..start + count), *planes);
         for (plane, bytes) in blocks.iter_mut().zip(self.planes) {
-            *plane = &plane[first * bytes..end * bytes];
+            *plane = &plane[start * bytes..end * bytes];
         }
         blocks
     }
@@ -166,8 +166,13 @@ impl Format {
         let blocks = capacity.div_ceil(self.block);
         let start: usize =
             self.planes[..plane].iter().map(|bytes| (blocks * bytes).next_multiple_of(PLANE_ALIGNMENT)).sum();
-        let bytes = self.planes[plane];
-        start + elements.start / self.block * bytes..start + elements.end.div_ceil(self.block) * bytes
+        let (held, bytes) = (self.blocks_holding(elements), self.planes[plane]);
+        start + held.start * bytes..start + held.end * bytes
+    }
+
+    #[inline(always)]
+    fn blocks_holding(&self, elements: Range<usize>) -> Range<usize> {
+        elements.start / self.block..elements.end.div_ceil(self.block)
     }
 
     pub fn storage_bytes(&self, capacity: usize) -> usize {
