@@ -3,7 +3,7 @@
 import { make, rounded } from "../dom.js";
 import { type Duel, type Lap, RUNNERS, SIZES } from "./course.js";
 
-const MARGIN = { left: 42, right: 18, top: 26, bottom: 38 };
+const MARGIN = { left: 50, right: 18, top: 26, bottom: 38 };
 
 function shape(tag: string, attributes: Record<string, string | number>, ...children: (Node | string)[]): SVGElement {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);

@@ -8,6 +8,8 @@ import { check, randomValues, time } from "./timing.js";
 
 /** A runner leaves when the next size, eight times the work, would take longer than this. */
 const LONGEST_MILLISECONDS = 2500;
+/** After the first call of a size, the library times its kernels, and calls share the GPU with that. */
+const TUNING_MILLISECONDS = 1000;
 /** Of the progress bar. */
 const LAPS_SHARE = 0.75;
 
@@ -40,6 +42,7 @@ async function lap(runner: Runner, a: Float32Array, size: number): Promise<void>
   running.delete(runner);
   // The first call of a size may compile a shader, or start workers.
   const error = check(await run(), a, a, size);
+  if (runner === "webgpu") await time(run, TUNING_MILLISECONDS);
   const milliseconds = await time(run);
   const kernel = context?.explain(sizes).kernel ?? "none";
   report({ lap: { runner, size, milliseconds, kernel, error, gflops: (2 * size ** 3) / milliseconds / 1e6 } });
