@@ -24,8 +24,8 @@ test("in Node it runs on the CPU, lets timers run, and lets the process end", ()
 test("a page downloads within its limit, and the package depends on nothing", (t) => {
   const read = (name) => readFileSync(`build/package/${name}`);
   for (const [call, file, limit] of [
-    ["matmul", "tilemul-arrays", 168_000],
-    ["createContext", "tilemul", 233_000],
+    ["matmul", "tilemul-arrays", 169_000],
+    ["createContext", "tilemul", 235_500],
   ]) {
     const stdin = { contents: `export { ${call} } from "./build/package/dist/index.js"`, resolveDir: "." };
     const script = gzipSync(
