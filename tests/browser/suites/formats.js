@@ -131,7 +131,8 @@ onEachBackend("an index grows by rows of values and of tensors, within each form
   }
 });
 
-onEachBackend("what cannot be stored is refused with the figure, and changes nothing", async (context) => {
+onEachBackend("what cannot be stored is refused with the figure, and changes nothing", async (_, backend) => {
+  const context = await fresh({ backend });
   const [q4_0, q4_k, ones] = [{ dtype: "q4_0" }, { dtype: "q4_k" }, Array(64).fill(1)];
   const [table, before] = [context.tensor(ones, [2, 32], q4_0), context.memory().tensors];
   const flat = table.reshape([64]);

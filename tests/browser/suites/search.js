@@ -103,7 +103,8 @@ onEachBackend("ties, NaN, zero rows and extreme lengths", async (context) => {
     equal(await rows.search(query, k), { values: [], indices: [], count: 0 });
 });
 
-onEachBackend("search names a bad argument, and leaves no tensor behind", async (context) => {
+onEachBackend("search names a bad argument, and leaves no tensor behind", async (_, backend) => {
+  const context = await fresh({ backend });
   const [table, query] = [context.zeros([4, 3]), context.zeros([3])];
   const before = context.memory().tensors;
   await rejects(query.search(query, 1), "SHAPE_MISMATCH", /table must be \[rows, size\].* \[3\]/);
