@@ -40,9 +40,10 @@ async function lap(runner: Runner, a: Float32Array, size: number): Promise<void>
   const [context, sizes] = [contexts.get(runner), { m: size, k: size, n: size }];
   const run = () => context?.matmul(a, a, sizes) ?? loop(a, a, size);
   running.delete(runner);
+  const start = performance.now();
   // The first call of a size may compile a shader, or start workers.
   const error = check(await run(), a, a, size);
-  if (runner === "webgpu") await time(run, TUNING_MILLISECONDS);
+  while (runner === "webgpu" && performance.now() - start < TUNING_MILLISECONDS) await run();
   const milliseconds = await time(run);
   const kernel = context?.explain(sizes).kernel ?? "none";
   report({ lap: { runner, size, milliseconds, kernel, error, gflops: (2 * size ** 3) / milliseconds / 1e6 } });
