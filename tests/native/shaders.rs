@@ -10,7 +10,7 @@ use tilemul::kernel::method::{Choice, Method};
 use tilemul::kernel::profile::Profile;
 use tilemul::kernel::shader::Shader;
 use tilemul::kernel::tile::{Staging, Tile};
-use tilemul::ops::matmul::tiles::{MIDDLING, QUICK, TILES};
+use tilemul::ops::matmul::tiles::{MIDDLING, PLAIN, QUICK, TILES};
 use tilemul::ops::matmul::{Gemm, Matmul};
 use tilemul::ops::operation::{Operands, Operation};
 use tilemul::ops::topk::TopK;
@@ -53,7 +53,13 @@ fn every_file_is_in_a_valid_shader_that_matches_its_plan() {
 
 #[test]
 fn every_product_kernel_is_valid_with_every_access_and_epilogue() {
-    let methods = [Method::Simple, Method::Gemv { team: 16 }, Method::Tiled(MIDDLING), Method::Tiled(QUICK)];
+    let methods = [
+        Method::Simple,
+        Method::Gemv { team: 16 },
+        Method::Tiled(MIDDLING),
+        Method::Tiled(QUICK),
+        Method::Tiled(PLAIN),
+    ];
     let accesses = [Dtype::F32, Dtype::F16]
         .into_iter()
         .flat_map(|dtype| [0, 1].map(|offset| Operand { dtype, offset, capacity: 9999 }));

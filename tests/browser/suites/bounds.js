@@ -97,6 +97,9 @@ test("no shader goes out of bounds, in programs, along long rows, or at the edge
     }
     for (const [tokens, positions, size] of [
       [1, 131, 12],
+      // Parts that one invocation merges, and that a team does.
+      [1, 301, 12],
+      [1, 2501, 12],
       [35, 70, 67],
     ]) {
       const [q, cache] = [context.zeros([tokens, 2, size]), context.zeros([positions, 1, size])];
@@ -110,7 +113,7 @@ test("no shader goes out of bounds, in programs, along long rows, or at the edge
       await checkWeights(context, random, { dtype, m: [5, 3, 19][turn % 3], k: 256, n: 5, precision: "low" }, 2e-2);
     }
     context.zeros([3, 32], { dtype: "q5_0" }).write(context.zeros([32]), { row: 2 });
-    const sample = /simple|thin-16|16x16x64|32x32x8|32x32x4/;
+    const sample = /simple|thin-16|16x16x64|32x32x8|32x32x4|plain/;
     for (const kernel of tune(context, {}).filter((name) =>
       traits.has("real-gpu") ? /^(simple|thin|tiled)/.test(name) : sample.test(name),
     )) {
