@@ -9,9 +9,9 @@ import { type Browser, visit } from "../scripts/browser/visit.js";
 import { ensureModel, MODELS } from "../scripts/model.js";
 import { fail } from "../scripts/shell.js";
 import { chart } from "./chart.js";
-import { NAMES } from "./libraries/library.js";
+import { NAMES, type Name } from "./libraries/library.js";
 import { type Cells, type Row, withSpeedUp } from "./report.js";
-import { median } from "./statistics.js";
+import { inTurns } from "./statistics.js";
 import { tables } from "./tables.js";
 
 /** Each of these is one visit. Only the tensor cores get browser flags that users lack. */
@@ -56,14 +56,18 @@ function record(row: Row): void {
   else rows.push(row);
 }
 
+async function firstResult(name: Name): Promise<number> {
+  let time = Number.NaN;
+  await visit<Row>("gpu", `/?first=${name}`, MOUNTS, ({ cells }) => {
+    time = Number(cells.time);
+  });
+  return time;
+}
+
 async function firstResults(): Promise<void> {
-  const times = NAMES.map((): number[] => []);
-  for (let round = 0; round < 9; round++) {
-    for (const [index, name] of NAMES.entries()) {
-      await visit<Row>("gpu", `/?first=${name}`, MOUNTS, ({ cells }) => times[index]?.push(Number(cells.time)));
-    }
-  }
-  const cells: Cells = Object.fromEntries(NAMES.map((name, index) => [name, median(times[index] ?? [])]));
+  const timers = NAMES.map((name) => () => firstResult(name));
+  const times = await inTurns(timers, 9);
+  const cells: Cells = Object.fromEntries(NAMES.map((name, index) => [name, Number(times[index])]));
   record({ table: "First result on WebGPU, ms", label: "256³", cells: withSpeedUp(cells) });
 }
 

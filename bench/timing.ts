@@ -90,13 +90,6 @@ export async function timeCall<T>(
   return median(times);
 }
 
-/** The median of three turns each, since the heap, the card's clock and the machine's other work all drift. */
-export async function inTurns(timers: (() => Promise<number>)[]): Promise<number[]> {
-  const times = timers.map((): number[] => []);
-  for (let turn = 0; turn < 3; turn++) for (const [index, time] of timers.entries()) times[index]?.push(await time());
-  return times.map(median);
-}
-
 let automatic: Promise<Context> | undefined;
 
 /** With "auto", on a context of its own. */

@@ -6,7 +6,8 @@ import { NAMES, type Name } from "../libraries/library.js";
 import { open } from "../libraries/open.js";
 import { blockProduct } from "../libraries/ort.js";
 import { type Cells, compare, post } from "../report.js";
-import { inTurns, roundTripTime, timeCall } from "../timing.js";
+import { inTurns } from "../statistics.js";
+import { roundTripTime, timeCall } from "../timing.js";
 import { cube, inputsFor, nameOf, type Product, product, randomValues } from "../work.js";
 import { verifyLinear } from "./weights.js";
 

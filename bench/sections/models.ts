@@ -12,8 +12,8 @@ import { context, resident, settle, tunerIdle } from "../libraries/tilemul.js";
 import { loadWllama } from "../libraries/wllama.js";
 import { peakBytes } from "../meter.js";
 import { post } from "../report.js";
-import { median } from "../statistics.js";
-import { inTurns, timeCall, timeKernel, wake } from "../timing.js";
+import { inTurns, median } from "../statistics.js";
+import { timeCall, timeKernel, wake } from "../timing.js";
 import { check, type Floats, generator, randomValues } from "../work.js";
 
 const tokenIds = (count: number, next: () => number) =>
@@ -75,7 +75,7 @@ export async function generation(): Promise<void> {
       if (run === 0) await tunerIdle(gpu);
       else rates.push((1000 * (times.length - 1)) / (Number(times.at(-1)) - Number(times[0])));
     }
-    // wllama has no kernels for bf16 on WebGPU.
+    // f16 is the usual 16-bit GGUF.
     await using peer = await loadWllama(weights, dtype ?? "f16");
     const peerRates: number[] = [];
     for (let run = 0; run < 3; run++) {

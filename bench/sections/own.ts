@@ -3,7 +3,8 @@
 import { type Context, createContext, type GemmOptions, type Tensor } from "tilemul";
 import { call, context, resident, settle, upload } from "../libraries/tilemul.js";
 import { type Cells, post } from "../report.js";
-import { inTurns, kernelTime, timeCall, timeKernel, verifier } from "../timing.js";
+import { inTurns } from "../statistics.js";
+import { kernelTime, timeCall, timeKernel, verifier } from "../timing.js";
 import { check, cube, expectedAt, inputsFor, nameOf, type Pair, product, randomValues, type Work } from "../work.js";
 
 export async function options(): Promise<void> {
