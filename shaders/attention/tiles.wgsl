@@ -197,6 +197,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
             team_totals[quad] += left[member * PITCH + lane / 16u % 8u + 8u * quad];
         }
     }
+    // The twin of `finish` in decode.wgsl. Calling that here halves the speed on NVIDIA for heads of 128.
     /* unroll */ for (var i = 0u; i < ROWS; i++) {
         let row = corner + row_of(lane, i);
         let total = team_totals[i / 4u][i % 4u];

@@ -60,6 +60,7 @@ export function runAdd(route: Route, a: unknown, b: unknown, given: Options): Pr
 }
 
 async function chooseGpu({ backend, devices, workers, gpuFirst }: Route, call: Call): Promise<OpenDevice | undefined> {
+  // `firstShader` plans the call, which is wasted once a device is open.
   if (backend === "webgpu") return devices.current ?? devices.open(true, call.firstShader());
   if (backend === "cpu") return undefined;
   if (!gpuFirst && call.isAlwaysCpu()) return undefined;

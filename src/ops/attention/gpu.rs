@@ -119,10 +119,11 @@ impl Block<'_> {
         if let Some(operand) = (0..=RESULT).find(|&operand| self.span(operand) > limits.window_bytes() / 4) {
             return axes.max_by_key(|&axis| self.reach(operand, axis));
         }
+        let can_merge =
+            self.merge_groups() <= limits.max_groups() && self.scratch_bytes(parts) <= limits.scratch_bytes() as u64;
         let fits = self.work(self.sizes[last]) <= limits.submit_work
             && self.groups() <= limits.max_groups() / parts
-            && (parts == 1 || self.merge_groups() <= limits.max_groups())
-            && (parts == 1 || self.scratch_bytes(parts) <= limits.scratch_bytes() as u64);
+            && (parts == 1 || can_merge);
         let has_tiles = self.sizes[last - 1] > self.kernel.rows;
         // Tokens go before heads, while they still fill tiles.
         let is_leading = |axis: usize| axis <= self.sizes.len() - AXES;

@@ -13,7 +13,7 @@ const fn in_registers([m, n, own_m, own_n]: [usize; 4]) -> Tile {
     Tile::new([m, n, 4], [own_m, own_n], Staging::Registers).unwrap()
 }
 
-/// Only for a first call, and when every other tile is broken.
+/// For very brief products until the tuner has a winner, and for any when every other tile is broken.
 pub const PLAIN: Tile = Tile::new([8, 32, 1], [1, 4], Staging::Plain).unwrap();
 /// Compiles soon, and is passable everywhere.
 pub const QUICK: Tile = in_registers([32, 32, 4, 4]);
