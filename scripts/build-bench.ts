@@ -2,6 +2,7 @@ import { cpSync, rmSync } from "node:fs";
 import { basename } from "node:path";
 import { bundleForBrowser, bundleForNode } from "./build/bundle.js";
 import { buildLibrary } from "./build/library.js";
+import { cargoBuild } from "./build/wasm.js";
 import { ensurePackages } from "./shell.js";
 
 const PEER_FILES = [
@@ -15,7 +16,8 @@ const PEER_FILES = [
 await buildLibrary();
 ensurePackages("bench");
 rmSync("build/bench", { recursive: true, force: true });
-bundleForBrowser(["bench/page.ts"], "build/bench", { splitting: true, minify: true });
+bundleForBrowser(["bench/page.ts"], "build/bench", { splitting: true, minify: true, external: ["node:*"] });
 bundleForNode("bench/run.ts", "build/bench/run.mjs");
 cpSync("bench/index.html", "build/bench/index.html");
 for (const file of PEER_FILES) cpSync(`bench/node_modules/${file}`, `build/bench/peers/${basename(file)}`);
+cpSync(cargoBuild("faer_alone.wasm", [], "bench/faer"), "build/bench/peers/faer.wasm");

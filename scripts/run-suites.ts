@@ -8,7 +8,7 @@ import { fail } from "./shell.js";
 interface Environment {
   browser: Browser;
   suites: string[];
-  /** Read by tests/browser/harness.js. Like most users' pages, one is not cross-origin isolated unless these say so. */
+  /** tests/browser/harness.js reads these. Like most users' pages, a page is not isolated unless they say so. */
   traits?: string[];
 }
 
@@ -19,24 +19,51 @@ interface Outcome {
 }
 
 const NUMERIC = ["arrays", "tensors", "properties", "rows", "norms", "halves", "formats", "numbers"];
-const FOR_MODELS = ["reductions", "lookups", "attention", "search"];
-const PORTABLE = [...NUMERIC, ...FOR_MODELS, "inputs", "arguments", "control", "programs"];
-const ON_GPU = [...PORTABLE, "queue", "limits", "faults", "proofs", "sweep", "loss", "loading", "precision"];
+const FOR_MODELS = ["functions", "shapes", "reductions", "lookups", "attention", "search"];
+const PORTABLE = [...NUMERIC, ...FOR_MODELS, "inputs", "arguments", "control", "programs", "factorisations", "linalg"];
+const ON_GPU = [
+  ...PORTABLE,
+  "queue",
+  "planning",
+  "limits",
+  "faults",
+  "proofs",
+  "guard",
+  "sweep",
+  "loss",
+  "loading",
+  "precision",
+  "refinement",
+];
 /** On a software GPU these spend their time compiling, on one core, and so can run beside the others. */
-const COMPILING = [...FOR_MODELS, "formats", "programs", "sweep", "kernels", "bounds", "tuning"];
-const EVERY = [...ON_GPU, "kernels", "tuning", "bounds", "large", "threads", "modules"];
+const COMPILING = [...FOR_MODELS, "formats", "programs", "sweep", "kernels", "bounds", "tuning", "drivers"];
+const EVERY = [...ON_GPU, "kernels", "tuning", "bounds", "drivers", "large", "threads", "sharing", "parts", "modules"];
+/** The native tests send these suites' shaders through Firefox's compiler, and `--only` still runs them. */
+const SLOW_IN_FIREFOX = ["sweep", "bounds", "drivers", "large", "formats", "tuning", "kernels", "properties", "parts"];
 
 const ENVIRONMENTS: Record<string, Environment> = {
   chromium: { browser: "emulated", suites: EVERY.filter((suite) => !COMPILING.includes(suite)) },
   shaders: { browser: "emulated", suites: COMPILING },
   worker: {
     browser: "emulated",
-    suites: ["arrays", "tensors", "inputs", "control", "loss", "threads"],
+    suites: ["arrays", "tensors", "inputs", "control", "loss", "threads", "sharing"],
     traits: ["worker", "isolated"],
   },
   "no-webgpu": { browser: "emulated", suites: [...PORTABLE, "fallback"], traits: ["no-webgpu", "plain-simd"] },
-  firefox: { browser: "firefox", suites: EVERY.filter((suite) => !["sweep", "bounds", "large"].includes(suite)) },
-  long: { browser: "emulated", suites: ["programs", "sweep"], traits: ["long"] },
+  firefox: {
+    browser: "firefox",
+    suites: EVERY.filter((suite) => !SLOW_IN_FIREFOX.includes(suite)),
+  },
+  compatibility: {
+    browser: "compatibility",
+    suites: ["arrays", "tensors", "norms", "lookups", "functions"],
+    traits: ["compatibility"],
+  },
+  long: {
+    browser: "emulated",
+    suites: ["programs", "sweep", "sharing", "kernels", "formats", "bounds", "tuning"],
+    traits: ["long"],
+  },
   gguf: { browser: "emulated", suites: ["gguf"] },
   conformance: { browser: "emulated", suites: ["conformance"] },
   gpu: { browser: "gpu", suites: [...EVERY, "routing", "huge"], traits: ["real-gpu"] },

@@ -32,7 +32,7 @@ export function runScript(path: string, args: string[]): void {
   run(process.execPath, [join("node_modules", path), ...args]);
 }
 
-/** What a program prints, or undefined if it is missing or fails. */
+/** Gives what a program prints, or undefined if it is missing or fails. */
 export function outputOf(command: string, args: string[]): string | undefined {
   const result = spawnSync(command, args, { encoding: "utf8" });
   return result.status === 0 ? result.stdout.trim() : undefined;

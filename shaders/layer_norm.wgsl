@@ -5,28 +5,28 @@
 
 struct Params { rows: Rows, weight_offset: u32, bias_offset: u32, root_epsilon: f32 }
 
-// By the bits where it matters, since drivers take a common factor out of a difference.
+// Large values are scaled by their bits, since drivers take a common factor out of a difference.
 fn sixteenth(x: f32) -> f32 {
     let bits = bitcast<u32>(x);
     return select(x / 16.0, bitcast<f32>(bits - (4u << 23u)), (bits & 0x7fffffffu) - 0x40000000u < 0x3f800000u);
 }
 
 fn scaled(index: u32) -> f32 {
-    return sixteenth(x_element(index));
+    return sixteenth(row_element(index));
 }
 
 fn summarise(share: Share) -> vec4f {
     if share.start >= share.end { return vec4f(); }
-    let count = f32(ceil_div(share.end - share.start, TEAM));
+    let count = f32(ceil_div(share.end - share.start, team_size()));
     let pivot = scaled(share.start);
     var mean = 0.0;
     var reach = 0.0;
-    for (var i = share.start; i < share.end; i += TEAM) {
+    for (var i = share.start; i < share.end; i += team_size()) {
         mean += (scaled(i) - pivot) / count;
         reach = max(reach, abs(scaled(i) - pivot));
     }
     var squares = 0.0;
-    for (var i = share.start; i < share.end; i += TEAM) {
+    for (var i = share.start; i < share.end; i += team_size()) {
         let deviation = (scaled(i) - pivot - mean) * shrink(reach);
         squares += deviation * deviation;
     }

@@ -6,8 +6,8 @@ struct Params { extent: Extent, x: Strides, cos: Strides, sin: Strides, y: Strid
 const LANES = 128u;
 
 @compute @workgroup_size(LANES)
-fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-    let index = unfold(grid) * LANES + lane;
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let index = unfold(id, grid) * LANES + lane;
     let pair = index % params.extent.n;
     let head = index / params.extent.n % params.extent.m;
     let token = index / params.extent.n / params.extent.m;

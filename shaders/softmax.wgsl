@@ -20,13 +20,13 @@ fn relative(x: f32, peak: f32) -> f32 {
 fn summarise(share: Share) -> vec4f {
     var peak = LOWEST;
     var spoiled = 0.0;
-    for (var i = share.start; i < share.end; i += TEAM) {
-        let x = x_element(i);
+    for (var i = share.start; i < share.end; i += team_size()) {
+        let x = row_element(i);
         peak = max(peak, select(x, LOWEST, masked(x)));
         if (bitcast<u32>(x) & INFINITY_BITS) == INFINITY_BITS && !masked(x) { spoiled = 1.0; }
     }
     var sum = 0.0;
-    for (var i = share.start; i < share.end; i += TEAM) { sum += relative(x_element(i), peak); }
+    for (var i = share.start; i < share.end; i += team_size()) { sum += relative(row_element(i), peak); }
     return vec4f(peak, sum, spoiled, 0.0);
 }
 

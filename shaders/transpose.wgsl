@@ -9,8 +9,8 @@ const TILE_N = 64u;
 const LANES = 128u;
 
 @compute @workgroup_size(LANES)
-fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-    let group = unfold(grid);
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let group = unfold(id, grid);
     if group >= params.groups { return; }
     let tiles = vec2u(ceil_div(params.extent.n, TILE_N), ceil_div(params.extent.m, TILE_M));
     let batch = batch_index(group / (tiles.x * tiles.y));

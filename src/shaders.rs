@@ -2,7 +2,7 @@
 
 #[derive(Debug)]
 pub struct Module {
-    /// From its `// import` lines.
+    /// These come from the file's `// import` lines.
     pub imports: &'static [&'static Module],
     pub text: &'static str,
 }

@@ -22,7 +22,7 @@ export const ISOLATION_HEADERS = {
 };
 
 export interface ServerOptions {
-  /** Folders by URL prefix, such as `{ "/": "www" }`. The first that matches is used. */
+  /** This maps URL prefixes to folders, as in `{ "/": "www" }`. The first that matches is used. */
   mounts: Record<string, string>;
   headers?: Record<string, string>;
   port?: number;

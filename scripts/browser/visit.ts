@@ -12,7 +12,7 @@ import { CHROMIUM_FLAGS, EMULATED_GPU_FLAGS, findChromium, findFirefox } from ".
 import { ISOLATION_HEADERS, serve } from "./server.js";
 
 /** "gpu" has the features that users get. Elsewhere than on Linux, headless Chromium needs no help to find a GPU. */
-export type Browser = "emulated" | "gpu" | "tensor-cores" | "firefox";
+export type Browser = "emulated" | "compatibility" | "gpu" | "tensor-cores" | "firefox";
 
 const VULKAN_FLAGS = ["--use-angle=vulkan", "--enable-features=Vulkan", "--disable-vulkan-surface"];
 const GPU_FLAGS = [
@@ -23,6 +23,13 @@ const GPU_FLAGS = [
 ];
 const FLAGS = {
   emulated: EMULATED_GPU_FLAGS,
+  compatibility: [
+    ...EMULATED_GPU_FLAGS,
+    "--use-webgpu-adapter=opengles",
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+    "--ignore-gpu-blocklist",
+  ],
   gpu: GPU_FLAGS,
   "tensor-cores": [...GPU_FLAGS, "--enable-unsafe-webgpu", "--enable-dawn-features=vulkan_enable_f16_on_nvidia"],
 };
@@ -31,7 +38,7 @@ const FIREFOX_PREFERENCES = {
   "dom.webgpu.enabled": true,
   "gfx.webgpu.ignore-blocklist": true,
   "dom.webgpu.allow-in-parent": true,
-  // No background networking: whatever is not for localhost is sent to a closed port there.
+  // To stop background networking, whatever is not for localhost is sent to a closed port there.
   "network.proxy.type": 1,
   "network.proxy.socks": "127.0.0.1",
   "network.proxy.socks_port": 9,

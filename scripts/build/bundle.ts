@@ -7,7 +7,7 @@ import { buildLibrary, WASM_FILES } from "./library.js";
 
 export const TARBALL = "build/tilemul.tgz";
 
-/** One file that Node runs with nothing installed. */
+/** Gives one file that Node runs with nothing installed. */
 export function bundleForNode(entry: string, outfile: string): void {
   buildSync({ entryPoints: [entry], outfile, bundle: true, format: "esm", platform: "node" });
 }
@@ -21,7 +21,11 @@ export function bundleForBrowser(entryPoints: string[], outdir: string, options:
     format: "esm",
     target: "es2022",
     // The hub client's "exports" hide its build for browsers.
-    alias: { tilemul: "./dist/index.js", "@huggingface/hub": "./node_modules/@huggingface/hub/dist/browser/index.mjs" },
+    alias: {
+      "tilemul/linalg": "./dist/linalg.js",
+      tilemul: "./dist/index.js",
+      "@huggingface/hub": "./node_modules/@huggingface/hub/dist/browser/index.mjs",
+    },
     ...options,
   });
   for (const name of WASM_FILES) cpSync(join("dist", name), join(outdir, name));

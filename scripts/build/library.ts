@@ -1,22 +1,16 @@
-// Builds the package into dist/: one ES module, its types and the wasm files.
+// Builds the package into dist/: its ES modules, their types and the wasm files.
 
 import { createHash } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { buildSync } from "esbuild";
-import { ensureRust, TARGET } from "../setup/rust.js";
-import { ensureWasmBindgen } from "../setup/tools.js";
-import { outputOf, run, runScript, say } from "../shell.js";
+import { type BuildOptions, build, type Plugin } from "esbuild";
+import { runScript, say } from "../shell.js";
+import { buildLinalgWasm, buildWasm, IS_DEBUG, LINALG, MODULES, releaseFile } from "./wasm.js";
 
-const RUST_INPUTS = ["Cargo.toml", "Cargo.lock", "build.rs", ".cargo", "shaders", "src", "scripts/build"];
-const SCRIPT_INPUTS = ["src/js", "build/wasm", "package-lock.json", "scripts/build/library.ts"];
-export const WASM_FILES = [
-  "tilemul-arrays.wasm",
-  "tilemul-arrays-relaxed.wasm",
-  "tilemul.wasm",
-  "tilemul-relaxed.wasm",
-];
-const PUBLIC_TYPES = ["index", "types", "error"];
+const CARGO_INPUTS = ["Cargo.toml", "Cargo.lock", ".cargo", "scripts/build/wasm.ts", "scripts/build/optimise.ts"];
+const SCRIPT_INPUTS = ["src/js", "linalg/shaders", "build/wasm", "package-lock.json", "scripts/build/library.ts"];
+export const WASM_FILES = [...Object.keys(MODULES), LINALG].flatMap((name) => [`${name}.wasm`, `${name}-relaxed.wasm`]);
+const PUBLIC_TYPES = ["index", "types", "error", "linalg", "linalg/types"];
 
 function filesIn(path: string): string[] {
   return statSync(path).isDirectory() ? readdirSync(path).flatMap((name) => filesIn(join(path, name))) : [path];
@@ -24,7 +18,7 @@ function filesIn(path: string): string[] {
 
 /** Runs a step unless its output is there and its inputs are as they were. */
 async function step(name: string, inputs: string[], output: string, make: () => Promise<void> | void): Promise<void> {
-  const hash = createHash("sha256");
+  const hash = createHash("sha256").update(`debug: ${IS_DEBUG}`);
   for (const file of inputs) hash.update(file).update(readFileSync(file));
   const [digest, stamp] = [hash.digest("hex"), `build/${name}.stamp`];
   if (existsSync(output) && existsSync(stamp) && readFileSync(stamp, "utf8") === digest) return;
@@ -34,36 +28,32 @@ async function step(name: string, inputs: string[], output: string, make: () => 
   writeFileSync(stamp, digest);
 }
 
-async function buildWasm(): Promise<void> {
-  ensureRust();
-  await ensureWasmBindgen();
-  run("cargo", ["build", "--quiet", "--lib", "--release", "--target", TARGET]);
-  const folder = JSON.parse(
-    String(outputOf("cargo", ["metadata", "--no-deps", "--format-version", "1"])),
-  ).target_directory;
-  const compiled = join(folder, TARGET, "release", "tilemul.wasm");
-  run("wasm-bindgen", ["--target", "web", "--omit-default-module-path", "--out-dir", "build/wasm", compiled]);
-  const { lower } = await import("./lower.js");
-  const files = lower(readFileSync("build/wasm/tilemul_bg.wasm"), readFileSync("build/wasm/tilemul.js", "utf8"));
-  for (const [name, contents] of Object.entries(files)) writeFileSync(join("build/wasm", name), contents);
+/** Builds a script, and the worker's script that it holds as text. */
+async function buildScript(name: string, [worker, source]: [string, string], options: BuildOptions): Promise<void> {
+  const common = { bundle: true, target: "es2022" };
+  await build({ ...common, entryPoints: [source], outfile: `dist/${worker}`, minify: true });
+  const define = {
+    RELEASE: JSON.stringify(readFileSync(releaseFile(name), "utf8")),
+    WORKER_SOURCE: JSON.stringify(readFileSync(`dist/${worker}`, "utf8")),
+    ...options.define,
+  };
+  await build({ ...common, ...options, entryPoints: [`src/js/${name}.ts`], outdir: "dist", format: "esm", define });
 }
 
-function buildScript(): void {
+/** With this, linalg.js takes contexts and `TilemulError` from index.js, so that a page has one of each. */
+const FROM_INDEX: Plugin = {
+  name: "from-index",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /\/(error|index)\.js$/ }, () => ({ path: "./index.js", external: true })),
+};
+
+async function buildPackage(): Promise<void> {
   rmSync("dist", { recursive: true, force: true });
-  const release = createHash("sha256").update(readFileSync("build/wasm/tilemul.wasm")).digest("hex").slice(0, 12);
-  buildSync({ entryPoints: ["src/js/worker.ts"], outdir: "dist", bundle: true, minify: true, target: "es2022" });
-  const define = {
-    RELEASE: JSON.stringify(release),
-    WORKER_SOURCE: JSON.stringify(readFileSync("dist/worker.js", "utf8")),
-  };
-  buildSync({
-    entryPoints: ["src/js/index.ts"],
-    outdir: "dist",
-    define,
-    inject: ["src/js/microtask.ts"],
-    bundle: true,
-    format: "esm",
-    target: "es2022",
+  await buildScript("index", ["worker.js", "src/js/workers/worker.ts"], { inject: ["src/js/host/microtask.ts"] });
+  const shader = readFileSync("linalg/shaders/lu.wgsl", "utf8").replace(/^ *(\/\/.*\n)?/gm, "");
+  await buildScript("linalg", ["linalg-worker.js", "src/js/linalg/worker.ts"], {
+    define: { LU_SHADER: JSON.stringify(shader) },
+    plugins: [FROM_INDEX],
   });
   runScript("typescript/bin/tsc", ["-p", "src/js"]);
   for (const name of PUBLIC_TYPES) cpSync(`build/types/${name}.d.ts`, `dist/${name}.d.ts`);
@@ -72,7 +62,14 @@ function buildScript(): void {
 
 export async function buildLibrary(): Promise<void> {
   mkdirSync("build", { recursive: true });
-  const rustFiles = RUST_INPUTS.flatMap(filesIn).filter((file) => !file.startsWith(join("src", "js")));
-  await step("wasm", rustFiles, "build/wasm/tilemul.wasm", buildWasm);
-  await step("package", SCRIPT_INPUTS.flatMap(filesIn), "dist/tilemul-relaxed.wasm", buildScript);
+  const rustFiles = (inputs: string[]) =>
+    [...CARGO_INPUTS, ...inputs].flatMap(filesIn).filter((file) => !file.startsWith(join("src", "js")));
+  await step("wasm", rustFiles(["build.rs", "shaders", "src"]), "build/wasm/tilemul.wasm", buildWasm);
+  await step(
+    "linalg module",
+    rustFiles(["linalg/Cargo.toml", "linalg/gemm", "linalg/src"]),
+    `build/wasm/${LINALG}.wasm`,
+    buildLinalgWasm,
+  );
+  await step("package", SCRIPT_INPUTS.flatMap(filesIn), `dist/${LINALG}-relaxed.wasm`, buildPackage);
 }

@@ -56,10 +56,9 @@ async function install(crate: string, version: string, tag: string, root: string
     CARGO_INCREMENTAL: "0",
   };
   const args = ["install", "--quiet", crate, "--version", version, "--debug", "--ignore-rust-version", "--root", root];
-  // The newest dependencies may need a newer Rust, but a mirror may lack the locked ones.
-  if (succeeds("cargo", [...args, "--locked"], { env })) return;
-  say("trying the newest versions of its dependencies");
-  run("cargo", args, { env });
+  // The newest dependencies may need a newer Rust, but a mirror may lack the locked ones. Only the second try
+  // speaks, since a newcomer would take the first one's error for the end.
+  if (!succeeds("cargo", [...args, "--locked"], { env, stdio: "ignore" })) run("cargo", args, { env });
 }
 
 /** Only the tests need it. */

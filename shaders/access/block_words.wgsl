@@ -6,7 +6,7 @@ fn OPERAND_words(chunk: u32, word: u32) -> u32 {
     return OPERAND_data[chunk][word];
 }
 
-// The aligned quad that holds an element.
+// Gives the aligned quad that holds an element.
 fn OPERAND_decode(index: u32) -> vec4f {
     let at = OPERAND_unit_of(index / 16u);
     let codes = bitcast<vec4i>(vec4u(OPERAND_codes(at.x, at.y, index / 4u % 4u)) << vec4u(24u, 16u, 8u, 0u)) >> vec4u(24u);

@@ -1,4 +1,5 @@
 // Reads four adjacent f16 in one load. It is the aligned quad that holds `at.x`.
+// import access/widen_f16
 
 const OPERAND_given = true;
 
@@ -6,5 +7,5 @@ const OPERAND_given = true;
 
 fn OPERAND_quad(at: vec4u) -> vec4f {
     let pairs = OPERAND_data[at.x / 4u];
-    return vec4f(unpack2x16float(pairs.x), unpack2x16float(pairs.y));
+    return vec4f(OPERAND_widen(pairs.x), OPERAND_widen(pairs.y));
 }

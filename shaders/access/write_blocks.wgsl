@@ -18,7 +18,7 @@ fn OPERAND_store_block(block: u32, values: ptr<function, array<f32, 32>>) {
     for (var i = 0u; i < 32u; i++) {
         if (bitcast<u32>((*values)[i]) << 1u) > (bitcast<u32>(peak) << 1u) { peak = (*values)[i]; }
     }
-    if (bitcast<u32>(peak) << 1u) >= 0xff000000u { refuse(peak); }
+    if (bitcast<u32>(peak) << 1u) >= 0xff000000u { report_invalid(peak, 32u * block); }
     let scale = select(peak / -ZERO, abs(peak) / 127.0, BITS == 8u);
     let inverse = select(1.0 / scale, 0.0, abs(scale) < 1e-30);
     var words: array<u32, WORDS>;
@@ -31,7 +31,7 @@ fn OPERAND_store_block(block: u32, values: ptr<function, array<f32, 32>>) {
         fifth_bits |= (code >> 4u) << i;
     }
     for (var i = 0u; i < WORDS; i++) { OPERAND_data[block * WORDS + i] = words[i]; }
-    OPERAND_store_half(block * select(1u, 3u, BITS == 5u), narrow_from(scale, peak));
+    OPERAND_store_half(block * select(1u, 3u, BITS == 5u), narrow_from(scale, peak, 32u * block));
     if BITS == 5u {
         OPERAND_store_half(block * 3u + 1u, fifth_bits & 0xffffu);
         OPERAND_store_half(block * 3u + 2u, fifth_bits >> 16u);

@@ -1,6 +1,6 @@
 // import access/narrow_f16
 // import access/write_halves
 
-fn narrow(value: f32) -> u32 {
-    return narrow_from(value, value);
+fn narrow(value: f32, place: u32) -> u32 {
+    return narrow_from(value, value, place);
 }

@@ -9,6 +9,6 @@ fn OPERAND_store(index: u32, stride: u32, count: u32, quad: vec4f) {
         let at = index + i * stride;
         let shift = at % 2u * 16u;
         atomicAnd(&OPERAND_data[at / 2u], ~(0xffffu << shift));
-        atomicOr(&OPERAND_data[at / 2u], narrow(quad[i]) << shift);
+        atomicOr(&OPERAND_data[at / 2u], narrow(quad[i], at) << shift);
     }
 }

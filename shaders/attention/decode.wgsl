@@ -4,11 +4,11 @@
 
 const VALUE_QUADS = 1u;
 
-// For each position, the parts of its scores that a team of four has summed. With padding, against bank conflicts.
+// This holds the share of each position's scores that each of four invocations sums. Padding avoids bank conflicts.
 var<workgroup> shares: array<vec4f, 4u * PITCH>;
 const PITCH = LANES + 2u;
 var<workgroup> weights: array<vec4f, LANES>;
-// Each row's largest score so far, as `key_of` gives it.
+// This holds each row's largest score so far, as `key_of` gives it.
 var<workgroup> peak_keys: array<atomic<u32>, 4>;
 
 // `queries` are where the rows start, and `keys` where this invocation's four positions do.
@@ -30,18 +30,18 @@ fn share_scores(lane: u32, queries: vec4u, keys: vec4u) {
     }
 }
 
-// Stores a quad of a row's sums: as the result, or as a part's share of it.
-fn finish(matrix: u32, row: u32, part: u32, col: u32, peak: f32, total: f32, sums: vec4f) {
+// Stores a quad of a row's sums: as the result, or as a split's share of it.
+fn finish(matrix: u32, row: u32, split: u32, col: u32, peak: f32, total: f32, sums: vec4f) {
     let rows = params.lines.z * params.lines.w;
     if row >= rows || col >= params.value_size {
         return;
     }
     let count = min(params.value_size - col, 4u);
-    if params.parts == 1u {
+    if params.splits == 1u {
         y_store(start_of(params.y, line_of(matrix, row)) + col, 1u, count, sums * reciprocal(total));
         return;
     }
-    let at = partials_of(matrix * rows + row, params.first_part + part);
+    let at = partials_of(matrix * rows + row, params.first_split + split);
     if col == 0u {
         partials[at] = peak;
         partials[at + 1u] = total;
@@ -52,8 +52,8 @@ fn finish(matrix: u32, row: u32, part: u32, col: u32, peak: f32, total: f32, sum
 }
 
 @compute @workgroup_size(LANES)
-fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-    let group = unfold(grid);
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let group = unfold(id, grid);
     if group >= params.groups {
         return;
     }
@@ -65,9 +65,9 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     let corner = group % tiles * 4u;
     let slab = group / tiles % slabs;
     let matrix = group / (tiles * slabs) % matrices;
-    let part = group / (tiles * slabs * matrices);
+    let split = group / (tiles * slabs * matrices);
     let col = slab * 64u * VALUE_QUADS + lane % 16u * 4u;
-    let end = min(min((part + 1u) * params.part_length, params.positions), horizon(min(corner + 3u, last_row)));
+    let end = min(min((split + 1u) * params.split_length, params.positions), horizon(min(corner + 3u, last_row)));
     let keys = start_of(params.k, line_of(matrix, 0u));
     let values = start_of(params.v, line_of(matrix, 0u));
 
@@ -81,11 +81,11 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
         ends[e] = select(min(end, horizon(row)), 0u, corner + e > last_row);
     }
     var peaks = vec4f(LOWEST);
-    // Over every eighth position.
+    // An invocation totals every eighth position.
     var totals: vec4f;
     var sums: array<array<vec4f, 4>, VALUE_QUADS>;
 
-    for (var first = part * params.part_length; first < end; first += LANES) {
+    for (var first = split * params.split_length; first < end; first += LANES) {
         share_scores(lane, queries, keys + min(first + lane / 4u + 32u * QUAD, vec4u(end - 1u)) * params.k.position);
         let mask = mask_quad(masks + min(first + lane, end - 1u) * params.mask.position);
         workgroupBarrier();
@@ -132,6 +132,6 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
             total += weights[other][row];
             sum += shares[row * PITCH + other];
         }
-        if lane < 64u { finish(matrix, corner + row, part, col + 64u * j, peaks[row], total, sum); }
+        if lane < 64u { finish(matrix, corner + row, split, col + 64u * j, peaks[row], total, sum); }
     }
 }

@@ -5,7 +5,7 @@
 struct Place { lines: vec4u, offset: u32, position: u32 }
 
 struct Params {
-    // The sizes of the batch, the key heads, the heads that share one, and the tokens.
+    // These are the sizes of the batch, the key heads, the heads that share one, and the tokens.
     lines: vec4u,
     q: Place,
     k: Place,
@@ -17,18 +17,18 @@ struct Params {
     scale: f32,
     // WGSL has no constant for it.
     minus_infinity: f32,
-    // This dispatch takes `positions` from `first_position` on, which are whole parts from `first_part` on.
+    // This dispatch takes `positions` from `first_position` on, which are whole splits from `first_split` on.
     positions: u32,
-    part_length: u32,
-    first_part: u32,
-    parts: u32,
+    split_length: u32,
+    first_split: u32,
+    splits: u32,
     first_position: u32,
     // The first token sees the positions before this, and each later token one more.
     first_horizon: u32,
     groups: u32,
 }
 
-// For each line and part: the largest score, the total of the weights, and the weighted sum of the values.
+// Each line and split leaves here its largest score, the total of its weights, and its weighted sum of the values.
 @group(0) @binding(partials_binding) var<storage, read_write> partials: array<f32>;
 
 const LANES = 128u;
@@ -43,11 +43,11 @@ fn start_of(place: Place, line: vec4u) -> u32 {
     return place.offset + dot(place.lines, line);
 }
 
-fn partials_of(line: u32, part: u32) -> u32 {
-    return (line * params.parts + part) * (params.value_size + 2u);
+fn partials_of(line: u32, split: u32) -> u32 {
+    return (line * params.splits + split) * (params.value_size + 2u);
 }
 
-// What a weight becomes when the peak that it is relative to rises.
+// Gives what a weight becomes when the peak that it is relative to rises.
 fn fade(earlier: f32, peak: f32) -> f32 {
     return exp(max(earlier - peak, -200.0));
 }

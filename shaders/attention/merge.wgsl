@@ -1,4 +1,4 @@
-// A team of invocations merges the parts of one value of the result.
+// A team of invocations merges the splits of one value of the result.
 // import attention/lines
 
 const TEAM = 1u;
@@ -13,15 +13,15 @@ fn merge(one: vec3f, other: vec3f) -> vec3f {
 }
 
 @compute @workgroup_size(LANES)
-fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32) {
     let rows = params.lines.z * params.lines.w;
     let count = params.lines.x * params.lines.y * rows * params.value_size;
-    let index = unfold(grid) * VALUES + lane % VALUES;
+    let index = unfold(id, grid) * VALUES + lane % VALUES;
     let line = min(index, count - 1u) / params.value_size;
     let col = index % params.value_size;
     var merged = vec3f(LOWEST, 0.0, 0.0);
-    for (var part = lane / VALUES; part < params.parts; part += TEAM) {
-        let at = partials_of(line, part);
+    for (var split = lane / VALUES; split < params.splits; split += TEAM) {
+        let at = partials_of(line, split);
         merged = merge(merged, vec3f(partials[at], partials[at + 1u], partials[at + 2u + col]));
     }
     for (var half = LANES / 2u; half >= VALUES; half /= 2u) {

@@ -14,7 +14,7 @@ fn value_of(key: u32) -> f32 {
     return bitcast<f32>(bits ^ (bitcast<u32>(bitcast<i32>(~bits) >> 31u) | 0x80000000u));
 }
 
-// How many of this dispatch's positions a row sees.
+// Gives how many of this dispatch's positions a row sees.
 fn horizon(row: u32) -> u32 {
     return max(params.first_horizon + row / params.lines.z, params.first_position) - params.first_position;
 }

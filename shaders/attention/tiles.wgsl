@@ -6,21 +6,23 @@
 const ROWS = 8u;
 const VALUE_QUADS = 1u;
 const ROW_QUADS = 2u;
+// This many of a slice's steps are written out: 1 or 16.
+const UNROLLED = 1u;
 const TILE_ROWS = 8u * ROWS;
-// With padding, against bank conflicts.
+// The padding avoids bank conflicts.
 const PITCH = 17u;
 const RIGHT_PITCH = 16u * VALUE_QUADS + 1u;
 
-// By step, then quad: the queries and then the weights, and the keys and then the values.
+// `left` holds the queries and later the weights, and `right` the keys and later the values, by step and then quad.
 var<workgroup> left: array<vec4f, 16 * PITCH>;
 var<workgroup> right: array<vec4f, 16 * RIGHT_PITCH>;
-// Each row's largest score so far, as `key_of` gives it.
+// This holds each row's largest score so far, as `key_of` gives it.
 var<workgroup> peak_keys: array<atomic<u32>, TILE_ROWS>;
 
 var<private> scores: array<vec4f, ROWS>;
 var<private> sums: array<array<vec4f, VALUE_QUADS>, ROWS>;
 
-// Four steps of four lines of the queries or of the keys. Nothing here uses them, which would wait for the loads.
+// Loads four steps of four lines of the queries or the keys. Using them here would wait for the loads.
 fn fetch_lines(of_queries: bool, starts: vec4u, depth: u32) -> mat4x4f {
     let steps = min(depth + QUAD, vec4u(params.size - 1u));
     if of_queries {
@@ -42,25 +44,31 @@ fn fetch_values(start: u32, col: u32, position: u32, end: u32) -> array<array<ve
 }
 
 fn add_scores(lane: u32) {
-    /* unroll */ for (var step = 0u; step < 16u; step++) {
-        let keys = right[step * RIGHT_PITCH + lane % 16u];
-        /* unroll */ for (var quad = 0u; quad < ROW_QUADS; quad++) {
-            let queries = left[step * PITCH + lane / 16u % 8u + 8u * quad];
-            /* unroll */ for (var e = 0u; e < 4u; e++) {
-                scores[4u * quad + e] = fma(vec4f(queries[e]), keys, scores[4u * quad + e]);
+    for (var first = 0u; first < 16u; first += UNROLLED) {
+        /* unroll */ for (var next = 0u; next < UNROLLED; next++) {
+            let step = first + next;
+            let keys = right[step * RIGHT_PITCH + lane % 16u];
+            /* unroll */ for (var quad = 0u; quad < ROW_QUADS; quad++) {
+                let queries = left[step * PITCH + lane / 16u % 8u + 8u * quad];
+                /* unroll */ for (var e = 0u; e < 4u; e++) {
+                    scores[4u * quad + e] = fma(vec4f(queries[e]), keys, scores[4u * quad + e]);
+                }
             }
         }
     }
 }
 
 fn add_values(lane: u32) {
-    /* unroll */ for (var step = 0u; step < 16u; step++) {
-        /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
-            let values = right[step * RIGHT_PITCH + lane % 16u + 16u * j];
-            /* unroll */ for (var quad = 0u; quad < ROW_QUADS; quad++) {
-                let weights = left[step * PITCH + lane / 16u % 8u + 8u * quad];
-                /* unroll */ for (var e = 0u; e < 4u; e++) {
-                    sums[4u * quad + e][j] = fma(vec4f(weights[e]), values, sums[4u * quad + e][j]);
+    for (var first = 0u; first < 16u; first += UNROLLED) {
+        /* unroll */ for (var next = 0u; next < UNROLLED; next++) {
+            let step = first + next;
+            /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
+                let values = right[step * RIGHT_PITCH + lane % 16u + 16u * j];
+                /* unroll */ for (var quad = 0u; quad < ROW_QUADS; quad++) {
+                    let weights = left[step * PITCH + lane / 16u % 8u + 8u * quad];
+                    /* unroll */ for (var e = 0u; e < 4u; e++) {
+                        sums[4u * quad + e][j] = fma(vec4f(weights[e]), values, sums[4u * quad + e][j]);
+                    }
                 }
             }
         }
@@ -78,14 +86,14 @@ fn share(lane: u32, values: array<f32, ROWS>) {
     }
 }
 
-// Within the tile.
+// Gives the place in the tile of an invocation's row number `i`.
 fn row_of(lane: u32, i: u32) -> u32 {
     return (lane / 16u % 8u + i / 4u * 8u) * 4u + i % 4u;
 }
 
 @compute @workgroup_size(LANES)
-fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-    let group = unfold(grid);
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let group = unfold(id, grid);
     if group >= params.groups {
         return;
     }
@@ -97,9 +105,9 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     let slab = group / matrices % slabs;
     // The last tokens see the most, so they start first.
     let corner = (tiles - 1u - group / (matrices * slabs) % tiles) * TILE_ROWS;
-    let part = group / (matrices * slabs * tiles);
+    let split = group / (matrices * slabs * tiles);
     let col = slab * 64u * VALUE_QUADS + lane % 16u * 4u;
-    let end = min(min((part + 1u) * params.part_length, params.positions), horizon(min(corner + TILE_ROWS, rows) - 1u));
+    let end = min(min((split + 1u) * params.split_length, params.positions), horizon(min(corner + TILE_ROWS, rows) - 1u));
     let first_line = line_of(matrix, 0u);
 
     // Half of the invocations load the queries, and half the keys.
@@ -114,7 +122,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
         peaks[i] = LOWEST;
     }
 
-    for (var first = part * params.part_length; first < end; first += 64u) {
+    for (var first = split * params.split_length; first < end; first += 64u) {
         if !loads_queries {
             starts = start_of(params.k, first_line) + min(first + lane / 4u % 16u + 16u * QUAD, vec4u(end - 1u)) * params.k.position;
         }
@@ -197,18 +205,18 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
             team_totals[quad] += left[member * PITCH + lane / 16u % 8u + 8u * quad];
         }
     }
-    // The twin of `finish` in decode.wgsl. Calling that here halves the speed on NVIDIA for heads of 128.
+    // This is the twin of `finish` in decode.wgsl. Calling that here halves the speed on NVIDIA for heads of 128.
     /* unroll */ for (var i = 0u; i < ROWS; i++) {
         let row = corner + row_of(lane, i);
         let total = team_totals[i / 4u][i % 4u];
-        let at = partials_of(matrix * rows + row, params.first_part + part);
-        if row < rows && params.parts > 1u && col == 0u {
+        let at = partials_of(matrix * rows + row, params.first_split + split);
+        if row < rows && params.splits > 1u && col == 0u {
             partials[at] = peaks[i];
             partials[at + 1u] = total;
         }
         /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
             let count = select(0u, min(params.value_size - col - 64u * j, 4u), row < rows && col + 64u * j < params.value_size);
-            if params.parts > 1u {
+            if params.splits > 1u {
                 // An index that is not constant would keep all the sums in memory.
                 /* unroll */ for (var e = 0u; e < 4u; e++) {
                     if e < count { partials[at + 2u + col + 64u * j + e] = sums[i][j][e]; }

@@ -1,7 +1,9 @@
 // The twin of src/core/dtype/q5_0.rs.
 // import blocks/heads
 
-const OPERAND_RUN_GAP = 1u;
+const OPERAND_SUB_BLOCK_GAP = 1u;
+const OPERAND_SCALES_SUB_BLOCKS = false;
+const OPERAND_HAS_MINS = false;
 
 fn OPERAND_codes(unit: u32, half: u32, word: OPERAND_Words) -> OPERAND_Words {
     let at = 3u * unit + 1u + half;

@@ -1,7 +1,9 @@
 // The twin of src/core/dtype/q6_k.rs.
 // import blocks/heads
 
-const OPERAND_RUN_GAP = 4u;
+const OPERAND_SUB_BLOCK_GAP = 4u;
+const OPERAND_SCALES_SUB_BLOCKS = true;
+const OPERAND_HAS_MINS = false;
 
 fn OPERAND_codes(unit: u32, half: u32, word: OPERAND_Words) -> OPERAND_Words {
     let block = unit / 8u * 13u;

@@ -4,11 +4,10 @@
 
 const QUAD = vec4u(0u, 1u, 2u, 3u);
 
-struct Grid { @builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) size: vec3u }
-
 // One axis holds only 65,535 workgroups, so the grid is a line folded over all three.
-fn unfold(grid: Grid) -> u32 {
-    return grid.id.x + grid.size.x * (grid.id.y + grid.size.y * grid.id.z);
+// An entry point must take each builtin as a parameter of its own, since WebKit treats a struct of them as non-uniform.
+fn unfold(id: vec3u, grid: vec3u) -> u32 {
+    return id.x + grid.x * (id.y + grid.y * id.z);
 }
 
 fn ceil_div(value: u32, divisor: u32) -> u32 {

@@ -1,8 +1,8 @@
 // Addresses a batch of strided matrices, for kernels whose `Params` have an `extent`.
 // import common/grid
 
-// The result: `batches` matrices of m × n, over up to four batch axes.
-struct Extent { m: u32, n: u32, batches: u32, batch: vec4u }
+// The result is `batches` matrices of m × n, over up to four batch axes. The driver cannot know that `zero` is 0.
+struct Extent { m: u32, n: u32, batches: u32, zero: u32, batch: vec4u }
 
 // Where an operand's elements lie in its binding. All counts are elements, and a stride of 0 broadcasts.
 struct Strides { offset: u32, row: u32, col: u32, batch: vec4u }
@@ -17,7 +17,7 @@ fn locate(strides: Strides, batch: vec4u, row: u32, col: u32) -> u32 {
     return strides.offset + dot(strides.batch, batch) + row * strides.row + col * strides.col;
 }
 
-// Four columns of the result, `spacing` apart. Where it is written element by element (SPREAD, in its access
+// A quad is four columns of the result, `spacing` apart. Where it is written element by element (SPREAD, in its access
 // file), they lie far apart so that neighbouring invocations write neighbouring elements.
 struct Quad { batch: u32, row: u32, col: u32, spacing: u32 }
 
@@ -29,17 +29,23 @@ fn quad_of(index: u32, spread: bool) -> Quad {
     return Quad(row / params.extent.m, row % params.extent.m, col, select(1u, per_row, spread));
 }
 
-// A quad's columns. Those past the edge repeat the last, since a read out of bounds may hang a later barrier.
+// Gives a quad's columns. Those past the edge repeat the last, since a read out of bounds may hang a later barrier.
 fn columns(col: u32, spacing: u32) -> vec4u {
     return min(col + QUAD * spacing, vec4u(params.extent.n - 1u));
 }
 
-// The indices of some columns of one row.
+// Gives the indices of some columns of one row.
 fn locate_quad(strides: Strides, batch: vec4u, row: u32, cols: vec4u) -> vec4u {
     return locate(strides, batch, row, 0u) + cols * strides.col;
 }
 
-// How many of a quad's columns lie inside the result.
+// Gives how many of a quad's columns lie inside the result.
 fn columns_inside(col: u32, spacing: u32) -> u32 {
     return dot(vec4u(col + QUAD * spacing < vec4u(params.extent.n)), vec4u(1u));
+}
+
+// Makes a value be rounded as if it were stored. A driver would otherwise contract a multiply and an add, and fused
+// steps would give other bits than separate ones.
+fn as_stored(value: vec4f) -> vec4f {
+    return bitcast<vec4f>(bitcast<vec4u>(value) | vec4u(params.extent.zero));
 }

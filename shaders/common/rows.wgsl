@@ -10,10 +10,8 @@
 // 0: a segment is a whole row. Longer rows take two dispatches: 1 summarises each segment, and
 // 2 merges a row's summaries and writes the result.
 const PHASE = 0u;
-const TEAM = 32u;
 
 const LANES = 128u;
-const TEAMS = LANES / TEAM;
 
 struct Rows {
     x_offset: u32,
@@ -25,9 +23,25 @@ struct Rows {
     segment_length: u32,
     first_segment: u32,
     segments_in_row: u32,
+    residual_offset: u32,
+    // The size of a team is no constant, so that every shape has one shader.
+    team_bits: u32,
+    // The driver cannot know that this is 0. It is padded to the size that a struct in a uniform must have.
+    @size(8) zero: u32,
 }
 
-// Every TEAM-th element of x from `start` up to `end`.
+// Gives an element of x, with the residual added. The sum is rounded as if it were stored, as in common/matrix.wgsl.
+fn row_element(index: u32) -> f32 {
+    if !residual_given { return x_element(index); }
+    let sum = x_element(index) + residual_element(index - params.rows.x_offset + params.rows.residual_offset);
+    return bitcast<f32>(bitcast<u32>(sum) | params.rows.zero);
+}
+
+fn team_size() -> u32 {
+    return 1u << params.rows.team_bits;
+}
+
+// A share is the elements of x from `start` up to `end`, in steps of the team's size.
 struct Share { start: u32, end: u32 }
 
 @group(0) @binding(summaries_binding) var<storage, read_write> summaries: array<vec4f>;
@@ -35,20 +49,21 @@ struct Share { start: u32, end: u32 }
 var<workgroup> team_summaries: array<vec4f, LANES>;
 
 fn team_merge(summary: vec4f, lane: u32) -> vec4f {
+    let member = lane & (team_size() - 1u);
     team_summaries[lane] = summary;
     workgroupBarrier();
-    for (var reach = TEAM / 2u; reach > 0u; reach /= 2u) {
-        if lane % TEAM < reach { team_summaries[lane] = merge(team_summaries[lane], team_summaries[lane + reach]); }
+    for (var reach = team_size() / 2u; reach > 0u; reach /= 2u) {
+        if member < reach { team_summaries[lane] = merge(team_summaries[lane], team_summaries[lane + reach]); }
         workgroupBarrier();
     }
-    return team_summaries[lane - lane % TEAM];
+    return team_summaries[lane - member];
 }
 
 @compute @workgroup_size(LANES)
-fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32) {
     let rows = params.rows;
-    let member = lane % TEAM;
-    let team = unfold(grid) * TEAMS + lane / TEAM;
+    let member = lane & (team_size() - 1u);
+    let team = unfold(id, grid) * (LANES >> rows.team_bits) + (lane >> rows.team_bits);
     let segments = ceil_div(rows.cols, rows.segment_length);
     let row = team / segments;
     let segment = team % segments;
@@ -61,7 +76,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     var summary = summarise(Share(source + start, source + select(end, 0u, PHASE == 2u)));
     if PHASE == 2u {
         let count = select(0u, rows.segments_in_row, live);
-        for (var i = member; i < count; i += TEAM) { summary = merge(summary, summaries[first_summary + i]); }
+        for (var i = member; i < count; i += team_size()) { summary = merge(summary, summaries[first_summary + i]); }
     }
     summary = team_merge(summary, lane);
 
@@ -69,7 +84,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
         if live && member == 0u { summaries[first_summary + rows.first_segment + segment] = summary; }
         return;
     }
-    for (var col = start; col < end; col += TEAM) {
-        y_store(rows.y_offset + row * rows.length + col, 1u, 1u, vec4f(result(x_element(source + col), col, summary)));
+    for (var col = start; col < end; col += team_size()) {
+        y_store(rows.y_offset + row * rows.length + col, 1u, 1u, vec4f(result(row_element(source + col), col, summary)));
     }
 }

@@ -5,10 +5,10 @@
 
 fn summarise(share: Share) -> vec4f {
     var peak = 0.0;
-    for (var i = share.start; i < share.end; i += TEAM) { peak = max(peak, abs(x_element(i))); }
+    for (var i = share.start; i < share.end; i += team_size()) { peak = max(peak, abs(row_element(i))); }
     var sum = 0.0;
-    for (var i = share.start; i < share.end; i += TEAM) {
-        let scaled = x_element(i) * shrink(peak);
+    for (var i = share.start; i < share.end; i += team_size()) {
+        let scaled = row_element(i) * shrink(peak);
         sum += scaled * scaled;
     }
     return vec4f(peak, sum, 0.0, 0.0);

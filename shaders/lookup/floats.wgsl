@@ -1,5 +1,5 @@
 // import lookup/rows
-// import common/refusal
+// import common/error_flag
 
 // It compares bits, which no NaN or subnormal gets past.
 fn index_of(value: f32) -> u32 {
@@ -8,6 +8,6 @@ fn index_of(value: f32) -> u32 {
     if index < params.bound && (bitcast<u32>(f32(index)) == bits || bits == 0x80000000u) {
         return index;
     }
-    refuse(value);
+    report_invalid(value, 0u);
     return params.bound;
 }

@@ -13,18 +13,22 @@ struct Params {
     end: u32,
     table_start: u32,
     table_end: u32,
+    // Each layer of y takes `count` indices. Those that are bound start at `first_index`.
+    count: u32,
+    first_index: u32,
     bound: u32,
     width: u32,
 }
 
 fn look_up(at: u32) {
-    let index = index_of(indices_element(params.indices_offset + at / params.width - params.start / params.width));
+    let row = at / params.width;
+    let index = index_of(indices_element(params.indices_offset + row % params.count - params.first_index));
     if index >= params.bound {
         return;
     }
     var y = f32(index == at % params.width);
     if table_given {
-        let source = index * params.width + at % params.width;
+        let source = (row / params.count * params.bound + index) * params.width + at % params.width;
         if source < params.table_start || source >= params.table_end {
             return;
         }
@@ -34,8 +38,8 @@ fn look_up(at: u32) {
 }
 
 @compute @workgroup_size(LANES)
-fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-    let first = params.start + unfold(grid) * 4u * LANES;
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let first = params.start + unfold(id, grid) * 4u * LANES;
     for (var at = first + lane; at < min(first + 4u * LANES, params.end); at += LANES) {
         look_up(at);
     }

@@ -1,10 +1,13 @@
-// Turns finished sums into c = activate(alpha · sums + beta · bias). The plan links one file of activation/.
+// Turns finished sums into c = evaluate(alpha · sums + beta · bias, tail). The plan adds `evaluate`, which
+// src/ops/expression writes for the activation and for any steps that are fused in after it.
 // import common/matrix
 
-struct Epilogue { bias: Strides, c: Strides, alpha: f32, beta: f32 }
+struct Epilogue { bias: Strides, tail: Strides, c: Strides, constants: vec4f, alpha: f32, beta: f32 }
 
-// 1 when c holds the sum over the earlier part of k.
+// This is 1 when c holds the sum over the earlier part of k.
 const ACCUMULATE = 0u;
+// This is 1 when steps are fused in.
+const HAS_TAIL = 0u;
 
 // One matrix of c: its place in the batch, and how far it lies from there, if it holds a partial sum.
 struct Layer { batch: vec4u, shift: u32 }
@@ -22,5 +25,8 @@ fn finish(layer: Layer, row: u32, col: u32, spacing: u32, sums: vec4f) {
         let bias = bias_quad(locate_quad(params.epilogue.bias, layer.batch, row, cols));
         value = fma(vec4f(params.epilogue.beta), bias, value);
     }
-    c_store(at, stride, columns_inside(col, spacing), activate(value));
+    if HAS_TAIL == 1u { value = as_stored(value); }
+    var tail = vec4f();
+    if tail_given { tail = tail_quad(locate_quad(params.epilogue.tail, layer.batch, row, cols)); }
+    c_store(at, stride, columns_inside(col, spacing), evaluate(array(value, tail), array(params.epilogue.constants)));
 }

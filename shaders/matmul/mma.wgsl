@@ -7,14 +7,14 @@
 
 struct Params { extent: Extent, epilogue: Epilogue, k: u32, groups: u32 }
 
-// With 2 parts, three products are summed: low × low is below the error bound.
-const PARTS = 1u;
+// With 2 terms, three products are summed: low × low is below the error bound.
+const TERMS = 1u;
 
 const LANES = 128u;
 const TILE = 128u;
-// A turn takes two sets of fragments from each operand: two steps of k, or the two parts of one.
+// A turn takes two sets of fragments from each operand: two steps of k, or the two terms of one.
 // This set of b is used first, with set 0 of a.
-const EARLY = PARTS - 1u;
+const EARLY = TERMS - 1u;
 const LATE = 1u - EARLY;
 
 alias Left = subgroup_matrix_left<f16, 16, 16>;
@@ -23,10 +23,10 @@ alias Sum = subgroup_matrix_result<f32, 16, 16>;
 
 @group(0) @binding(fragments_a_binding) var<storage, read> fragments_a: array<vec4u>;
 @group(0) @binding(fragments_b_binding) var<storage, read> fragments_b: array<vec4u>;
-// Those of a, then those of b.
+// This holds the magnitudes of the lines of a, then those of b.
 @group(0) @binding(magnitudes_binding) var<storage, read> magnitudes: array<u32>;
 
-// For each subgroup, a strip of 16 × 64 sums on its way to the epilogue.
+// Each subgroup has a strip of 16 × 64 sums on its way to the epilogue.
 const STRIP = 256u;
 var<workgroup> strips: array<vec4f, 4 * STRIP>;
 
@@ -55,8 +55,8 @@ fn multiply(sums: ptr<function, Sums>, left: array<Left, 4>, right: array<Right,
 }
 
 @compute @workgroup_size(LANES)
-fn main(grid: Grid, @builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invocation_id) member: u32) {
-    let group = unfold(grid);
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invocation_id) member: u32) {
+    let group = unfold(id, grid);
     if group >= params.groups { return; }
     let tiles = vec2u(ceil_div(params.extent.n, TILE), ceil_div(params.extent.m, TILE));
     let layer = group / (tiles.x * tiles.y);
@@ -64,7 +64,7 @@ fn main(grid: Grid, @builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invoc
     let corner = vec2u(tile % tiles.x, tile / tiles.x) * TILE + vec2u(subgroup % 2u, subgroup / 2u) * PANEL;
     let lines = layer * tiles * TILE + corner;
 
-    let turns = ceil_div(params.k, 32u) * PARTS;
+    let turns = ceil_div(params.k, 32u) * TERMS;
     var at = lines / PANEL * turns * 2u * STEP_WORDS;
     var sums: Sums;
     // Each load has sixteen multiplications to hide behind.
@@ -76,7 +76,7 @@ fn main(grid: Grid, @builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invoc
         at += select(0u, 2u * STEP_WORDS, turn + 1u < turns);
         multiply(&sums, early_a, early_b);
         early_b = load_b(at.x, EARLY);
-        if PARTS == 2u { multiply(&sums, early_a, late_b); }
+        if TERMS == 2u { multiply(&sums, early_a, late_b); }
         early_a = load_a(at.y, 0u);
         multiply(&sums, late_a, late_b);
     }
@@ -94,7 +94,7 @@ fn main(grid: Grid, @builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invoc
         workgroupBarrier();
         /* unroll */ for (var pair = 0u; pair < 8u; pair++) {
             let row = i * 16u + pair * 2u + member / 16u;
-            // In two halves, since the whole factor may lie outside f32 when the result does not.
+            // The factor is applied in two halves, since the whole may lie outside f32 when the result does not.
             let exponent = col_exponents + subgroupShuffle(row_exponents[i / 2u], row % 32u);
             let first_half = exponent >> vec4u(1u);
             let value = strips[subgroup * STRIP + pair * 32u + member] * power_of_two(first_half);

@@ -3,7 +3,7 @@
 
 // Lines in a panel: what one subgroup reads.
 const PANEL = 64u;
-// The vec4u in one part of one panel, over 16 of k: four fragments of 16 × 16 halves.
+// One term of one panel has this many vec4u over 16 of k: four fragments of 16 × 16 halves.
 const STEP_WORDS = 128u;
 
 fn excess_exponent(magnitude_bits: u32) -> i32 {

@@ -5,21 +5,21 @@
 const OPERAND_LINES = 64u;
 // 1 when the operand is contiguous along k, 0 when along its lines.
 const OPERAND_ALONG_K = 0u;
-// Steps of k in a load. With 4, a quad along k is read from each of four lines, and transposed in registers.
-const OPERAND_BLOCK = 1u;
-// Invocations that share each quad of lines.
+// A load takes this many steps of k. With 4, a quad along k is read from each of four lines, and transposed.
+const OPERAND_WIDTH = 1u;
+// This many invocations share each quad of lines.
 const OPERAND_SHARERS = 8u;
 
 const OPERAND_QUADS = OPERAND_LINES / 4u;
-// The quads of one invocation, and the gap between them.
+// These are the quads of one invocation, and the gap between them.
 const OPERAND_SETS = OPERAND_QUADS * OPERAND_SHARERS / LANES;
 const OPERAND_GAP = LANES / OPERAND_SHARERS;
 // The loads from each quad, and the steps of k between them.
-const OPERAND_STRIDE = OPERAND_SHARERS * OPERAND_BLOCK;
+const OPERAND_STRIDE = OPERAND_SHARERS * OPERAND_WIDTH;
 const OPERAND_LOADS = TILE_K / OPERAND_STRIDE;
 // Neighbours that store down a column of the panel would hit one bank without the padding.
 const OPERAND_PADDING = OPERAND_ALONG_K * max(1u, 8u / OPERAND_SHARERS);
-const OPERAND_PITCH = OPERAND_BLOCK * OPERAND_QUADS + OPERAND_PADDING;
+const OPERAND_PITCH = OPERAND_WIDTH * OPERAND_QUADS + OPERAND_PADDING;
 
 // `Tile::new` in src/kernel/tile.rs makes no other.
 const_assert OPERAND_SETS * OPERAND_GAP == OPERAND_QUADS && OPERAND_GAP * OPERAND_SHARERS == LANES;
@@ -27,25 +27,25 @@ const_assert OPERAND_LOADS * OPERAND_STRIDE == TILE_K;
 
 // Chromium clamps an index unless one function's own arithmetic bounds it, which costs a sixth of the speed.
 // Hence the remainders that change nothing, wherever this is indexed.
-var<workgroup> OPERAND_panel: array<vec4f, TILE_K / OPERAND_BLOCK * OPERAND_PITCH>;
+var<workgroup> OPERAND_panel: array<vec4f, TILE_K / OPERAND_WIDTH * OPERAND_PITCH>;
 
 var<private> OPERAND_index: array<vec4u, OPERAND_SETS>;
-var<private> OPERAND_next: array<array<array<vec4f, OPERAND_BLOCK>, OPERAND_LOADS>, OPERAND_SETS>;
+var<private> OPERAND_next: array<array<array<vec4f, OPERAND_WIDTH>, OPERAND_LOADS>, OPERAND_SETS>;
 
-// The first quad of lines, and the first k, that an invocation loads. Neighbours read neighbouring memory.
+// Gives the first quad of lines, and the first k, that an invocation loads. Neighbours read neighbouring memory.
 fn OPERAND_place(lane: u32) -> vec2u {
-    if OPERAND_ALONG_K == 1u { return vec2u(lane / OPERAND_SHARERS, lane % OPERAND_SHARERS * OPERAND_BLOCK); }
+    if OPERAND_ALONG_K == 1u { return vec2u(lane / OPERAND_SHARERS, lane % OPERAND_SHARERS * OPERAND_WIDTH); }
     return vec2u(lane % OPERAND_GAP, lane / OPERAND_GAP);
 }
 
-fn OPERAND_load(at: vec4u) -> array<vec4f, OPERAND_BLOCK> {
-    var steps: array<vec4f, OPERAND_BLOCK>;
-    if OPERAND_BLOCK == 1u {
+fn OPERAND_load(at: vec4u) -> array<vec4f, OPERAND_WIDTH> {
+    var steps: array<vec4f, OPERAND_WIDTH>;
+    if OPERAND_WIDTH == 1u {
         steps[0] = OPERAND_quad(at);
         return steps;
     }
     let lines = mat4x4f(OPERAND_quad(at.x + QUAD), OPERAND_quad(at.y + QUAD), OPERAND_quad(at.z + QUAD), OPERAND_quad(at.w + QUAD));
-    /* unroll */ for (var j = 0u; j < OPERAND_BLOCK; j++) { steps[j] = vec4f(lines[0][j], lines[1][j], lines[2][j], lines[3][j]); }
+    /* unroll */ for (var j = 0u; j < OPERAND_WIDTH; j++) { steps[j] = vec4f(lines[0][j], lines[1][j], lines[2][j], lines[3][j]); }
     return steps;
 }
 
@@ -58,7 +58,7 @@ fn OPERAND_fetch_first(lane: u32, corner: Corner, k_stride: u32, depth: u32, zer
         /* unroll */ for (var i = 0u; i < OPERAND_LOADS; i++) {
             let k = place.y + i * OPERAND_STRIDE;
             let steps = OPERAND_load(starts + select(0u, k, k < depth) * k_stride);
-            /* unroll */ for (var j = 0u; j < OPERAND_BLOCK; j++) { OPERAND_next[s][i][j] = select(vec4f(zero), steps[j], k < depth); }
+            /* unroll */ for (var j = 0u; j < OPERAND_WIDTH; j++) { OPERAND_next[s][i][j] = select(vec4f(zero), steps[j], k < depth); }
         }
     }
 }
@@ -71,10 +71,10 @@ fn OPERAND_fetch(advance: u32, k_stride: u32) {
 }
 
 fn OPERAND_stage(lane: u32) {
-    let first = OPERAND_place(lane).y % OPERAND_STRIDE / OPERAND_BLOCK * OPERAND_PITCH + OPERAND_place(lane).x % OPERAND_GAP;
+    let first = OPERAND_place(lane).y % OPERAND_STRIDE / OPERAND_WIDTH * OPERAND_PITCH + OPERAND_place(lane).x % OPERAND_GAP;
     /* unroll */ for (var s = 0u; s < OPERAND_SETS; s++) {
         /* unroll */ for (var i = 0u; i < OPERAND_LOADS; i++) {
-            /* unroll */ for (var j = 0u; j < OPERAND_BLOCK; j++) {
+            /* unroll */ for (var j = 0u; j < OPERAND_WIDTH; j++) {
                 OPERAND_panel[first + i * OPERAND_SHARERS * OPERAND_PITCH + j * OPERAND_QUADS + s * OPERAND_GAP] = OPERAND_next[s][i][j];
             }
         }

@@ -13,9 +13,9 @@ const_assert THREAD_M % 4u == 0u && TILE_K == 4u;
 var<private> rows: array<vec4u, THREAD_QUADS_M>;
 var<private> cols: array<vec4u, THREAD_QUADS_N>;
 
-// `steps` are of k, from the part's start.
+// `steps` are of k, from the split's start.
 fn multiply(steps: vec4u, inside: vec4<bool>) {
-    // By step, then line.
+    // Each matrix is indexed by step, then line.
     var a: array<mat4x4f, THREAD_QUADS_M>;
     var b: array<mat4x4f, THREAD_QUADS_N>;
     /* unroll */ for (var i = 0u; i < THREAD_QUADS_M; i++) {
@@ -46,8 +46,8 @@ fn multiply(steps: vec4u, inside: vec4<bool>) {
 }
 
 @compute @workgroup_size(LANES)
-fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-    let group = unfold(grid);
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let group = unfold(id, grid);
     if group >= params.groups { return; }
     let corner = corner_of(group);
     let row = corner.row + lane / LANES_X * THREAD_M;
@@ -56,12 +56,12 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     /* unroll */ for (var i = 0u; i < THREAD_QUADS_M; i++) { rows[i] = a_starts(corner, lane / LANES_X * THREAD_QUADS_M + i); }
     /* unroll */ for (var j = 0u; j < THREAD_QUADS_N; j++) { cols[j] = b_starts(corner, lane % LANES_X + j * LANES_X); }
 
-    let depth = corner.part.end - corner.part.start;
+    let depth = corner.split.end - corner.split.start;
     var k = 0u;
     for (; k + 4u <= depth; k += 4u) { multiply(k + QUAD, vec4(true)); }
     if k < depth { multiply(min(k + QUAD, vec4u(depth - 1u)), k + QUAD < vec4u(depth)); }
 
     /* unroll */ for (var i = 0u; i < THREAD_M; i++) {
-        /* unroll */ for (var j = 0u; j < THREAD_QUADS_N; j++) { finish(corner.part.layer, row + i, col + j * LANES_X * QUAD_STEP, SPACING, sums[i][j]); }
+        /* unroll */ for (var j = 0u; j < THREAD_QUADS_N; j++) { finish(corner.split.layer, row + i, col + j * LANES_X * QUAD_STEP, SPACING, sums[i][j]); }
     }
 }

@@ -1,7 +1,7 @@
 // Shares slices of both operands in workgroup memory. The plan links matmul/panel for a and for b.
 // import matmul/tile
 
-// Steps of k that are written out. Fewer compile sooner, and suit GPUs with small instruction caches.
+// This many steps of k are written out. Fewer compile sooner, and suit GPUs with small instruction caches.
 const UNROLLED_K = 16u;
 // 1 when k is shorter than one slice.
 const SHALLOW = 0u;
@@ -9,7 +9,7 @@ const SHALLOW = 0u;
 const THREAD_SUMS = THREAD_M * THREAD_N;
 // Small tiles serve short sums, and so skip the staging after the last slice. Large ones run faster with it.
 const STAGES_FIRST = THREAD_SUMS <= 32u;
-// Where in a slice the next one's loads start.
+// This is where in a slice the next one's loads start.
 const FETCH_STEP = min(select(0u, 3u, THREAD_SUMS == 64u), UNROLLED_K - 1u);
 // An invocation has whole quads of rows, or else one row.
 const ROWS_IN_QUAD = 4u;
@@ -23,8 +23,8 @@ struct Step { rows: array<vec4f, THREAD_QUADS_M>, cols: array<vec4f, THREAD_QUAD
 // Neighbouring invocations own neighbouring quads, which keeps these reads free of bank conflicts.
 fn read_step(any_k: u32, lane: u32) -> Step {
     let k = any_k % TILE_K;
-    let a = k * a_QUADS + k / a_BLOCK * a_PADDING + lane / LANES_X % LANES_Y * ROWS_IN_QUAD / 4u;
-    let b = k * b_QUADS + k / b_BLOCK * b_PADDING + lane % LANES_X;
+    let a = k * a_QUADS + k / a_WIDTH * a_PADDING + lane / LANES_X % LANES_Y * ROWS_IN_QUAD / 4u;
+    let b = k * b_QUADS + k / b_WIDTH * b_PADDING + lane % LANES_X;
     var step: Step;
     /* unroll */ for (var i = 0u; i < THREAD_QUADS_M; i++) {
         if THREAD_M == 1u { step.rows[i].x = a_panel[a][lane / LANES_X % 4u]; } else { step.rows[i] = a_panel[a + i * LANES_Y]; }
@@ -41,7 +41,7 @@ fn stage(lane: u32) -> Step {
     return read_step(0u, lane);
 }
 
-// To and fro along the longer side, so that each fma shares a register with the one before: 5% faster on NVIDIA.
+// Going to and fro along the longer side lets each fma share a register with the one before: 5% faster on NVIDIA.
 fn multiply(step: Step) {
     if DISTANCE == 1u {
         /* unroll */ for (var i = 0u; i < THREAD_M; i++) {
@@ -61,15 +61,15 @@ fn multiply(step: Step) {
 }
 
 @compute @workgroup_size(LANES)
-fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-    let group = unfold(grid);
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let group = unfold(id, grid);
     if group >= params.groups { return; }
     let corner = corner_of(group);
     let a_stride = select(params.a.col, 1u, a_ALONG_K == 1u);
     let b_stride = select(params.b.row, 1u, b_ALONG_K == 1u);
 
     // The slice that is not whole comes first, so the loop needs no masks.
-    let depth = corner.part.end - corner.part.start;
+    let depth = corner.split.end - corner.split.start;
     let slices = ceil_div(depth, TILE_K);
     var advance = depth - (slices - 1u) * TILE_K;
     a_fetch_first(lane, corner, a_stride, advance, MINUS_ZERO);
@@ -80,7 +80,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     for (var slice = 0u; slice < slices; slice++) {
         if STAGES_FIRST { step = stage(lane); }
         // After the last slice, the loads go over old ground.
-        advance -= select(min(TILE_K, corner.part.end), 0u, slice + 1u < slices);
+        advance -= select(min(TILE_K, corner.split.end), 0u, slice + 1u < slices);
         for (var stretch = 0u; stretch < TILE_K / UNROLLED_K; stretch++) {
             /* unroll */ for (var k = 0u; k < UNROLLED_K; k++) {
                 if SHALLOW == 0u && k == FETCH_STEP && stretch == 0u {
@@ -100,7 +100,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     /* unroll */ for (var i = 0u; i < THREAD_M; i++) {
         /* unroll */ for (var j = 0u; j < THREAD_QUADS_N; j++) {
             let row = corner.row + (lane / LANES_X + i / 4u * LANES_Y) * ROWS_IN_QUAD + i % 4u;
-            finish(corner.part.layer, row, corner.col + (lane % LANES_X + j * LANES_X) * QUAD_STEP, SPACING, sums[i][j]);
+            finish(corner.split.layer, row, corner.col + (lane % LANES_X + j * LANES_X) * QUAD_STEP, SPACING, sums[i][j]);
         }
     }
 }

@@ -2,9 +2,11 @@
 // import reduce/lines
 
 const ZERO_KEY = 0x80000000u;
+// The least value is the largest of the values negated.
+const NEGATES = 0u;
 
 fn partial_of(x: f32, index: u32) -> vec2u {
-    let bits = bitcast<u32>(x);
+    let bits = bitcast<u32>(x) ^ (NEGATES << 31u);
     let size = bits & 0x7fffffffu;
     return vec2u(select(select(ZERO_KEY - size, ZERO_KEY + size, bits == size), 0xffc00000u, size > 0x7f800000u), index);
 }

@@ -32,7 +32,7 @@ struct Params {
     divisor: f32,
 }
 
-// One for each line, of its earlier stretches. Then as many for each segment.
+// Each line has a partial for its earlier stretches, and then one for each segment.
 @group(0) @binding(partials_binding) var<storage, read_write> partials: array<vec2u>;
 var<workgroup> team_partials: array<vec2u, LANES>;
 
@@ -45,13 +45,13 @@ fn load(line: u32, start: u32, step: u32, end: u32) -> vec2u {
 }
 
 @compute @workgroup_size(LANES)
-fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32) {
     let team = params.team;
     let teams = LANES / team;
     let member = lane / params.member_stride % team;
     let groups = ceil_div(params.lines, teams);
-    let segment = unfold(grid) / groups;
-    let line = unfold(grid) % groups * teams + select(lane % teams, lane / team, params.member_stride == 1u);
+    let segment = unfold(id, grid) / groups;
+    let line = unfold(id, grid) % groups * teams + select(lane % teams, lane / team, params.member_stride == 1u);
     let live = line < params.lines && segment < params.segments;
     let start = params.x_offset + line / params.cols * params.x_row + line % params.cols;
     let end = select(0u, min((segment + 1u) * params.segment_length, params.length), live);

@@ -1,16 +1,26 @@
+// A partial holds the sum, and the sum of the values scaled down, which stands in if the first overflows on the way.
 // import reduce/lines
 
+const SHRINK_BITS = 32u << 23u;
+
+// Scaling by the bits keeps a driver from folding the two sums into one. Values too small for it add nothing here.
 fn partial_of(x: f32, index: u32) -> vec2u {
-    return vec2u(bitcast<u32>(x), 0u);
+    let bits = bitcast<u32>(x);
+    let size = bits & 0x7fffffffu;
+    return vec2u(bits, select(select(0u, bits - SHRINK_BITS, size > 2u * SHRINK_BITS), bits, size >= 0x7f800000u));
 }
 
 fn merge(one: vec2u, other: vec2u) -> vec2u {
-    return partial_of(bitcast<f32>(one.x) + bitcast<f32>(other.x), 0u);
+    return bitcast<vec2u>(bitcast<vec2f>(one) + bitcast<vec2f>(other));
 }
 
 // A GPU's division can be a bit out even where the quotient is exact, so it is corrected once.
-fn result(partial: vec2u) -> f32 {
-    let sum = bitcast<f32>(partial.x);
+fn quotient(bits: u32) -> f32 {
+    let sum = bitcast<f32>(bits);
     let rough = sum / params.divisor;
-    return select(rough + fma(-rough, params.divisor, sum) / params.divisor, rough, (partial.x << 1u) >= 0xff000000u);
+    return select(rough + fma(-rough, params.divisor, sum) / params.divisor, rough, (bits << 1u) >= 0xff000000u);
+}
+
+fn result(partial: vec2u) -> f32 {
+    return select(quotient(partial.x), quotient(partial.y) * 0x1p32f, (partial.x << 1u) >= 0xff000000u);
 }

@@ -4,7 +4,7 @@
 @group(0) @binding(lists_binding) var<storage, read_write> lists: array<vec2u>;
 
 const LANES = 128u;
-// The key of NaN, under that of any number.
+// This is the key of NaN, under that of any number.
 const NAN_KEY = 1u;
 // Fills a list that has too few elements.
 const PADDING = vec2u(0u, 0xffffffffu);

@@ -6,7 +6,7 @@ struct Params { rows: u32, lists_in_row: u32, list_length: u32, merged_length: u
 
 @group(0) @binding(earlier_binding) var<storage, read> earlier: array<vec2u>;
 
-// How many of the list at `start` go before the entry. Only padding ties, and the list on the left wins.
+// Gives how many of the list at `start` go before the entry. Only padding ties, and the list on the left wins.
 fn count_ahead(start: u32, entry: vec2u, is_left: bool) -> u32 {
     var low = 0u;
     var high = params.list_length;
@@ -19,8 +19,8 @@ fn count_ahead(start: u32, entry: vec2u, is_left: bool) -> u32 {
 }
 
 @compute @workgroup_size(LANES)
-fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-    let item = unfold(grid) * LANES + lane;
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let item = unfold(id, grid) * LANES + lane;
     let size = params.list_length;
     let sets = ceil_div(params.lists_in_row, params.ways);
     let merged = item / (params.ways * size);

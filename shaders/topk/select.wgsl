@@ -18,8 +18,8 @@ fn own_best(first: u32) -> vec2u {
 }
 
 @compute @workgroup_size(LANES)
-fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-    let group = unfold(grid);
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let group = unfold(id, grid);
     if group >= params.groups { return; }
     let source = params.x_offset + group / params.lists_in_row * params.row_length;
     let first = group % params.lists_in_row * HELD * LANES + lane;

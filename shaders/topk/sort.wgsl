@@ -6,8 +6,8 @@ const CAPACITY = 1024u;
 var<workgroup> entries: array<vec2u, CAPACITY>;
 
 @compute @workgroup_size(LANES)
-fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-    let group = unfold(grid);
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let group = unfold(id, grid);
     if group >= params.groups { return; }
     let size = params.stretch_length;
     let source = params.x_offset + group / params.lists_in_row * params.row_length;

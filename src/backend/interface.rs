@@ -1,15 +1,29 @@
-//! The one interface of the CPU and the GPU. Work takes effect in the order that it is asked for. A method that
-//! takes `causes` adds to it the completions that its outcome rests on.
+//! The interface of the CPU and the GPU. Work takes effect in the order that it is asked for. A method that takes
+//! `causes` adds to it the completions that its outcome rests on.
 
-use crate::core::dtype::{Dtype, Operand};
-use crate::core::error::{Error, Result, error};
+use super::array_call::{ArrayCall, Attempt};
+use crate::core::dtype::Operand;
+use crate::core::error::Result;
+#[cfg(feature = "tensors")]
+use crate::core::{dtype::Dtype, error::Error, error::error};
 use crate::host::{Completion, HostArray};
 use crate::kernel::profile::Limits;
-use crate::ops::operation::{Operands, Operation};
+use crate::ops::operation::{Divisible, Operation};
 use std::{any::Any, ops::Range, pin::Pin, rc::Rc};
 use wasm_bindgen::JsValue;
 
-pub type Pending<T = ()> = Pin<Box<dyn Future<Output = Result<T>>>>;
+pub type Pending<'a, T = ()> = Pin<Box<dyn Future<Output = Result<T>> + 'a>>;
+
+/// The CPU copies a read of up to this many words at once, and a longer one bit by bit.
+pub const READ_AT_ONCE: usize = 1 << 22;
+
+/// What calls on arrays need.
+pub trait ArrayBackend {
+    fn stream<'a>(&'a self, call: &'a ArrayCall, attempt: &'a Attempt<'a>) -> Pending<'a>;
+
+    /// Names the kernel that the first part of a streamed operation would use.
+    fn kernel_name(&self, operation: &dyn Divisible) -> String;
+}
 
 /// What a new buffer gets its contents from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,14 +31,16 @@ pub enum Fill {
     Zeros,
     Write,
     Operation,
+    /// An operation fills it, and it is freed as soon as its readers are queued.
+    Temporary,
 }
 
 /// Memory of one backend, which is freed when this is dropped.
 pub trait Buffer: Any {
-    /// The allocation turned out to have failed.
+    /// Whether the allocation turned out to have failed.
     fn is_void(&self) -> bool;
 
-    /// Whether `Backend::write` can reach these bytes now. If not, they must be copied in by an operation.
+    /// Whether `TensorBackend::write` can reach these bytes now. If not, they must be copied in by an operation.
     fn accepts_write(&self, bytes: Range<usize>) -> bool;
 }
 
@@ -34,7 +50,8 @@ pub struct View<'a> {
     pub operand: Operand,
 }
 
-pub trait Backend: Any {
+/// What tensors need. It is a trait of its own so that the module for calls on arrays can leave it out.
+pub trait TensorBackend {
     fn limits(&self) -> Limits;
 
     fn alloc(&self, bytes: usize, fill: Fill, causes: &mut Vec<Completion>) -> Result<Box<dyn Buffer>>;
@@ -42,13 +59,16 @@ pub trait Backend: Any {
     /// Copies before it returns. `values` is a `Uint8Array` of the bytes, padded to a whole word.
     fn write(&self, to: &dyn Buffer, bytes: Range<usize>, values: &HostArray, causes: &mut Vec<Completion>) -> Result;
 
-    /// Starts to fill `out`. Until then it keeps its contents, unless it is `spoilable`.
-    fn read(&self, out: HostArray, spoilable: bool) -> Box<dyn Read>;
+    /// Starts to fill `out`, which keeps its contents until the values arrive, unless the backend `may_clobber` it.
+    fn read(&self, out: HostArray, may_clobber: bool) -> Box<dyn Read>;
 
-    /// The output shares no buffer with an input.
+    /// Says that some operations will now be run one after another, with no turn for the page between them.
+    fn start_batch(&self) {}
+
+    /// The output must share no buffer with an input.
     fn run(
         &self,
-        operation: Rc<dyn Operation>,
+        operation: &Rc<dyn Operation>,
         inputs: &[Option<View>],
         output: View,
         causes: &mut Vec<Completion>,
@@ -64,19 +84,22 @@ pub trait Backend: Any {
         causes: &mut Vec<Completion>,
     ) -> Result;
 
-    /// The `GPUBuffer`, with all work on it submitted.
+    /// Submits all work on a buffer, and gives its `GPUBuffer`.
     fn export(&self, buffer: &dyn Buffer) -> Result<JsValue>;
 
-    /// An error once the device is lost.
+    /// Gives an error once the device is lost.
     fn alive(&self) -> Result;
 
-    /// Ends when all work so far is done.
-    fn sync(&self) -> Pending;
+    /// Lets the work so far start.
+    fn submit(&self);
 
-    /// Kept for reuse.
+    /// Ends when all work so far is done.
+    fn sync(&self) -> Pending<'static>;
+
+    /// Counts the bytes that are kept for reuse.
     fn pooled_bytes(&self) -> u64;
 
-    /// From now on memory is given up as soon as its work is done. `is_idle` says that nobody awaits any.
+    /// From now on memory is given up as soon as its work is done. `is_idle` says that nobody awaits any work.
     fn close(&self, is_idle: bool);
 }
 
@@ -85,22 +108,20 @@ pub trait Read {
     /// Takes the words as they are now.
     fn append(&mut self, from: &dyn Buffer, words: Range<usize>) -> Result;
 
-    /// Fails if one of `causes` does.
-    fn finish(self: Box<Self>, causes: Vec<Completion>) -> Pending<HostArray>;
-}
-
-pub fn operands(inputs: &[Option<View>], output: View) -> Operands {
-    Operands::new(inputs.iter().map(|input| input.map(|view| view.operand)).collect(), output.operand)
+    /// The read-back fails if one of `causes` does.
+    fn finish(self: Box<Self>, causes: Vec<Completion>) -> Pending<'static, HostArray>;
 }
 
 /// A backend is given only buffers that it made.
-pub(super) fn own<T: Buffer>(buffer: &dyn Buffer) -> &T {
+pub fn own<T: Buffer>(buffer: &dyn Buffer) -> &T {
     (buffer as &dyn Any).downcast_ref().expect("the buffer is of this backend")
 }
 
-/// The error for a value that an operation, or the dtype of its result, could not take.
-pub(super) fn refusal(operation: &dyn Operation, dtype: Dtype, value: f32) -> Error {
-    let demand = operation.demand().unwrap_or_else(|| format!("write: values must be {}", dtype.format().demand()));
+/// Gives the error for a value that an operation, or the dtype of its result, could not take.
+#[cfg(feature = "tensors")]
+pub fn invalid_value(operation: &dyn Operation, dtype: Dtype, value: f32, elements: Option<Range<usize>>) -> Error {
+    let rule =
+        operation.requirement().unwrap_or_else(|| format!("write: values must be {}", dtype.format().requirement()));
     let value = HostArray::allocate(1).map(|array| array.filled(value).describe(0)).unwrap_or_default();
-    error!(InvalidArgument, "{demand}, but one was {value}")
+    Error { elements, ..error!(InvalidArgument, "{rule}, but one was {value}") }
 }

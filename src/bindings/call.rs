@@ -1,14 +1,15 @@
 //! A validated call on arrays, which may be run on either backend, and again after a failure.
 
 use super::convert::{checkpoint_of, promise};
-use super::engine::{Engine, Router};
+use super::engine::Engine;
+use crate::backend::array_call::{ArrayCall, Attempt};
+use crate::backend::gpu::first_shader;
 use crate::core::error::Result;
 use crate::core::ranges::CopyRanges;
 use crate::host::{HostArray, ResultArray, TimeSlice, Workers, property, room};
 use crate::ops::activation::Activation;
 use crate::ops::elementwise::Elementwise;
 use crate::ops::matmul::{Gemm, Precision, arrays::ArrayMatmul};
-use crate::runtime::arrays::{ArrayCall, Attempt};
 use crate::runtime::routing;
 use js_sys::{Function, Promise};
 use std::rc::Rc;
@@ -42,26 +43,26 @@ impl Call {
         let [a, b, bias] = inputs.each_ref().map(|array| array.as_ref().map(HostArray::length));
         let gemm = Gemm { transpose_a, transpose_b, alpha, beta, activation, precision };
         let operation = ArrayMatmul { batch, m, k, n, gemm }.product(a, b, bias)?;
-        Ok(Self(Rc::new(ArrayCall::new(Box::new(operation), inputs))))
+        Ok(Self(Rc::new(ArrayCall::new(Box::new(operation), inputs.into()))))
     }
 
     pub fn add(a: JsValue, b: JsValue) -> Result<Self> {
         room()?;
         let (a, b) = (HostArray::new("a", a), HostArray::new("b", b));
         let operation = Elementwise::add_arrays(a.length(), b.length())?;
-        Ok(Self(Rc::new(ArrayCall::new(Box::new(operation), [Some(a), Some(b), None]))))
+        Ok(Self(Rc::new(ArrayCall::new(Box::new(operation), vec![Some(a), Some(b)]))))
     }
 
-    #[wasm_bindgen(js_name = firstShader)]
-    pub fn first_shader(&self) -> Option<String> {
-        self.0.first_shader()
+    #[wasm_bindgen(js_name = firstShader, unchecked_return_type = "(GPUShaderModuleDescriptor & GPUBindGroupLayoutDescriptor) | undefined")]
+    pub fn first_shader(&self) -> JsValue {
+        first_shader(&*self.0.operation).unwrap_or_default()
     }
 
     pub fn interrupt(&self) {
         self.0.interrupt();
     }
 
-    /// The number of values in the result.
+    /// Counts the values in the result.
     pub fn length(&self) -> usize {
         self.0.operation.layout().outputs()
     }
@@ -71,30 +72,43 @@ impl Call {
         routing::is_always_cpu(self.0.operation.layout())
     }
 
-    #[wasm_bindgen(js_name = prefersGpu)]
-    pub fn prefers_gpu(&self, router: &Router, threads: usize) -> bool {
-        router.0.prefers_gpu(self.0.operation.layout(), threads)
+    #[wasm_bindgen(js_name = isBrief)]
+    pub fn is_brief(&self) -> bool {
+        routing::is_brief(self.0.operation.layout())
     }
 
-    /// The kernel for the first block.
+    #[wasm_bindgen(js_name = isClearlyLarge)]
+    pub fn is_clearly_large(&self) -> bool {
+        routing::is_clearly_large(self.0.operation.layout())
+    }
+
+    #[wasm_bindgen(js_name = multiplyAdds)]
+    pub fn multiply_adds(&self) -> f64 {
+        self.0.operation.layout().multiply_adds() as f64
+    }
+
+    #[wasm_bindgen(js_name = prefersGpu)]
+    pub fn prefers_gpu(&self, router: &[f64], threads: usize) -> bool {
+        bytemuck::cast_slice::<_, routing::Router>(router)[0].prefers_gpu(self.0.operation.layout(), threads)
+    }
+
+    /// Names the kernel for the first part.
     pub fn kernel(&self, engine: &Engine) -> String {
-        self.0.kernel_name(engine.gpu().map(|gpu| gpu.profile.borrow()).as_deref())
+        engine.for_arrays().kernel_name(&*self.0.operation)
     }
 
     /// `checkpoint` takes the fraction done and returns whether to go on. `out` is an array, or a promise of one.
     pub fn run(&self, engine: &Engine, workers: Workers, out: JsValue, checkpoint: Function) -> Promise {
-        let (call, gpu) = (self.0.clone(), engine.gpu().cloned());
+        let (call, backend) = (self.0.clone(), engine.for_arrays());
         let out = if property(&out, "then").is_undefined() {
             HostArray::new("out", out).into()
         } else {
             ResultArray::promised(out.unchecked_into())
         };
         promise(Box::pin(async move {
-            call.run(
-                gpu.as_ref(),
-                &Attempt { out: &out, workers: Some(&workers), checkpoint: &checkpoint_of(checkpoint) },
-            )
-            .await?;
+            backend
+                .stream(&call, &Attempt { out: &out, workers: Some(&workers), checkpoint: &checkpoint_of(checkpoint) })
+                .await?;
             Ok(JsValue::UNDEFINED)
         }))
     }
@@ -109,7 +123,7 @@ pub fn copy_array(from: JsValue, to: JsValue) -> Promise {
         for start in (0..length).step_by(COPY_ELEMENTS) {
             let _slice = TimeSlice::start().await;
             let range = start..length.min(start + COPY_ELEMENTS);
-            from.gather_to(&CopyRanges::contiguous(0, length), range.clone(), &to.part(range)?)?;
+            from.gather_to(&CopyRanges::contiguous(0, length), range.clone(), &to.subarray(range)?)?;
         }
         Ok(JsValue::UNDEFINED)
     }))

@@ -1,8 +1,9 @@
 //! Errors, promises and sizes as they cross the boundary.
 
-use crate::backend::Pending;
+use crate::backend::interface::Pending;
 use crate::core::error::{Error, Result, stopped};
-use crate::core::shape::Shape;
+#[cfg(feature = "tensors")]
+use crate::core::{dtype::Dtype, shape::Shape};
 use js_sys::{Function, Promise};
 use std::cell::OnceCell;
 use wasm_bindgen::prelude::*;
@@ -24,7 +25,7 @@ impl From<Error> for JsValue {
     }
 }
 
-pub fn promise(work: Pending<JsValue>) -> Promise {
+pub fn promise(work: Pending<'static, JsValue>) -> Promise {
     wasm_bindgen_futures::future_to_promise(async move { work.await.map_err(JsValue::from) })
 }
 
@@ -36,10 +37,17 @@ pub fn checkpoint_of(callback: Function) -> impl Fn(f64) -> Result {
     }
 }
 
+#[cfg(feature = "tensors")]
 pub fn integers(sizes: &[f64]) -> Vec<u64> {
     sizes.iter().map(|&size| size as u64).collect()
 }
 
-pub fn shape(sizes: &[f64]) -> Result<Shape> {
-    Shape::new("the tensor", &integers(sizes))
+#[cfg(feature = "tensors")]
+pub fn signed(positions: &[f64]) -> Vec<i64> {
+    positions.iter().map(|&position| position as i64).collect()
+}
+
+#[cfg(feature = "tensors")]
+pub fn shape(sizes: &[f64], dtype: Dtype) -> Result<Shape> {
+    Shape::stored("the tensor", &integers(sizes), dtype.format().max_elements())
 }

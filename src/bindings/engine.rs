@@ -1,90 +1,63 @@
 //! One backend: a GPU device or the CPU, with the tensors that live there.
 
-use super::convert::{promise, shape};
-use super::tensor::Handle;
-use crate::backend::{cpu::Cpu, gpu::Gpu};
-use crate::core::dtype::Dtype;
-use crate::core::error::Result;
-use crate::host::{HostArray, Workers};
+use super::convert::promise;
+use crate::backend::gpu::{Features, Gpu};
+use crate::backend::{cpu::Cpu, interface::ArrayBackend};
+use crate::host::Workers;
 use crate::kernel::profile::Kind;
-use crate::runtime::arrays::calibrate;
-use crate::runtime::routing;
-use crate::runtime::tensor::{Heap, Tensor};
-use js_sys::{Function, Promise};
-use std::{any::Any, rc::Rc};
+use crate::ops::matmul::{Matmul, mma};
+use crate::runtime::{calibrate::calibrate, routing::Router};
+#[cfg(feature = "tensors")]
+use crate::{backend::cpu::CpuTensors, backend::gpu::GpuTensors, runtime::tensor::Heap, runtime::tensor::Target};
+use js_sys::{Float64Array, Function, Promise};
+use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]
-pub struct Router(pub(super) routing::Router);
-
-#[wasm_bindgen]
-pub struct Engine(Rc<Heap>);
+pub struct Engine {
+    pub(super) gpu: Option<Rc<Gpu>>,
+    #[cfg(feature = "tensors")]
+    pub(super) heap: Rc<Heap>,
+}
 
 impl Engine {
-    /// For routing and streaming.
-    pub(super) fn gpu(&self) -> Option<&Rc<Gpu>> {
-        (&*self.0.backend as &dyn Any).downcast_ref()
+    pub(super) fn for_arrays(&self) -> Rc<dyn ArrayBackend> {
+        if let Some(gpu) = &self.gpu { gpu.clone() } else { Rc::new(Cpu) }
     }
 }
 
 #[wasm_bindgen]
 impl Engine {
-    pub fn cpu(workers: Option<Workers>) -> Self {
-        Self(Heap::new(Box::new(Cpu::new(workers))))
+    /// `workers` are for the engine's tensors. A call on arrays brings its own.
+    pub fn cpu(#[cfg_attr(not(feature = "tensors"), expect(unused_variables))] workers: Option<Workers>) -> Self {
+        Self {
+            gpu: None,
+            #[cfg(feature = "tensors")]
+            heap: Heap::new(Box::new(CpuTensors::new(workers)), Target::Cpu),
+        }
     }
 
     #[wasm_bindgen(unchecked_return_type = "Promise<Engine>")]
     pub fn adopt(device: JsValue, kind: Kind, tensor_cores: bool, integer_dot: bool, on_fallback: Function) -> Promise {
         promise(Box::pin(async move {
-            Ok(Self(Heap::new(Box::new(Gpu::adopt(device, kind, tensor_cores, integer_dot, on_fallback).await?)))
-                .into())
+            let features = Features { kind, tensor_cores: tensor_cores.then(mma::sample), integer_dot };
+            let gpu = Gpu::adopt(device, features, Matmul::benchmark, on_fallback).await?;
+            Ok(Self {
+                #[cfg(feature = "tensors")]
+                heap: Heap::new(Box::new(GpuTensors::new(gpu.clone())), Target::Gpu),
+                gpu: Some(gpu),
+            }
+            .into())
         }))
     }
 
-    #[wasm_bindgen(unchecked_return_type = "Promise<Router>")]
+    /// Resolves to the numbers of a [`Router`].
+    #[wasm_bindgen(unchecked_return_type = "Promise<Float64Array>")]
     pub fn calibrate(&self) -> Promise {
-        let gpu = self.gpu().cloned();
+        let gpu = self.gpu.clone();
         promise(Box::pin(async move {
             let measured = if let Some(gpu) = gpu { calibrate(&gpu).await.ok() } else { None };
-            Ok(Router(measured.unwrap_or(routing::Router::TYPICAL)).into())
+            Ok(Float64Array::from(bytemuck::cast_slice(&[measured.unwrap_or(Router::TYPICAL)])).into())
         }))
-    }
-
-    #[wasm_bindgen(js_name = maxTensorBytes)]
-    pub fn max_tensor_bytes(&self) -> usize {
-        self.0.backend.limits().max_tensor_bytes()
-    }
-
-    /// Tensors, their bytes, and pooled bytes.
-    pub fn memory(&self) -> Vec<f64> {
-        let pooled = self.0.backend.pooled_bytes();
-        vec![self.0.tensors.get() as f64, self.0.live_bytes.get() as f64, pooled as f64]
-    }
-
-    pub fn sync(&self) -> Promise {
-        let done = self.0.backend.sync();
-        promise(Box::pin(async { done.await.map(|()| JsValue::UNDEFINED) }))
-    }
-
-    pub fn release(&self, is_idle: bool) {
-        self.0.release(is_idle);
-    }
-
-    pub fn upload(&self, bytes: JsValue, length: f64, sizes: &[f64], dtype: Dtype) -> Result<Handle> {
-        Tensor::upload(&self.0, shape(sizes)?, dtype, &HostArray::new("values", bytes), length as u64).map(Handle)
-    }
-
-    #[wasm_bindgen(js_name = fromBytes)]
-    pub fn copy_bytes(&self, bytes: JsValue, sizes: &[f64], dtype: Dtype) -> Result<Handle> {
-        Tensor::from_bytes(&self.0, shape(sizes)?, dtype, &HostArray::new("bytes", bytes)).map(Handle)
-    }
-
-    pub fn zeros(&self, sizes: &[f64], dtype: Dtype) -> Result<Handle> {
-        Tensor::zeros(&self.0, shape(sizes)?, dtype).map(Handle)
-    }
-
-    #[wasm_bindgen(js_name = fromBuffer)]
-    pub fn copy_buffer(&self, buffer: &JsValue, size: f64, offset: f64, sizes: &[f64]) -> Result<Handle> {
-        Tensor::from_buffer(&self.0, buffer, size as u64, offset as u64, shape(sizes)?).map(Handle)
     }
 }

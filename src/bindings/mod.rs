@@ -4,7 +4,16 @@
 mod call;
 mod convert;
 mod engine;
+#[cfg(feature = "tensors")]
+mod handles;
+#[cfg(feature = "tensors")]
+mod heap;
+#[cfg(feature = "tensors")]
 mod operations;
+#[cfg(debug_assertions)]
+mod panics;
+#[cfg(feature = "tensors")]
 mod tensor;
+#[cfg(feature = "tensors")]
 mod tuning;
 mod worker;

@@ -1,144 +1,154 @@
-//! One export for each operation on tensors.
-//!
-//! wasm-bindgen cannot pass an optional reference, so an optional tensor comes as any tensor and a `has_` flag.
+//! One export for each operation on tensors. Those that take `out` return 0 if it is given.
 #![expect(clippy::too_many_arguments, reason = "an object of options would cost an allocation on each call")]
 
-use super::convert::integers;
-use super::tensor::Handle;
+use super::convert::{integers, signed};
+use super::handles::{Handle, get, hold, optional};
 use crate::core::dtype::Dtype;
 use crate::core::error::Result;
+use crate::core::shape::Shape;
 use crate::ops::activation::Activation;
-use crate::ops::elementwise::{Arithmetic, Elementwise};
+use crate::ops::expression::Function;
 use crate::ops::layer_norm::LayerNorm;
 use crate::ops::matmul::{Gemm, Matmul, Precision};
-use crate::ops::reduce::{Reduce, Reduction};
+use crate::ops::reduce::Reduction;
 use crate::ops::{
     attention::Attention, lookup::Lookup, normalize::Normalize, rms_norm::RmsNorm, rope::Rope, softmax::Softmax,
 };
-use crate::runtime::tensor::Tensor;
+use crate::runtime::tensor::{Tensor, Term};
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
-impl Handle {
-    pub(super) fn given(&self, given: bool) -> Option<&Tensor> {
-        given.then_some(&self.0)
-    }
+fn shape_of(tensor: &Option<Rc<Tensor>>) -> Option<&Shape> {
+    tensor.as_ref().map(|tensor| &tensor.shape)
 }
 
 #[wasm_bindgen]
-impl Handle {
-    pub fn matmul(
-        &self,
-        other: &Self,
-        bias: &Self,
-        has_bias: bool,
-        out: &Self,
-        has_out: bool,
-        transpose_a: bool,
-        transpose_b: bool,
-        alpha: f32,
-        beta: f32,
-        activation: Activation,
-        precision: Precision,
-    ) -> Result<Option<Self>> {
-        let (a, b, bias) = (&self.0, &other.0, bias.given(has_bias));
-        let gemm = Gemm { transpose_a, transpose_b, alpha, beta, activation, precision };
-        let (shape, mut product) = Matmul::new(&a.shape, &b.shape, bias.map(|bias| &bias.shape), gemm)?;
-        product.blocks = [a, b].map(|operand| operand.dtype().format().block);
-        Ok(a.apply_into(Rc::new(product), &[Some(a), Some(b), bias], shape, out.given(has_out))?.map(Self))
-    }
+pub fn matmul(
+    a: Handle,
+    b: Handle,
+    bias: Handle,
+    out: Handle,
+    transpose_a: bool,
+    transpose_b: bool,
+    alpha: f32,
+    beta: f32,
+    activation: Activation,
+    precision: Precision,
+) -> Result<Handle> {
+    let (a, b, bias) = (get(a), get(b), optional(bias));
+    let gemm = Gemm { transpose_a, transpose_b, alpha, beta, activation, precision };
+    let (shape, mut product) = Matmul::new(&a.shape, &b.shape, shape_of(&bias), gemm)?;
+    product.block_lengths = [&a, &b].map(|operand| operand.dtype().format().block);
+    let inputs = [Some(&*a), Some(&*b), bias.as_deref()];
+    a.apply_into(Rc::new(product), &inputs, shape, optional(out).as_deref())?.map_or(Ok(0), hold)
+}
 
-    /// Without `other`, the second operand is `scalar`.
-    pub fn elementwise(
-        &self,
-        arithmetic: Arithmetic,
-        scalar: f32,
-        other: &Self,
-        has_other: bool,
-        out: &Self,
-        has_out: bool,
-    ) -> Result<Option<Self>> {
-        let (a, b) = (&self.0, other.given(has_other));
-        let (shape, operation) = Elementwise::new(arithmetic, &a.shape, b.map(|b| &b.shape), scalar)?;
-        Ok(a.apply_into(Rc::new(operation), &[Some(a), b], shape, out.given(has_out))?.map(Self))
-    }
+/// The function's second and third arguments, if it has those, are each a tensor or else the number that follows.
+#[wasm_bindgen]
+pub fn elementwise(
+    function: Function,
+    x: Handle,
+    out: Handle,
+    second: Handle,
+    second_number: f32,
+    third: Handle,
+    third_number: f32,
+) -> Result<Handle> {
+    let (second, third) = (optional(second), optional(third));
+    let others = [
+        second.as_deref().map_or(Term::Number(second_number), Term::Tensor),
+        third.as_deref().map_or(Term::Number(third_number), Term::Tensor),
+    ];
+    get(x).elementwise(function, others, optional(out).as_deref())?.map_or(Ok(0), hold)
+}
 
-    pub fn transpose(&self, axes: Option<Vec<f64>>) -> Result<Self> {
-        self.0.transpose(axes.as_deref().map(integers).as_deref()).map(Self)
-    }
+#[wasm_bindgen]
+pub fn crop(x: Handle, starts: &[f64], ends: &[f64], steps: &[f64]) -> Result<Handle> {
+    hold(get(x).crop(&signed(starts), &signed(ends), &signed(steps))?)
+}
 
-    pub fn softmax(&self, axis: Option<f64>) -> Result<Self> {
-        let along_last = &|x: &Tensor| x.map(Rc::new(Softmax::new(&x.shape)?), &[Some(x)]);
-        self.0.along_axis("softmax", axis.map(|axis| axis as i64), along_last).map(Self)
-    }
+#[wasm_bindgen]
+pub fn concat(tensors: &[Handle], axis: f64) -> Result<Handle> {
+    let tensors: Vec<_> = tensors.iter().map(|&tensor| get(tensor)).collect();
+    hold(Tensor::concat(&tensors.iter().map(|tensor| &**tensor).collect::<Vec<_>>(), axis as i64)?)
+}
 
-    pub fn normalize(&self, axis: Option<f64>) -> Result<Self> {
-        let along_last = &|x: &Tensor| x.map(Rc::new(Normalize::new(&x.shape)?), &[Some(x)]);
-        self.0.along_axis("normalize", axis.map(|axis| axis as i64), along_last).map(Self)
-    }
+#[wasm_bindgen]
+pub fn transpose(x: Handle, axes: Option<Vec<f64>>) -> Result<Handle> {
+    hold(get(x).transpose(axes.as_deref().map(integers).as_deref())?)
+}
 
-    #[wasm_bindgen(js_name = layerNorm)]
-    pub fn layer_norm(
-        &self,
-        weight: &Self,
-        has_weight: bool,
-        bias: &Self,
-        has_bias: bool,
-        epsilon: f32,
-    ) -> Result<Self> {
-        let (weight, bias) = (weight.given(has_weight), bias.given(has_bias));
-        let norm =
-            LayerNorm::new(&self.0.shape, weight.map(|weight| &weight.shape), bias.map(|bias| &bias.shape), epsilon)?;
-        self.0.map(Rc::new(norm), &[Some(&self.0), weight, bias]).map(Self)
-    }
+#[wasm_bindgen]
+pub fn softmax(x: Handle, axis: Option<f64>) -> Result<Handle> {
+    let along_last = &|x: &Tensor| x.map(Rc::new(Softmax::new(&x.shape)?), &[Some(x)]);
+    hold(get(x).along_axis("softmax", axis.map(|axis| axis as i64), along_last)?)
+}
 
-    #[wasm_bindgen(js_name = rmsNorm)]
-    pub fn rms_norm(&self, weight: &Self, has_weight: bool, epsilon: f32) -> Result<Self> {
-        let weight = weight.given(has_weight);
-        let norm = RmsNorm::new(&self.0.shape, weight.map(|weight| &weight.shape), epsilon)?;
-        self.0.map(Rc::new(norm), &[Some(&self.0), weight]).map(Self)
-    }
+#[wasm_bindgen]
+pub fn normalize(x: Handle, axis: Option<f64>) -> Result<Handle> {
+    let along_last = &|x: &Tensor| x.map(Rc::new(Normalize::new(&x.shape)?), &[Some(x)]);
+    hold(get(x).along_axis("normalize", axis.map(|axis| axis as i64), along_last)?)
+}
 
-    pub fn activate(&self, activation: Activation) -> Result<Self> {
-        self.0.map(Rc::new(Elementwise::activate(self.0.shape.count(), activation)), &[Some(&self.0)]).map(Self)
-    }
+#[wasm_bindgen(js_name = layerNorm)]
+pub fn layer_norm(x: Handle, weight: Handle, bias: Handle, epsilon: f32) -> Result<Handle> {
+    let (x, weight, bias) = (get(x), optional(weight), optional(bias));
+    let norm = LayerNorm::new(&x.shape, shape_of(&weight), shape_of(&bias), epsilon)?;
+    hold(x.map(Rc::new(norm), &[Some(&x), weight.as_deref(), bias.as_deref()])?)
+}
 
-    pub fn reduce(&self, reduction: Reduction, axis: f64, keep_dims: bool) -> Result<Self> {
-        let (shape, reduce) = Reduce::new(reduction, &self.0.shape, axis as i64, keep_dims)?;
-        self.0.apply(Rc::new(reduce), &[Some(&self.0)], shape, Dtype::F32).map(Self)
-    }
+#[wasm_bindgen(js_name = rmsNorm)]
+pub fn rms_norm(x: Handle, weight: Handle, epsilon: f32) -> Result<Handle> {
+    let (x, weight) = (get(x), optional(weight));
+    hold(x.map(Rc::new(RmsNorm::new(&x.shape, shape_of(&weight), epsilon)?), &[Some(&x), weight.as_deref()])?)
+}
 
-    pub fn gather(&self, indices: &Self, are_integers: bool) -> Result<Self> {
-        let (shape, lookup) = Lookup::gather(&self.0.shape, &indices.0.shape, are_integers)?;
-        self.0.apply(Rc::new(lookup), &[Some(&indices.0), Some(&self.0)], shape, Dtype::F32).map(Self)
-    }
+#[wasm_bindgen]
+pub fn reduce(reduction: Reduction, x: Handle, axes: Option<Vec<f64>>, keep_dims: bool) -> Result<Handle> {
+    hold(get(x).reduce(reduction, axes.as_deref().map(signed).as_deref(), keep_dims)?)
+}
 
-    #[wasm_bindgen(js_name = oneHot)]
-    pub fn one_hot(&self, depth: f64) -> Result<Self> {
-        let (shape, lookup) = Lookup::one_hot(&self.0.shape, depth as u64)?;
-        self.0.apply(Rc::new(lookup), &[Some(&self.0), None], shape, Dtype::F32).map(Self)
-    }
+#[wasm_bindgen]
+pub fn variance(x: Handle, axes: Option<Vec<f64>>, keep_dims: bool, ddof: f64) -> Result<Handle> {
+    hold(get(x).variance(axes.as_deref().map(signed).as_deref(), keep_dims, ddof)?)
+}
 
-    pub fn rope(&self, cos: &Self, sin: &Self, interleaved: bool) -> Result<Self> {
-        let rope = Rope::new(&self.0.shape, &cos.0.shape, &sin.0.shape, interleaved)?;
-        self.0.map(Rc::new(rope), &[Some(&self.0), Some(&cos.0), Some(&sin.0)]).map(Self)
-    }
+#[wasm_bindgen]
+pub fn gather(table: Handle, indices: Handle, axis: f64, are_integers: bool) -> Result<Handle> {
+    let (table, indices) = (get(table), get(indices));
+    let (shape, lookup) = Lookup::gather(&table.shape, &indices.shape, axis as i64, are_integers)?;
+    hold(table.apply(Rc::new(lookup), &[Some(&indices), Some(&table)], shape, Dtype::F32)?)
+}
 
-    pub fn attention(
-        &self,
-        keys: &Self,
-        values: &Self,
-        mask: &Self,
-        has_mask: bool,
-        scale: Option<f32>,
-        causal: bool,
-    ) -> Result<Self> {
-        let (queries, keys, values, mask) = (&self.0, &keys.0, &values.0, mask.given(has_mask));
-        let (shape, attention) =
-            Attention::new([&queries.shape, &keys.shape, &values.shape], mask.map(|mask| &mask.shape), scale, causal)?;
-        // Four inputs of two planes each would be more bindings than WebGPU promises.
-        let decoded = [queries.decoded()?, mask.map(Tensor::decoded).transpose()?.flatten()];
-        let inputs = [decoded[0].as_ref().or(Some(queries)), Some(keys), Some(values), decoded[1].as_ref().or(mask)];
-        queries.apply(Rc::new(attention), &inputs, shape, Dtype::F32).map(Self)
-    }
+#[wasm_bindgen(js_name = oneHot)]
+pub fn one_hot(indices: Handle, depth: f64) -> Result<Handle> {
+    let indices = get(indices);
+    let (shape, lookup) = Lookup::one_hot(&indices.shape, depth as u64)?;
+    hold(indices.apply(Rc::new(lookup), &[Some(&indices), None], shape, Dtype::F32)?)
+}
+
+#[wasm_bindgen]
+pub fn rope(x: Handle, cos: Handle, sin: Handle, interleaved: bool) -> Result<Handle> {
+    let [x, cos, sin] = [x, cos, sin].map(get);
+    let rope = Rope::new(&x.shape, &cos.shape, &sin.shape, interleaved)?;
+    hold(x.map(Rc::new(rope), &[Some(&x), Some(&cos), Some(&sin)])?)
+}
+
+#[wasm_bindgen]
+pub fn attention(
+    queries: Handle,
+    keys: Handle,
+    values: Handle,
+    mask: Handle,
+    scale: Option<f32>,
+    causal: bool,
+) -> Result<Handle> {
+    let ([queries, keys, values], mask) = ([queries, keys, values].map(get), optional(mask));
+    let (shape, attention) =
+        Attention::new([&queries.shape, &keys.shape, &values.shape], shape_of(&mask), scale, causal)?;
+    // Four inputs of two planes each would be more bindings than WebGPU promises.
+    let decoded = [queries.decoded()?, mask.as_deref().map(Tensor::decoded).transpose()?.flatten()];
+    let inputs =
+        [decoded[0].as_ref().or(Some(&queries)), Some(&keys), Some(&values), decoded[1].as_ref().or(mask.as_deref())];
+    hold(queries.apply(Rc::new(attention), &inputs, shape, Dtype::F32)?)
 }

@@ -31,6 +31,20 @@ impl Code {
 pub struct Error {
     pub code: Code,
     pub message: String,
+    /// If only some values of a write did not fit, these elements of the storage hold them all.
+    #[cfg(feature = "tensors")]
+    pub elements: Option<std::ops::Range<usize>>,
+}
+
+impl Error {
+    pub fn new(code: Code, message: std::fmt::Arguments) -> Self {
+        Self {
+            code,
+            message: std::fmt::format(message),
+            #[cfg(feature = "tensors")]
+            elements: None,
+        }
+    }
 }
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
@@ -38,7 +52,7 @@ pub type Result<T = ()> = std::result::Result<T, Error>;
 /// `error!(TooLarge, "{name} has …")` formats an [`Error`].
 macro_rules! error {
     ($code:ident, $($message:tt)+) => {
-        $crate::core::error::Error { code: $crate::core::error::Code::$code, message: format!($($message)+) }
+        $crate::core::error::Error::new($crate::core::error::Code::$code, format_args!($($message)+))
     };
 }
 pub(crate) use error;

@@ -1,10 +1,10 @@
-//! How a block's operand maps between the caller's array and a dense copy.
+//! How a part's operand maps between the caller's array and a dense copy.
 
-use super::layout::{Layout, OPERANDS};
+use super::layout::Layout;
 use std::ops::Range;
 
-/// The contiguous stretches of an array that one operand of a block covers, in address order.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// The contiguous stretches of an array that one operand of a part covers, in address order.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CopyRanges {
     offset: usize,
     length: usize,
@@ -19,7 +19,7 @@ pub struct Strip {
     pub count: usize,
 }
 
-/// The axes along which an operand varies, innermost first.
+/// Gives the axes along which an operand varies, innermost first.
 fn by_stride(layout: &Layout, operand: usize) -> Vec<usize> {
     let stride = |axis: usize| layout.axes[axis].strides[operand];
     let mut order: Vec<usize> = Vec::new();
@@ -34,10 +34,10 @@ impl CopyRanges {
         Self { offset, length, outer: Vec::new() }
     }
 
-    pub fn of(block: &Layout, operand: usize) -> Self {
-        let mut ranges = Self::contiguous(block.offset(operand), block.elements(operand).min(1));
-        for axis in by_stride(block, operand) {
-            let (size, stride) = (block.axes[axis].size, block.axes[axis].strides[operand]);
+    pub fn of(part: &Layout, operand: usize) -> Self {
+        let mut ranges = Self::contiguous(part.offset(operand), part.elements(operand).min(1));
+        for axis in by_stride(part, operand) {
+            let (size, stride) = (part.axes[axis].size, part.axes[axis].strides[operand]);
             if ranges.outer.is_empty() && stride == ranges.length {
                 ranges.length *= size;
             } else if size > 1 && ranges.length > 0 {
@@ -55,18 +55,29 @@ impl CopyRanges {
         self.count() * self.length
     }
 
+    /// Gives the elements, if they are all one run.
+    pub fn as_one(&self) -> Option<Range<usize>> {
+        self.outer.is_empty().then_some(self.offset..self.offset + self.length)
+    }
+
+    /// Whether every run starts and ends at a multiple of `block`.
+    pub fn is_aligned(&self, block: usize) -> bool {
+        let strides = self.outer.iter().map(|&(_, stride)| stride);
+        strides.chain([self.offset, self.length]).all(|elements| elements.is_multiple_of(block))
+    }
+
     pub fn strip(&self) -> Strip {
         let (count, stride) = self.outer.first().copied().unwrap_or((1, 0));
         Strip { length: self.length, stride, count }
     }
 
-    /// Where each strip starts in the dense copy, and in the array.
+    /// Gives where each strip starts in the dense copy, and in the array.
     pub fn strips(&self) -> impl Iterator<Item = (usize, usize)> {
         let starts = (0..self.elements()).step_by((self.length * self.strip().count).max(1));
         starts.flat_map(|at| self.within(at..at + 1).next().map(|(_, start)| (at, start)))
     }
 
-    /// For a range of the dense copy: each stretch's place in that range, and its start in the array.
+    /// Cuts a range of the dense copy into runs, and gives each one's place in that range and its start in the array.
     pub fn within(&self, dense: Range<usize>) -> impl Iterator<Item = (Range<usize>, usize)> {
         let mut at = dense.start;
         std::iter::from_fn(move || {
@@ -86,15 +97,15 @@ impl CopyRanges {
     }
 }
 
-/// The block's layout over dense copies of its operands.
-pub fn packed(block: &Layout) -> Layout {
-    let mut dense = block.clone();
-    for operand in 0..OPERANDS {
-        dense.offsets[operand] = block.offsets[operand].map(|_| 0);
+/// Gives the part's layout over dense copies of its operands.
+pub fn packed(part: &Layout) -> Layout {
+    let mut dense = part.clone();
+    for operand in part.operands() {
+        dense.offsets[operand] = Some(0);
         let mut stride = 1;
-        for axis in by_stride(block, operand) {
+        for axis in by_stride(part, operand) {
             dense.axes[axis].strides[operand] = stride;
-            stride *= block.axes[axis].size;
+            stride *= part.axes[axis].size;
         }
     }
     dense

@@ -2,13 +2,13 @@
 
 /// Enough to make the error of one call at each end small.
 const TICKS: usize = 4;
-/// Long enough for any clock that pages commonly have.
+/// This is long enough for any clock that pages commonly have.
 const ENOUGH_MILLISECONDS: f64 = 8.0;
 /// A clock that stands still for this many calls is taken for stopped.
 const MAX_CALLS: usize = 5000;
 
 pub struct Stopwatch {
-    /// The clock's reading when the count began, and when it last moved.
+    /// These are the clock's reading when the count began, and when it last moved.
     start: f64,
     latest: f64,
     ticks: usize,
@@ -18,7 +18,7 @@ pub struct Stopwatch {
 #[derive(Debug, PartialEq)]
 pub enum Lap {
     Again,
-    /// Milliseconds for each call.
+    /// Each call took this many milliseconds.
     Done(f64),
     Stopped,
 }
@@ -28,7 +28,7 @@ impl Stopwatch {
         Self { start: now, latest: now, ticks: 0, calls: 0 }
     }
 
-    /// After each call.
+    /// The caller takes a lap after each call.
     pub fn lap(&mut self, now: f64) -> Lap {
         self.calls += 1;
         if now <= self.latest {

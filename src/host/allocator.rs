@@ -3,6 +3,7 @@
 //! Rust aborts when a small allocation fails, which would leave the module unusable. So a failure is served from
 //! the reserve, and whatever would use more memory asks `room` first.
 
+use super::shortage;
 use crate::core::error::{Result, error};
 use core::arch::wasm32::memory_size;
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -15,16 +16,16 @@ const RESERVE: Layout = Layout::new::<[u64; 1 << 19]>();
 static HELD: AtomicPtr<u8> = AtomicPtr::new(null_mut());
 static PAGES: AtomicUsize = AtomicUsize::new(0);
 
-/// Queuing an operation makes and frees a dozen small blocks, so some of each size are kept at hand.
+/// Queuing an operation makes and frees a dozen small allocations, so some of each size are kept at hand.
 const SPARE_UNIT: usize = 32;
 const SPARE_SIZES: usize = 48;
 const MAX_SPARES: usize = 512;
 
-/// The first block of a list, in which each starts with the next one's address, and the list's length.
+/// These are the first allocation of a list, in which each starts with the next one's address, and the list's length.
 static SPARES: [(AtomicPtr<u8>, AtomicUsize); SPARE_SIZES] =
     [const { (AtomicPtr::new(null_mut()), AtomicUsize::new(0)) }; SPARE_SIZES];
 
-/// What is really allocated for a layout, and the list for such blocks if they are small.
+/// Gives what is really allocated for a layout, and the list for such allocations if they are small.
 fn rounded(layout: Layout) -> (Layout, Option<&'static (AtomicPtr<u8>, AtomicUsize)>) {
     let units = layout.size().div_ceil(SPARE_UNIT);
     match (SPARES.get(units), Layout::from_size_align(units.wrapping_mul(SPARE_UNIT), 8)) {
@@ -42,11 +43,11 @@ static ALLOCATOR: Allocator = Allocator;
 #[cold]
 fn grow_ahead() {
     if let Ok(ahead) = Layout::from_size_align(memory_size(0) / 4 * PAGE_BYTES, 8) {
-        // SAFETY: the size is not zero, and the block is freed as it was allocated.
+        // SAFETY: the size is not zero, and the allocation is freed as it was allocated.
         unsafe {
-            let block = std::hint::black_box(System.alloc(ahead));
-            if !block.is_null() {
-                System.dealloc(block, ahead);
+            let allocation = std::hint::black_box(System.alloc(ahead));
+            if !allocation.is_null() {
+                System.dealloc(allocation, ahead);
             }
         }
     }
@@ -60,69 +61,72 @@ fn spend_reserve(bytes: usize) -> bool {
     if !held.is_null() {
         // SAFETY: `room` allocated it with this layout, and it is no longer held.
         unsafe { System.dealloc(held, RESERVE) };
+        shortage::give_back(RESERVE.size());
     }
     !held.is_null()
 }
 
 #[inline(always)]
 fn attempt(bytes: usize, allocate: impl Fn() -> *mut u8) -> *mut u8 {
-    let block = allocate();
-    if block.is_null() {
-        return if spend_reserve(bytes) { allocate() } else { block };
+    let allocate = || if shortage::refuses(bytes) { null_mut() } else { allocate() };
+    let allocation = allocate();
+    if allocation.is_null() {
+        return if spend_reserve(bytes) { allocate() } else { allocation };
     }
     if memory_size(0) != PAGES.load(Relaxed) && bytes < memory_size(0) / 4 * PAGE_BYTES {
         grow_ahead();
     }
-    block
+    allocation
 }
 
-// SAFETY: every block comes from `System` with its rounded layout, and goes back to it with the same. One in a list
-// of spares is unused, and has room for an address. The module has one thread.
+// SAFETY: every allocation comes from `System` with its rounded layout, and goes back to it with the same. One in a
+// list of spares is unused, and has room for an address. The module has one thread.
 unsafe impl GlobalAlloc for Allocator {
     #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let (layout, spares) = rounded(layout);
-        if let Some((first, count)) = spares.filter(|(_, count)| count.load(Relaxed) > 0) {
+        if let Some((first, count)) = spares.filter(|(_, count)| count.load(Relaxed) > 0 && !shortage::is_planned()) {
             count.fetch_sub(1, Relaxed);
             return first.swap(unsafe { first.load(Relaxed).cast::<*mut u8>().read() }, Relaxed);
         }
         attempt(layout.size(), || unsafe { System.alloc(layout) })
     }
 
-    unsafe fn realloc(&self, block: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
+    unsafe fn realloc(&self, allocation: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
         let (old, new) =
             (rounded(layout).0, rounded(unsafe { Layout::from_size_align_unchecked(bytes, layout.align()) }));
         if old == new.0 {
-            return block;
+            return allocation;
         }
         if new.1.is_none() && old == layout {
-            return attempt(bytes, || unsafe { System.realloc(block, layout, bytes) });
+            return attempt(bytes, || unsafe { System.realloc(allocation, layout, bytes) });
         }
         unsafe {
             let moved = self.alloc(new.0);
             if !moved.is_null() {
-                moved.copy_from_nonoverlapping(block, layout.size().min(bytes));
-                self.dealloc(block, layout);
+                moved.copy_from_nonoverlapping(allocation, layout.size().min(bytes));
+                self.dealloc(allocation, layout);
             }
             moved
         }
     }
 
     #[inline(never)]
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+    unsafe fn dealloc(&self, allocation: *mut u8, layout: Layout) {
+        shortage::give_back(rounded(layout).0.size());
         match rounded(layout) {
             (_, Some((first, count))) if count.load(Relaxed) < MAX_SPARES => {
                 count.fetch_add(1, Relaxed);
-                unsafe { block.cast::<*mut u8>().write(first.swap(block, Relaxed)) }
+                unsafe { allocation.cast::<*mut u8>().write(first.swap(allocation, Relaxed)) }
             }
-            (layout, _) => unsafe { System.dealloc(block, layout) },
+            (layout, _) => unsafe { System.dealloc(allocation, layout) },
         }
     }
 }
 
 /// An error while the reserve is spent and cannot be made good.
 pub fn room() -> Result {
-    if HELD.load(Relaxed).is_null() {
+    if HELD.load(Relaxed).is_null() && !shortage::refuses(RESERVE.size()) {
         // SAFETY: the size is not zero.
         HELD.store(unsafe { System.alloc(RESERVE) }, Relaxed);
     }

@@ -63,7 +63,7 @@ impl HostArray {
         Ok(Self::new("the result", TypedArray::with_length(length).map_err(refused)?.into()))
     }
 
-    /// A `Uint8Array` of a length, or over a buffer.
+    /// Gives a `Uint8Array` of a length, or over a buffer.
     pub fn bytes(of: JsValue) -> Result<Self> {
         let refused = |cause| error!(OutOfMemory, "no memory for the bytes: {}", message_of(&cause));
         Ok(Self::new("the bytes", TypedArray::bytes_of(&of).map_err(refused)?.into()))
@@ -78,7 +78,7 @@ impl HostArray {
         self
     }
 
-    /// An element as JavaScript prints it, which spares the module Rust's own code for that.
+    /// Gives an element as JavaScript prints it, which spares the module Rust's own code for that.
     pub fn describe(&self, index: usize) -> String {
         self.array.subarray(index, index + 1).join()
     }
@@ -104,7 +104,7 @@ impl HostArray {
         error!(InvalidArgument, "{} must stay intact until the call settles, but was detached or shrunk", self.name)
     }
 
-    pub fn part(&self, range: Range<usize>) -> Result<Self> {
+    pub fn subarray(&self, range: Range<usize>) -> Result<Self> {
         Ok(Self::new(self.name, self.intact()?.subarray(range.start, range.end).into()))
     }
 
@@ -115,19 +115,19 @@ impl HostArray {
             && place.len() == elements
             && self.array.is_instance_of::<js_sys::Float32Array>()
         {
-            return self.part(start..start + elements);
+            return self.subarray(start..start + elements);
         }
         let dense = Self::allocate(elements)?;
         self.gather_to(ranges, 0..elements, &dense)?;
         Ok(dense)
     }
 
-    /// For an array of the library's own, which cannot have changed.
+    /// Copies from an array of the library's own, which cannot have changed.
     pub fn get(&self, start: usize, to: &mut [f32]) {
         copy_to_wasm(to, &self.array.subarray(start, start + to.len()));
     }
 
-    /// Likewise.
+    /// Copies to an array of the library's own.
     pub fn set(&self, start: usize, from: &[f32]) {
         self.array.set_floats(from, start);
     }
@@ -138,7 +138,7 @@ impl HostArray {
         Ok(())
     }
 
-    /// For a `Uint8Array`.
+    /// Copies from a `Uint8Array`.
     pub fn copy_bytes(&self, to: &mut [u8]) -> Result {
         copy_bytes_to_wasm(to, &self.intact()?.subarray(0, to.len()));
         Ok(())

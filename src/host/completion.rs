@@ -12,7 +12,7 @@ struct State {
     waiting: RefCell<Vec<Waker>>,
 }
 
-/// Pending by default.
+/// A completion is pending by default.
 #[derive(Clone, Default)]
 pub struct Completion(Rc<State>);
 
@@ -30,7 +30,7 @@ impl Completion {
         completion
     }
 
-    /// The first failure in the list, once those before it have succeeded.
+    /// Gives the first failure in the list, once those before it have succeeded.
     pub fn all(mut completions: Vec<Self>) -> Self {
         completions.retain(|completion| !completion.has_succeeded());
         if completions.len() <= 1 {
@@ -64,7 +64,7 @@ impl Completion {
         self.0.outcome.get().is_some_and(Result::is_ok)
     }
 
-    /// An error only if one is known by now.
+    /// Gives an error only if one is known by now.
     pub fn so_far(&self) -> Result {
         self.0.outcome.get().cloned().unwrap_or(Ok(()))
     }

@@ -10,14 +10,14 @@ use web_sys::MessageChannel;
 
 #[wasm_bindgen]
 extern "C" {
-    /// Milliseconds.
+    /// Gives the time in milliseconds.
     #[wasm_bindgen(js_namespace = performance)]
     pub fn now() -> f64;
     #[wasm_bindgen(js_name = setTimeout)]
     fn set_timeout(callback: &Function, milliseconds: f64) -> JsValue;
 }
 
-/// The step of the clock: a millisecond in Safari and Firefox, unless the page is isolated. The first call waits
+/// Gives the step of the clock: a millisecond in Safari and Firefox, unless the page is isolated. The first call waits
 /// for one, but not for long.
 pub fn clock_tick() -> f64 {
     thread_local! {
@@ -29,7 +29,7 @@ pub fn clock_tick() -> f64 {
     TICK.with(|&tick| tick)
 }
 
-/// Boxed, so that the module holds one copy of the executor's code.
+/// The future is boxed, so that the module holds one copy of the executor's code.
 pub fn spawn(future: Pin<Box<dyn Future<Output = ()>>>) {
     wasm_bindgen_futures::spawn_local(future);
 }
@@ -42,7 +42,7 @@ pub async fn sleep(milliseconds: f64) {
     callback(&|resolve| drop(set_timeout(resolve, milliseconds))).await;
 }
 
-/// A sleep that does not keep Node from exiting.
+/// Sleeps without keeping Node from exiting.
 pub async fn unreferenced_sleep(milliseconds: f64) {
     callback(&|resolve| {
         let timer = set_timeout(resolve, milliseconds);
@@ -57,7 +57,7 @@ pub async fn next_microtask() {
     callback(&|resolve| drop(resolve.call0(&JsValue::UNDEFINED))).await;
 }
 
-/// By a message, since a background tab delays timers by a second or more.
+/// Waits for a message, since a background tab delays timers by a second or more.
 pub async fn next_task() {
     let Some(channel) = IDLE_CHANNELS.with_borrow_mut(Vec::pop).or_else(|| MessageChannel::new().ok()) else {
         return sleep(0.0).await;

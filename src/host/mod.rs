@@ -5,6 +5,7 @@ mod array;
 mod completion;
 mod event_loop;
 mod readback;
+pub mod shortage;
 mod time_slice;
 mod workers;
 
@@ -16,14 +17,23 @@ pub use readback::{ReadbackTarget, ResultArray};
 pub use time_slice::TimeSlice;
 pub use workers::{Worker, Workers};
 
+use js_sys::{Object, Reflect};
 use wasm_bindgen::JsValue;
 
-/// `undefined` where there is no such property, or no object.
-pub fn property(object: &JsValue, name: &str) -> JsValue {
-    js_sys::Reflect::get(object, &name.into()).unwrap_or_default()
+pub fn object(entries: &[(&str, JsValue)]) -> Object {
+    let object = Object::new();
+    for (name, value) in entries {
+        let _ = Reflect::set(&object, &(*name).into(), value);
+    }
+    object
 }
 
-/// The words of an exception, a `GPUError` or a `GPUDeviceLostInfo`.
+/// Gives `undefined` where there is no such property, or no object.
+pub fn property(object: &JsValue, name: &str) -> JsValue {
+    Reflect::get(object, &name.into()).unwrap_or_default()
+}
+
+/// Gives the words of an exception, a `GPUError` or a `GPUDeviceLostInfo`.
 pub fn message_of(error: &JsValue) -> String {
     property(error, "message").as_string().or_else(|| error.as_string()).unwrap_or_default()
 }

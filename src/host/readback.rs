@@ -46,9 +46,9 @@ pub struct ReadbackTarget<'a> {
 }
 
 impl<'a> ReadbackTarget<'a> {
-    /// `out` keeps its contents until the result arrives, unless it is `spoilable`.
-    pub fn new(out: &'a ResultArray, ranges: CopyRanges, spoilable: bool) -> Self {
-        Self { out, touched: Cell::new(if spoilable { 0 } else { ranges.elements() }), ranges }
+    /// `out` keeps its contents until the result arrives, unless it is `may_clobber`.
+    pub fn new(out: &'a ResultArray, ranges: CopyRanges, may_clobber: bool) -> Self {
+        Self { out, touched: Cell::new(if may_clobber { 0 } else { ranges.elements() }), ranges }
     }
 
     /// Returns when the completion is in, or when nothing is left to do.

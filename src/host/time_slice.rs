@@ -5,10 +5,10 @@ use super::event_loop::{next_task, now, spawn};
 use std::cell::{Cell, RefCell};
 use std::{collections::VecDeque, future::poll_fn, task::Poll};
 
-const SLICE_MILLISECONDS: f64 = 12.0;
+const SLICE_MILLISECONDS: f64 = 8.0;
 
 thread_local! {
-    /// Shared by all calls, so that many short ones in a row give way too.
+    /// All calls share this count of milliseconds, so that many short ones in a row give way too.
     static BUSY: Cell<f64> = const { Cell::new(0.0) };
     static WAITING: RefCell<VecDeque<Completion>> = const { RefCell::new(VecDeque::new()) };
     static IS_SERVING: Cell<bool> = const { Cell::new(false) };
@@ -46,7 +46,7 @@ async fn serve() {
             BUSY.set(0.0);
         }
         turn.settle(Ok(()));
-        // Goes to the back of the executor's queue, behind the call.
+        // This task goes to the back of the executor's queue, behind the call.
         let mut has_yielded = false;
         poll_fn(|context| {
             if std::mem::replace(&mut has_yielded, true) {

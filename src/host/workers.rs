@@ -1,4 +1,4 @@
-//! The pool of `src/js/workers.ts`.
+//! The pool of `src/js/workers/workers.ts`.
 
 use super::HostArray;
 use crate::core::error::Result;
@@ -16,15 +16,22 @@ extern "C" {
     /// Tells of some multiply-adds that workers could share. Enough of those start them.
     #[wasm_bindgen(method)]
     pub fn expect(this: &Workers, work: f64);
-    /// One that has started and is free.
+    /// Whether jobs and replies pass through shared memory, where a reply arrives without a task.
+    #[wasm_bindgen(method, getter, js_name = sharesMemory)]
+    pub fn shares_memory(this: &Workers) -> bool;
+    /// Takes the worker in a seat, if it has started and is free. Only a dead one gives up its seat.
     #[wasm_bindgen(method)]
-    pub fn take(this: &Workers) -> Option<Worker>;
+    pub fn take(this: &Workers, seat: usize) -> Option<Worker>;
     #[wasm_bindgen(method)]
-    fn change(this: &Workers) -> Promise;
+    fn change(this: &Workers, most_milliseconds: f64) -> Promise;
 
+    #[derive(Clone, PartialEq)]
     pub type Worker;
     #[wasm_bindgen(method, getter, js_name = isDead)]
     pub fn is_dead(this: &Worker) -> bool;
+    /// Whether no reply is waiting to be received.
+    #[wasm_bindgen(method, getter, js_name = isSilent)]
+    pub fn is_silent(this: &Worker) -> bool;
     #[wasm_bindgen(method, js_name = buffer)]
     fn raw_buffer(this: &Worker, words: usize) -> JsValue;
     #[wasm_bindgen(method, js_name = copyRuns)]
@@ -39,7 +46,7 @@ extern "C" {
         length: usize,
         count: usize,
     );
-    /// The reply holds the first `results` sums.
+    /// The reply holds the first `results` values of the tile.
     #[wasm_bindgen(method)]
     pub fn send(this: &Worker, job: &JsValue, words: usize, results: usize);
     #[wasm_bindgen(method, js_name = receive)]
@@ -49,14 +56,14 @@ extern "C" {
 }
 
 impl Workers {
-    /// Ends when a worker starts, replies or dies.
-    pub async fn next_change(&self) {
-        let _ = JsFuture::from(self.change()).await;
+    /// Ends when a worker starts, replies or dies, or after some milliseconds if they are not 0.
+    pub async fn next_change(&self, most_milliseconds: f64) {
+        let _ = JsFuture::from(self.change(most_milliseconds)).await;
     }
 }
 
 impl Worker {
-    /// To fill and send. With no memory for one, the worker dies.
+    /// Gives an array to fill and send. If there is no memory for one, the worker dies.
     pub fn buffer(&self, words: usize) -> Option<HostArray> {
         HostArray::optional("a job", self.raw_buffer(words))
     }
@@ -78,7 +85,7 @@ impl Worker {
         Ok(())
     }
 
-    /// The next reply, which lasts until `buffer` is called.
+    /// Gives the next reply, which lasts until `buffer` is called.
     pub fn receive(&self) -> Option<HostArray> {
         HostArray::optional("a reply", self.raw_receive())
     }

@@ -13,12 +13,13 @@ export class TilemulError extends Error {
   /**
    * - `INVALID_ARGUMENT`: a wrong type, value or option name.
    * - `SHAPE_MISMATCH`: lengths or shapes that do not fit together.
-   * - `TOO_LARGE`: past 2²⁹ elements, or past `info.maxTensorBytes`.
+   * - `TOO_LARGE`: past a limit on size, or a result of linear algebra past the range of f64.
    * - `OUT_OF_MEMORY`: the GPU, wasm or JavaScript refused an allocation.
    * - `UNAVAILABLE`: no WebGPU, no wasm module, or a GPU feature asked of the CPU.
    * - `DEVICE_LOST`: the GPU device went away, with the tensors on it.
    * - `GPU_ERROR`: the browser or the driver refused some work.
    * - `DISPOSED`: use after `dispose`.
+   * - `SINGULAR`, `NOT_POSITIVE_DEFINITE`, `NO_CONVERGENCE`: a matrix that `tilemul/linalg` cannot factor.
    */
   readonly code:
     | "INVALID_ARGUMENT"
@@ -28,7 +29,10 @@ export class TilemulError extends Error {
     | "UNAVAILABLE"
     | "DEVICE_LOST"
     | "GPU_ERROR"
-    | "DISPOSED";
+    | "DISPOSED"
+    | "SINGULAR"
+    | "NOT_POSITIVE_DEFINITE"
+    | "NO_CONVERGENCE";
 
   constructor(code: TilemulError["code"], message: string, options?: { cause?: unknown }) {
     super(message, options);

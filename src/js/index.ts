@@ -1,21 +1,23 @@
-import { backendOf, options as checkOptions, noMore, type Options } from "./arguments.js";
-import { ADD_OPTIONS, MATMUL_OPTIONS, type Route, runAdd, runMatmul } from "./calls.js";
-import { WasmContext } from "./context.js";
-import { DeviceManager } from "./device-manager.js";
+import { DeviceManager } from "./devices/device-manager.js";
+import { backendOf, options as checkOptions, noMore, type Options } from "./interface/arguments.js";
+import { ADD_OPTIONS, MATMUL_OPTIONS, type Route, runAdd, runMatmul } from "./interface/calls.js";
+import { WasmContext } from "./interface/context.js";
+import { Router } from "./interface/routing.js";
+import { arraysModule } from "./loading/wasm.js";
 import type { Backend, CallOptions, Context, ContextOptions, MatmulOptions, Values } from "./types.js";
-
-import { Workers } from "./workers.js";
+import { Workers } from "./workers/workers.js";
 
 export { TilemulError } from "./error.js";
 export type * from "./types.js";
 
-/** The one device that the top-level functions share. */
-const devices = /* @__PURE__ */ new DeviceManager();
+/** This is the one device that the top-level functions share. */
+const devices = /* @__PURE__ */ new DeviceManager(arraysModule);
+const router = /* @__PURE__ */ new Router(devices);
 let workers: Workers | undefined;
 
 function route(given: Options): Route {
-  workers ??= new Workers(devices.fallbacks.note);
-  return { backend: backendOf(given), devices, workers };
+  workers ??= new Workers(arraysModule, devices.fallbacks.note);
+  return { module: arraysModule, backend: backendOf(given), devices, workers, router };
 }
 
 /**

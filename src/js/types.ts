@@ -19,10 +19,15 @@ type WasmModule = object;
 type Signal = Global<"AbortSignal", { aborted: boolean }>;
 
 /**
- * `Float32Array` is the fast path; the others are converted. Integer typed arrays and raw buffers are
- * refused, because they may hold bytes and not values.
+ * `Float32Array` is the fast path; the others are converted. A `Uint8ClampedArray` is an image's pixels. Other integer
+ * arrays and raw buffers are refused, because they may hold bytes and not values.
  */
-export type Values = Float32Array | Float64Array | Float16Array | readonly number[];
+export type Values = Float32Array | Float64Array | Float16Array | Uint8ClampedArray | readonly number[];
+
+export type Nested = readonly (number | Nested)[];
+
+/** One axis or several, where a negative one counts from the end. All of them if left out. */
+type Axes = number | readonly number[];
 
 /** The size of each axis, outermost first. At most 8 axes. */
 export type Shape = readonly number[];
@@ -30,7 +35,7 @@ export type Shape = readonly number[];
 /**
  * - `"auto"`: whichever is faster for the call, and the CPU when the GPU is missing, emulated or fails.
  * - `"webgpu"`: always the GPU, an emulated one too, or an error.
- * - `"cpu"`: wasm SIMD, with workers for large products.
+ * - `"cpu"`: wasm SIMD, with workers for large operations.
  */
 export type Backend = "auto" | "webgpu" | "cpu";
 
@@ -39,7 +44,7 @@ export type Backend = "auto" | "webgpu" | "cpu";
  * formats, whose blocks (32 values, or 256 for `_k`) run along the last axis. Any dtype can be any operand, and
  * results are f32. Block formats are fastest in `x.matmul(weights, { transposeB: true })` and `weights.matmul(vector)`.
  */
-export type Dtype = "f32" | "f16" | "bf16" | "q8_0" | "q5_0" | "q4_0" | "q4_k" | "q5_k" | "q6_k";
+export type Dtype = "f32" | "f16" | "bf16" | "q8_0" | "q5_0" | "q5_1" | "q4_0" | "q4_1" | "q4_k" | "q5_k" | "q6_k";
 
 /** `"gelu"` is the erf form. */
 export type Activation = "relu" | "gelu" | "silu" | "sigmoid" | "tanh";
@@ -47,7 +52,7 @@ export type Activation = "relu" | "gelu" | "silu" | "sigmoid" | "tanh";
 /**
  * The least accuracy you accept, as relative error: f32 (the default), 1e-4, 1e-3 or 1e-2. All but the first use
  * tensor cores where the browser offers them, which today takes browser flags. `"low"` also lets a product with
- * weights in a block format round its other operand to 8 bits.
+ * weights in a block format round its other operand, to 8 bits at the fewest.
  */
 export type Precision = "highest" | "high" | "medium" | "low";
 
@@ -134,7 +139,7 @@ export interface Context extends Disposable {
     adapter?: AdapterInfo;
     fallbackReason?: string;
     maxTensorBytes: number;
-    /** Threads that a large CPU product uses. It drops to 1 if workers cannot start. */
+    /** Threads that a large CPU operation uses. It drops to 1 if workers cannot start. */
     threads: number;
     /** The last 32 times that work went elsewhere because something failed, oldest first. */
     fallbacks: readonly Fallback[];
@@ -177,9 +182,16 @@ export interface Context extends Disposable {
 
   /**
    * Copies before it returns, and rounds to the dtype. A finite value too large for that is an error, as is a NaN or an
-   * infinity in a block format. The `_k` formats come only from `fromBytes`.
+   * infinity in a block format. q4_1, q5_1 and the `_k` formats come only from `fromBytes`.
    */
   tensor(values: Values, shape: Shape, options?: { dtype?: Dtype }): Tensor;
+  /**
+   * The shape is that of the nesting, and the innermost rows may be typed arrays. Ragged input is SHAPE_MISMATCH, and
+   * names the first row that differs.
+   */
+  tensor(values: Nested | Values | readonly Values[], options?: { dtype?: Dtype }): Tensor;
+  /** Joins tensors along an axis, which is 0 by default. The result is f32. */
+  concat(tensors: readonly Tensor[], axis?: number): Tensor;
   zeros(shape: Shape, options?: { dtype?: Dtype }): Tensor;
   /** Copies values as a safetensors or GGUF file holds them, at any byte offset. The length must be exact. */
   fromBytes(bytes: ArrayBufferView | ArrayBufferLike, shape: Shape, options: { dtype: Dtype }): Tensor;
@@ -212,6 +224,8 @@ export interface Context extends Disposable {
 export interface Tensor extends Disposable {
   readonly shape: Shape;
   readonly dtype: Dtype;
+  /** The number of values. */
+  readonly size: number;
 
   /**
    * As NumPy: leading axes broadcast, and a 1-D operand is a vector. `bias` broadcasts too.
@@ -230,14 +244,53 @@ export interface Tensor extends Disposable {
   div(other: Tensor | number, options?: { out?: Tensor }): Tensor;
   activate(activation: Activation): Tensor;
 
-  /** A negative axis counts from the end. It is dropped, or with `keepDims` left at size 1. */
-  sum(axis: number, options?: { keepDims?: boolean }): Tensor;
+  // Special values are as in NumPy on both backends: pow(-2, 3) is -8, and sqrt(-1) is NaN.
+  neg(): Tensor;
+  abs(): Tensor;
+  sign(): Tensor;
+  sqrt(): Tensor;
+  exp(): Tensor;
+  /** The natural logarithm. */
+  log(): Tensor;
+  /** Within 1e-6 at any size. So is `cos`. */
+  sin(): Tensor;
+  cos(): Tensor;
+  floor(): Tensor;
+  ceil(): Tensor;
+  /** Halves go to the even neighbour. */
+  round(): Tensor;
+
+  // These broadcast as NumPy does.
+  pow(other: Tensor | number, options?: { out?: Tensor }): Tensor;
+  /** NaN wins. So it does in `minimum`. */
+  maximum(other: Tensor | number, options?: { out?: Tensor }): Tensor;
+  minimum(other: Tensor | number, options?: { out?: Tensor }): Tensor;
+  /** Comparisons give 1 or 0. A number is rounded to f32 first. */
+  equal(other: Tensor | number, options?: { out?: Tensor }): Tensor;
+  notEqual(other: Tensor | number, options?: { out?: Tensor }): Tensor;
+  less(other: Tensor | number, options?: { out?: Tensor }): Tensor;
+  lessEqual(other: Tensor | number, options?: { out?: Tensor }): Tensor;
+  greater(other: Tensor | number, options?: { out?: Tensor }): Tensor;
+  greaterEqual(other: Tensor | number, options?: { out?: Tensor }): Tensor;
+  /** Either bound may be infinite, and `low` must not be over `high`. */
+  clamp(low: number, high: number, options?: { out?: Tensor }): Tensor;
+  /** This tensor where `condition` is not 0, and `other` elsewhere. A NaN on the side not taken has no effect. */
+  where(condition: Tensor, other: Tensor | number, options?: { out?: Tensor }): Tensor;
+
+  /** The axes are dropped, or with `keepDims` left at size 1. */
+  sum(axes?: Axes, options?: { keepDims?: boolean }): Tensor;
   /** As `sum`. The mean of nothing is NaN. */
-  mean(axis: number, options?: { keepDims?: boolean }): Tensor;
+  mean(axes?: Axes, options?: { keepDims?: boolean }): Tensor;
   /** As `sum`. NaN wins, as in NumPy. */
-  max(axis: number, options?: { keepDims?: boolean }): Tensor;
+  max(axes?: Axes, options?: { keepDims?: boolean }): Tensor;
+  /** As `max`. */
+  min(axes?: Axes, options?: { keepDims?: boolean }): Tensor;
+  /** Divides by the count less `ddof`, which is 0 by default. It stays accurate when the mean is large. */
+  variance(axes?: Axes, options?: { keepDims?: boolean; ddof?: number }): Tensor;
   /** As `max`, and the first of equal values. Indices are f32, so an axis longer than 2²⁴ is TOO_LARGE. */
   argmax(axis: number, options?: { keepDims?: boolean }): Tensor;
+  /** As `argmax`. */
+  argmin(axis: number, options?: { keepDims?: boolean }): Tensor;
 
   /**
    * Along the last axis by default; a negative axis counts from the end. −Infinity gives 0, and a row that is all
@@ -255,10 +308,10 @@ export interface Tensor extends Disposable {
   rmsNorm(options?: { weight?: Tensor; epsilon?: number }): Tensor;
 
   /**
-   * Rows of the first axis, as f32. The shape is that of the indices, then this tensor's other axes. An index that is
+   * As NumPy's `take`, along axis 0 by default, as f32. The shape of the indices replaces that axis. An index that is
    * not a whole number in range is INVALID_ARGUMENT: at the call, or at the `read` if it came in a tensor.
    */
-  gather(indices: Tensor | Uint32Array | Int32Array | readonly number[]): Tensor;
+  gather(indices: Tensor | Uint32Array | Int32Array | readonly number[], options?: { axis?: number }): Tensor;
   /** Adds a last axis of `depth`, which is 1 at each index and 0 elsewhere. Bad indices are treated as in `gather`. */
   oneHot(depth: number): Tensor;
 
@@ -293,13 +346,13 @@ export interface Tensor extends Disposable {
   /**
    * The exact `k` nearest rows of this [rows, size] table, for one query [size] or many [queries, size], in bounded
    * memory, and as of this call. Each query has `count` results, best first: k, or fewer if fewer rows are allowed.
-   * Ties and NaN are as in `topk`.
+   * Ties and NaN are as in `topk`. Flat values are one query, or a whole number of them.
    *
    * @example
    * const { values, indices, count } = await table.search(query, 10, { metric: "cosine" });
    */
   search(
-    queries: Tensor,
+    queries: Tensor | Values | readonly Values[],
     k: number,
     options?: {
       /** `"dot"` by default. `"l2"` gives distances, smallest first, and stays right for points far from the origin. */
@@ -319,10 +372,18 @@ export interface Tensor extends Disposable {
    */
   topk(k: number): Promise<{ values: Float32Array<ArrayBuffer>; indices: Uint32Array<ArrayBuffer> }>;
 
-  /** A view: it shares storage with this tensor, which lives until each has been disposed of. */
+  /** A view: it shares storage with this tensor, which lives until each has been disposed of. One size may be -1. */
   reshape(shape: Shape): Tensor;
-  /** A view of rows `start` to `end` (exclusive) of the first axis. */
+  /** A view of rows `start` to `end` (exclusive) of the first axis. A negative one counts from the end. */
   slice(start: number, end?: number): Tensor;
+  /**
+   * A copy of x[starts[0]:ends[0]:steps[0], …], as f32. Axes past the lists are whole. A negative index counts from
+   * the end, and one out of range is an error. Steps are positive.
+   *
+   * @example
+   * const thirdColumn = table.crop([0, 2], [table.shape[0], 3]);
+   */
+  crop(starts: readonly number[], ends?: readonly number[], options?: { steps?: readonly number[] }): Tensor;
   /** A copy with its axes in the given order; by default the last two are swapped. A block format becomes f32. */
   transpose(axes?: readonly number[]): Tensor;
 
@@ -334,6 +395,10 @@ export interface Tensor extends Disposable {
    * index.write(embeddings.normalize(), { row: used });
    */
   write(values: Values | Tensor, options?: { row?: number }): void;
+  /** Overwrites whole rows with bytes that `readBytes` gave, in this tensor's dtype. */
+  writeBytes(bytes: ArrayBufferView | ArrayBufferLike, options?: { row?: number }): void;
+  /** Nested arrays of at most 2²⁵ items, or a number for shape []. */
+  toArray(): Promise<number | Nested>;
   /** The values as of this call. */
   read<Out extends Float32Array = Float32Array<ArrayBuffer>>(out?: Out): Promise<NoInfer<Out>>;
   /** The bytes that `fromBytes` would make this tensor from. Every later release opens them. */

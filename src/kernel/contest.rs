@@ -4,13 +4,13 @@
 const ROUNDS: usize = 5;
 /// An entrant leaves after three rounds of this many times the best.
 const HOPELESS: f64 = 1.3;
-/// Two ticks in a sample of eight.
+/// Ratios count as near if they differ by two ticks in a sample of eight.
 const NEAR: f64 = 0.26;
 /// A later entrant must win by this much. The first is the favourite.
 const MARGIN: f64 = 0.99;
 
 pub struct Contest {
-    /// For each entrant, its time over the best in each of its rounds.
+    /// Each entrant has its time over the best, for each of its rounds.
     ratios: Vec<Vec<f64>>,
     rounds: usize,
 }
@@ -20,7 +20,7 @@ impl Contest {
         Self { ratios: vec![Vec::new(); entrants], rounds: 0 }
     }
 
-    /// Who takes the next round, in order. None when the contest is over.
+    /// Lists who takes the next round, in order. Nobody does once the contest is over.
     pub fn next_round(&self) -> Vec<usize> {
         let hopeless = |ratios: &[f64]| ratios.len() >= 3 && ratios.iter().all(|&ratio| ratio > HOPELESS);
         let is_in = |&entrant: &usize| self.ratios[entrant].len() == self.rounds && !hopeless(&self.ratios[entrant]);
@@ -41,7 +41,8 @@ impl Contest {
         self.rounds += 1;
     }
 
-    /// An entrant's typical time over the best: the mean of the rounds near the median, which is finer than the clock.
+    /// Gives an entrant's typical time over the best: the mean of the rounds near the median, which is finer than the
+    /// clock.
     pub fn score(&self, entrant: usize) -> f64 {
         let ratios = &self.ratios[entrant];
         let is_median = |ratio: &&f64| 2 * ratios.iter().filter(|other| other <= ratio).count() >= ratios.len();

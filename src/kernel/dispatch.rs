@@ -7,7 +7,7 @@ use crate::core::dtype::{Operand, PLANE_ALIGNMENT};
 use crate::shaders::{self, Module};
 use std::ops::Range;
 
-/// Invocations in the workgroup of every kernel but the tiled ones; compatibility mode allows no more.
+/// Every kernel but the tiled ones has this many invocations in a workgroup. Compatibility mode allows no more.
 pub const LANES: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,13 +15,21 @@ pub enum Resource {
     Input(usize),
     Output,
     Scratch(usize),
-    /// One word, for the bits of a value that the operation cannot take.
-    Refusal,
+    /// This is one word, which a kernel sets to the bits of a value that the operation cannot take.
+    ErrorFlag,
+}
+
+/// How a kernel declares a storage buffer: `read` or `read_write`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Read,
+    Write,
 }
 
 #[derive(Clone, Debug)]
 pub struct Binding {
     pub resource: Resource,
+    pub mode: Mode,
     pub bytes: Range<usize>,
 }
 
@@ -39,24 +47,24 @@ pub struct Argument {
 pub enum Access {
     Elements,
     Quads,
-    /// Of a block format, as `shaders/access/read_runs.wgsl` gives them.
-    Runs,
+    /// The kernel takes the codes of a block format, as `shaders/access/read_codes.wgsl` gives them.
+    Codes,
 }
 
 #[derive(Clone, Debug)]
 pub struct Dispatch {
     pub shader: Shader,
-    /// Numbered from 1, after the parameters.
+    /// These are numbered from 1, after the parameters.
     pub bindings: Vec<Binding>,
     pub params: [u8; PARAMS_BYTES],
     #[cfg(not(target_arch = "wasm32"))]
     pub fields: super::uniform::Fields,
     pub groups: usize,
-    /// In multiply-adds, for the watchdog.
+    /// The cost in multiply-adds, by which submits are kept too short for a watchdog.
     pub work: u64,
-    /// For a product kernel, which must pass a check before its results count.
+    /// A kernel that has a method can be replaced by another, if this device gets it wrong.
     pub method: Option<Method>,
-    /// A scratch buffer that must be zero first.
+    /// This is a scratch buffer that must be zero first.
     pub clear: Option<usize>,
 }
 
@@ -81,24 +89,29 @@ impl Dispatch {
         Params::describe("params", 0, &mut self.fields);
     }
 
-    fn push_binding(&mut self, resource: Resource, bytes: Range<usize>) {
+    fn push_binding(&mut self, resource: Resource, mode: Mode, bytes: Range<usize>) {
         let end = bytes.end.max(bytes.start + 1).next_multiple_of(16);
-        self.bindings.push(Binding { resource, bytes: bytes.start..end });
+        self.bindings.push(Binding { resource, mode, bytes: bytes.start..end });
     }
 
-    /// For a buffer that the kernel declares itself, at `NAME_binding`.
-    pub fn bind(&mut self, name: &'static str, resource: Resource, bytes: usize) {
-        self.bind_part(name, resource, 0..bytes);
+    /// Binds a buffer that the kernel declares itself, at `NAME_binding`.
+    pub fn bind(&mut self, name: &'static str, resource: Resource, mode: Mode, bytes: usize) {
+        self.bind_range(name, resource, mode, 0..bytes);
     }
 
-    /// Likewise for part of a buffer. Returns where the part starts in the binding.
-    pub fn bind_part(&mut self, name: &'static str, resource: Resource, bytes: Range<usize>) -> u32 {
+    /// Binds a range of such a buffer, and returns where the range starts in the binding.
+    pub fn bind_range(&mut self, name: &'static str, resource: Resource, mode: Mode, bytes: Range<usize>) -> u32 {
         self.shader.number_binding(name, self.bindings.len() + 1);
-        self.push_binding(resource, bytes.start - bytes.start % PLANE_ALIGNMENT..bytes.end);
+        self.push_binding(resource, mode, bytes.start - bytes.start % PLANE_ALIGNMENT..bytes.end);
         (bytes.start % PLANE_ALIGNMENT) as u32
     }
 
-    fn bind_elements(&mut self, name: &'static str, argument: Argument, elements: Range<usize>) -> u32 {
+    /// Gives the kernel `report_invalid`, if it imports `shaders/common/error_flag.wgsl`.
+    pub fn bind_error_flag(&mut self) {
+        self.bind("error_flag", Resource::ErrorFlag, Mode::Write, 12);
+    }
+
+    fn bind_elements(&mut self, name: &'static str, argument: Argument, mode: Mode, elements: Range<usize>) -> u32 {
         let Operand { dtype, offset, capacity } = argument.operand;
         let first = if elements.is_empty() { 0 } else { offset + elements.start };
         let (format, end) = (dtype.format(), first + elements.len());
@@ -106,7 +119,7 @@ impl Dispatch {
         let (start, end) = if is_whole { (0, capacity) } else { (format.aligned_start(first), end) };
         self.shader.number_binding(name, self.bindings.len() + 1);
         for plane in 0..format.planes.len() {
-            self.push_binding(argument.resource, format.bytes_in(plane, capacity, start..end));
+            self.push_binding(argument.resource, mode, format.bytes_in(plane, capacity, start..end));
         }
         (first - start) as u32
     }
@@ -122,36 +135,49 @@ impl Dispatch {
         let reader = match access {
             Access::Elements => format.reader,
             Access::Quads => format.quad_reader,
-            Access::Runs => &shaders::ACCESS_READ_RUNS,
+            Access::Codes => &shaders::ACCESS_READ_CODES,
         };
         self.shader.link(reader, name);
         if let Some(codes) = format.codes() {
             self.shader.link(codes.module, name);
         }
-        self.bind_elements(name, input, elements)
+        self.bind_elements(name, input, Mode::Read, elements)
     }
 
-    /// Likewise gives the kernel `NAME_store`.
+    /// Gives the kernel `NAME_store` over some elements of a result, and returns the index of the first.
     pub fn write(&mut self, name: &'static str, output: Argument, elements: Range<usize>, access: Access) -> u32 {
         let format = output.operand.dtype.format();
         self.shader.link(format.quad_writer.filter(|_| access == Access::Quads).unwrap_or(format.writer), name);
         if format.range.is_some() {
-            self.bind("refused", Resource::Refusal, 4);
+            self.bind_error_flag();
         }
-        self.bind_elements(name, output, elements)
+        self.bind_elements(name, output, Mode::Write, elements)
     }
 }
 
 #[derive(Debug, Default)]
 pub struct Plan {
     pub dispatches: Vec<Dispatch>,
-    /// The bytes of each scratch buffer. Dispatches run in turn, so they share these.
+    /// These are the bytes of each scratch buffer. Dispatches run in turn, so they share these.
     pub scratch: Vec<usize>,
-    /// The key of a product that runs on a default kernel for want of a winner.
+    /// This is the key of a product that runs on a default kernel for want of a winner.
     pub untuned: Option<u32>,
 }
 
 impl Plan {
+    /// Gives the cost of all the dispatches, in multiply-adds.
+    pub fn work(&self) -> u64 {
+        self.dispatches.iter().map(|dispatch| dispatch.work).sum()
+    }
+
+    pub fn shaders(&self) -> impl Iterator<Item = &Shader> {
+        self.dispatches.iter().map(|dispatch| &dispatch.shader)
+    }
+
+    pub fn has_error_flag(&self) -> bool {
+        self.dispatches.iter().flat_map(|dispatch| &dispatch.bindings).any(|it| it.resource == Resource::ErrorFlag)
+    }
+
     pub fn push(&mut self, dispatch: Dispatch) {
         for binding in &dispatch.bindings {
             if let Resource::Scratch(index) = binding.resource {

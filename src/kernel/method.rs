@@ -5,18 +5,18 @@ use super::tile::Tile;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
     Simple,
-    /// For a few rows or columns. `team` invocations share each sum.
+    /// This serves a few rows or columns. `team` invocations share each sum.
     Gemv {
         team: usize,
     },
     Tiled(Tile),
-    /// On tensor cores.
+    /// This uses tensor cores.
     Mma,
-    /// For a few rows, and weights in a block format.
-    Runs {
+    /// This serves a few rows, with weights in a block format.
+    BlockGemv {
         team: usize,
     },
-    /// With 8-bit dot products.
+    /// This uses 8-bit dot products.
     Integer,
 }
 
@@ -27,7 +27,7 @@ impl Method {
             Self::Gemv { team } => format!("thin-{team}"),
             Self::Tiled(tile) => tile.name(),
             Self::Mma => "tensor-cores".into(),
-            Self::Runs { team } => format!("blocks-{team}"),
+            Self::BlockGemv { team } => format!("blocks-{team}"),
             Self::Integer => "integer".into(),
         }
     }
@@ -36,6 +36,6 @@ impl Method {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Choice {
     pub method: Method,
-    /// The parts that k is cut into, to fill the device.
+    /// k is cut into this many splits, to fill the device.
     pub splits: usize,
 }

@@ -4,8 +4,9 @@ use super::method::{Choice, Method};
 use super::strided::BATCH_AXES;
 use super::tile::Tile;
 use super::tuning::Tuning;
-use crate::core::blocks::Budget;
 use crate::core::dtype::PLANE_ALIGNMENT;
+use crate::core::layout::Layout;
+use crate::core::partition::{Budget, Partition};
 use crate::core::shape::MAX_ELEMENTS;
 
 /// All that a browser reliably says of a GPU's size. Its name is no guide, and is often blank.
@@ -17,12 +18,12 @@ pub enum Kind {
     Computer,
 }
 
-/// Against a watchdog that may end a submit in under a second.
+/// A submit should take no longer than this, since a watchdog may end one in under a second.
 const SUBMIT_MILLISECONDS: f64 = 100.0;
-/// In multiply-adds. Smaller submits would be mostly overhead even in software.
+/// A submit of fewer multiply-adds would be mostly overhead, even in software.
 pub const LEAST_SUBMIT_WORK: u64 = 1 << 26;
 /// A call on arrays can be stopped after this many submits.
-const SUBMITS_IN_STREAMED_BLOCK: u64 = 4;
+const SUBMITS_IN_STREAMED_PART: u64 = 4;
 /// WebGPU's defaults, in compatibility mode.
 const DEFAULT_INVOCATIONS: usize = 128;
 const DEFAULT_WORKGROUP_BYTES: usize = 16384;
@@ -40,10 +41,12 @@ pub struct Limits {
     pub max_buffer_bytes: u64,
     pub max_binding_bytes: u64,
     pub max_groups_per_axis: u32,
-    /// In multiply-adds.
+    /// A submit holds at most this many multiply-adds.
     pub submit_work: u64,
-    /// Of each operand of a streamed block. The other bounds on memory are multiples of it.
-    pub block_elements: usize,
+    /// This limits each operand of a streamed part. The other bounds on memory are multiples of it.
+    pub part_elements: usize,
+    /// Whether an operation can work through a row of any length, with no scratch that grows with it.
+    pub streams_rows: bool,
 }
 
 impl Limits {
@@ -51,31 +54,36 @@ impl Limits {
         self.max_buffer_bytes.min(4 * MAX_ELEMENTS as u64) as usize / 16 * 16
     }
 
-    /// The longest range that can be bound wherever it starts, after rounding outwards.
+    /// Gives the longest range that can be bound wherever it starts, after rounding outwards.
     pub fn window_bytes(&self) -> usize {
         let limit = self.max_binding_bytes.min(self.max_tensor_bytes() as u64) as usize;
         limit.saturating_sub(PLANE_ALIGNMENT + 16).max(16)
     }
 
     pub fn scratch_bytes(&self) -> usize {
-        self.window_bytes().min(6 * self.block_elements)
+        self.window_bytes().min(6 * self.part_elements)
     }
 
     pub fn pool_bytes(&self) -> u64 {
-        24 * self.block_elements as u64
+        24 * self.part_elements as u64
     }
 
-    /// What calls on arrays may hold together. With the pool, one call's scratch and the tuner's two operands, that
-    /// comes to 64 bytes for each element of a block: 1 GiB, or 256 MiB on a phone.
+    /// Gives what calls on arrays may hold together. With the pool, one call's scratch and the tuner's two operands,
+    /// that comes to 64 bytes for each element of a part: 1 GiB, or 256 MiB on a phone.
     pub fn streaming_bytes(&self) -> u64 {
-        25 * self.block_elements as u64
+        25 * self.part_elements as u64
     }
 
     pub fn max_groups(&self) -> usize {
         u64::from(self.max_groups_per_axis).saturating_pow(3).min(MAX_ELEMENTS as u64) as usize
     }
 
-    /// For operands that stay where they are, each seen through one binding.
+    /// Cuts work on tensors into the parts that one dispatch can take.
+    pub fn parts<'a>(&self, layout: &'a Layout) -> Partition<'a> {
+        Partition::new(layout, &self.resident_budget()).paced(self.submit_work)
+    }
+
+    /// Gives the budget for operands that stay where they are, each seen through one binding.
     pub fn resident_budget(&self) -> Budget {
         Budget {
             packed: false,
@@ -88,13 +96,13 @@ impl Limits {
     }
 
     pub fn streamed_work(&self) -> u64 {
-        self.submit_work * SUBMITS_IN_STREAMED_BLOCK
+        self.submit_work * SUBMITS_IN_STREAMED_PART
     }
 
-    /// For operands that are copied to the GPU block by block.
+    /// Gives the budget for operands that are copied to the GPU part by part.
     pub fn streamed_budget(&self) -> Budget {
         let resident = self.resident_budget();
-        Budget { packed: true, elements: resident.elements.min(self.block_elements), ..resident }
+        Budget { packed: true, elements: resident.elements.min(self.part_elements), ..resident }
     }
 }
 
@@ -107,8 +115,10 @@ pub struct Profile {
     pub tensor_cores: bool,
     /// WGSL has `dot4I8Packed`, and the GPU may have an instruction for it.
     pub integer_dot: bool,
-    /// Overrides the choice of matmul kernel, for tests and the benchmark.
+    /// Tests and the benchmark set this to override the choice of a product's kernel.
     pub forced: Option<Choice>,
+    /// Tests of bounds set this, so that no binding reaches past the bytes that its plan asks for.
+    pub binds_exactly: bool,
     pub tuning: Tuning,
     /// The router times brief products to judge long ones, so those need a tile of fair speed.
     pub is_routed: bool,
@@ -117,7 +127,7 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// With WebGPU's default limits.
+    /// The profile starts with WebGPU's default limits.
     pub fn new(kind: Kind) -> Self {
         Self {
             kind,
@@ -126,20 +136,22 @@ impl Profile {
                 max_binding_bytes: 128 << 20,
                 max_groups_per_axis: 65535,
                 submit_work: kind.first_submit_work(),
-                block_elements: if kind == Kind::Phone { 1 << 22 } else { 1 << 24 },
+                part_elements: if kind == Kind::Phone { 1 << 22 } else { 1 << 24 },
+                streams_rows: false,
             },
             max_invocations: DEFAULT_INVOCATIONS,
             max_workgroup_bytes: DEFAULT_WORKGROUP_BYTES,
             tensor_cores: false,
             integer_dot: false,
             forced: None,
+            binds_exactly: false,
             tuning: Tuning::default(),
             is_routed: false,
             broken: Vec::new(),
         }
     }
 
-    /// Workgroups that must exist to keep the device busy. Until it is measured this errs high: a split that a
+    /// Gives the workgroups that keep the device busy. Until it is measured this errs high: a split that a
     /// small GPU does not need costs it little, and one that a large GPU lacks costs it many times over.
     pub fn cores(&self) -> usize {
         self.tuning.cores.unwrap_or(match self.kind {
@@ -165,6 +177,11 @@ impl Profile {
             && !self.is_broken(Method::Tiled(tile))
     }
 
+    /// Gives the tile that has won for a key, unless it has since proved broken.
+    pub fn winner(&self, key: u32) -> Option<Tile> {
+        self.tuning.winner(key).filter(|&tile| self.fits(tile))
+    }
+
     pub fn fits_everywhere(tile: Tile) -> bool {
         tile.lanes() <= DEFAULT_INVOCATIONS && tile.workgroup_bytes() <= DEFAULT_WORKGROUP_BYTES
     }
@@ -173,6 +190,7 @@ impl Profile {
     pub fn note_speed(&mut self, reached: f64) {
         let speed = self.tuning.speed.map_or(reached, |known| known.max(reached));
         self.tuning.speed = Some(speed);
-        self.limits.submit_work = ((speed * SUBMIT_MILLISECONDS) as u64).clamp(LEAST_SUBMIT_WORK, 1 << 48);
+        // A busy page makes a GPU look slow, so a measurement never takes a submit below what suits a phone.
+        self.limits.submit_work = ((speed * SUBMIT_MILLISECONDS) as u64).clamp(self.kind.first_submit_work(), 1 << 48);
     }
 }

@@ -1,10 +1,11 @@
 //! A shader variant: files linked together, with their constants and bindings set.
 
 use super::wgsl;
+use crate::core::error::{Result, error};
 use crate::shaders::Module;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Part {
+enum Piece {
     Constant(u32, Name),
     /// The name replaces `OPERAND` in the file and in those that it imports.
     Module(&'static Module, Name),
@@ -24,39 +25,47 @@ impl PartialEq for Name {
 /// Everything that a pipeline depends on. Sizes are not in it, so a new shape compiles nothing.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shader {
-    /// Tells nearly all unequal variants apart at once.
+    /// This tells nearly all unequal variants apart at once.
     digest: usize,
-    parts: Vec<Part>,
+    pieces: Vec<Piece>,
+    /// This is WGSL that comes from no file.
+    text: String,
 }
 
 impl Shader {
     pub fn new(kernel: &'static Module) -> Self {
-        let mut shader = Self { digest: 0, parts: Vec::with_capacity(24) };
+        let mut shader = Self { digest: 0, pieces: Vec::with_capacity(24), text: String::new() };
         shader.link(kernel, "");
         shader
     }
 
-    fn push(&mut self, part: Part, digest: usize) {
+    fn push(&mut self, piece: Piece, digest: usize) {
         self.digest = self.digest.wrapping_mul(257).wrapping_add(digest);
-        self.parts.push(part);
+        self.pieces.push(piece);
     }
 
     /// Adds a file whose functions the kernel calls without naming it, such as an operand's reader.
     pub fn link(&mut self, module: &'static Module, operand: &'static str) {
-        self.push(Part::Module(module, Name(operand)), std::ptr::from_ref(module).addr());
+        self.push(Piece::Module(module, Name(operand)), std::ptr::from_ref(module).addr());
+    }
+
+    /// Adds generated code, such as an expression's.
+    pub fn add_text(&mut self, text: String) {
+        self.digest = text.bytes().fold(self.digest, |digest, byte| digest.wrapping_mul(257).wrapping_add(byte.into()));
+        self.text += &text;
     }
 
     /// Gives a `const` line of the files another value.
     pub fn set(&mut self, name: &'static str, value: usize) {
-        self.push(Part::Constant(value as u32, Name(name)), value);
+        self.push(Piece::Constant(value as u32, Name(name)), value);
     }
 
     /// Defines `NAME_binding`.
     pub(super) fn number_binding(&mut self, name: &'static str, number: usize) {
-        self.push(Part::Binding(number as u32, Name(name)), number);
+        self.push(Piece::Binding(number as u32, Name(name)), number);
     }
 
-    /// Each file once for each operand that it serves, after those that it imports.
+    /// Lists each file once for each operand that it serves, after the files that it imports.
     pub fn modules(&self) -> Vec<(&'static Module, &'static str)> {
         fn visit(module: &'static Module, operand: &'static str, seen: &mut Vec<(&'static Module, &'static str)>) {
             if !seen.contains(&(module, operand)) {
@@ -65,27 +74,29 @@ impl Shader {
             }
         }
         let mut modules = Vec::new();
-        for part in &self.parts {
-            if let Part::Module(module, Name(operand)) = *part {
+        for piece in &self.pieces {
+            if let Piece::Module(module, Name(operand)) = *piece {
                 visit(module, operand, &mut modules);
             }
         }
         modules
     }
 
-    /// `None` if a constant is not declared exactly once, or a marked loop cannot be unrolled.
-    pub fn source(&self) -> Option<String> {
+    /// Fails if a constant is not declared exactly once, or a marked loop cannot be unrolled.
+    pub fn source(&self) -> Result<String> {
         let (mut source, mut constants) = (String::new(), Vec::new());
         for (module, operand) in self.modules() {
             source += &wgsl::rename(module.text, "OPERAND", operand);
         }
-        for part in &self.parts {
-            match *part {
-                Part::Constant(value, Name(name)) => constants.push((name, value as usize)),
-                Part::Binding(number, Name(name)) => source += &format!("const {name}_binding = {number};\n"),
-                Part::Module(..) => {}
+        source += &self.text;
+        for piece in &self.pieces {
+            match *piece {
+                Piece::Constant(value, Name(name)) => constants.push((name, value as usize)),
+                Piece::Binding(number, Name(name)) => source += &format!("const {name}_binding = {number};\n"),
+                Piece::Module(..) => {}
             }
         }
         wgsl::specialise(&source, &constants)
+            .ok_or_else(|| error!(GpuError, "a shader does not match its plan, which is a bug in tilemul"))
     }
 }

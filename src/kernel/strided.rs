@@ -4,16 +4,16 @@ use super::dispatch::{Access, Argument, Dispatch};
 use super::uniform::{Padding, uniform};
 use crate::core::layout::{Layout, OPERANDS, OUTPUT};
 
-/// Kernels address this many batch axes. Further ones are walked block by block.
+/// Kernels address this many batch axes. Further ones are walked part by part.
 pub const BATCH_AXES: usize = 4;
 
-/// Axes, counted back from the last.
+/// These are axes, counted back from the last.
 pub const M: usize = 3;
 pub const N: usize = 2;
 pub const K: usize = 1;
 
 uniform! {
-    pub struct Extent { m: u32, n: u32, batches: u32, padding: [Padding; 1], batch: [u32; BATCH_AXES] }
+    pub struct Extent { m: u32, n: u32, batches: u32, zero: u32, batch: [u32; BATCH_AXES] }
 }
 
 uniform! {
@@ -36,7 +36,7 @@ impl Strided {
         Extent { m: m as u32, n: n as u32, batches: self.layout.batches() as u32, batch, ..Extent::default() }
     }
 
-    /// The result's quads, with each row padded to whole ones.
+    /// Gives the result's quads, with each row padded to whole ones.
     pub fn quads(&self) -> usize {
         quads(&self.layout)
     }
@@ -45,7 +45,7 @@ impl Strided {
         self.layout.offsets[operand].and(self.arguments[operand])
     }
 
-    /// Quads, if every one that starts at a multiple of 4 along `axis` is one aligned load.
+    /// Chooses quads, if every one that starts at a multiple of 4 along `axis` is one aligned load.
     pub fn access_along(&self, operand: usize, axis: usize) -> Access {
         let offset = self.argument(operand).map_or(0, |argument| argument.operand.offset) + self.layout.offset(operand);
         let aligned = self.layout.axes.iter().rev().zip(1..).all(|(other, back)| match other.strides[operand] {
@@ -55,7 +55,7 @@ impl Strided {
         if aligned && offset.is_multiple_of(4) { Access::Quads } else { Access::Elements }
     }
 
-    /// Quads along n, if the result is written that way. Otherwise a kernel may spread a quad's columns apart,
+    /// Chooses quads along n, if the result is written that way. Otherwise a kernel may spread a quad's columns apart,
     /// and so cannot take its inputs in quads along n either.
     pub fn access_along_columns(&self, operand: usize) -> Access {
         let writes_quads =
@@ -88,7 +88,7 @@ impl Strided {
         strides
     }
 
-    /// For the result, or an input that is indexed like it.
+    /// Binds the result, or an input that is indexed like it.
     pub fn bind_by_columns(&self, dispatch: &mut Dispatch, name: &'static str, operand: usize) -> Strides {
         self.bind(dispatch, name, operand, [M, N], self.access_along_columns(operand))
     }

@@ -1,18 +1,18 @@
 //! The part of a product that one workgroup computes.
 
 /// How a workgroup comes by its operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Staging {
-    /// Through workgroup memory, with this many steps of k written out in the shader.
+    /// Operands go through workgroup memory, and this many steps of k are written out in the shader.
     Shared { unrolled: usize },
-    /// Each invocation reads its own.
+    /// Each invocation reads its own operands.
     Registers,
-    /// Likewise, with one quad of sums and one step of k at a time.
+    /// Each invocation reads its own operands, for one quad of sums and one step of k at a time.
     Plain,
 }
 
 /// Only sizes for which the kernels are right can be made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tile {
     group: [usize; 3],
     invocation: [usize; 2],
@@ -38,13 +38,13 @@ impl Tile {
         if is_valid { Some(tile) } else { None }
     }
 
-    /// Whether the invocations can share out a slice of so many lines, when each load takes `block` steps of k.
-    pub const fn loads_evenly(self, lines: usize, block: usize) -> bool {
+    /// Whether the invocations can share out a slice of so many lines, when each load takes `width` steps of k.
+    pub const fn loads_evenly(self, lines: usize, width: usize) -> bool {
         let (lanes, quads) = (self.lanes(), lines / 4);
-        lanes.is_multiple_of(quads) && self.group[2].is_multiple_of(lanes / quads * block)
+        lanes.is_multiple_of(quads) && self.group[2].is_multiple_of(lanes / quads * width)
     }
 
-    /// The invocations that share each quad of lines as they load it: `wanted` or more, if a slice allows.
+    /// Gives the invocations that share each quad of lines as they load it: `wanted` or more, if a slice allows.
     pub fn sharers(self, lines: usize, wanted: usize) -> usize {
         let least = self.lanes() / (lines / 4);
         let divides = self.lanes().is_multiple_of(wanted) && self.group[2].is_multiple_of(wanted);
@@ -55,7 +55,7 @@ impl Tile {
         self.group[0] / self.invocation[0] * (self.group[1] / self.invocation[1])
     }
 
-    /// At most, with the padding of `shaders/matmul/panel.wgsl`.
+    /// Gives an upper bound, which includes the padding of `shaders/matmul/panel.wgsl`.
     pub fn workgroup_bytes(self) -> usize {
         let [m, n, k] = self.group;
         let panel = |lines: usize| 16 * k * (lines / 4 + (2 * lines / self.lanes()).max(1));

@@ -7,13 +7,13 @@ const MAX_WINNERS: usize = 1024;
 
 #[derive(Clone, Debug, Default)]
 pub struct Tuning {
-    /// Multiply-adds in a millisecond, at the least.
+    /// The device does at least this many multiply-adds in a millisecond.
     pub speed: Option<f64>,
-    /// Workgroups that run side by side. It decides how sums are split, so only `tune` sets it.
+    /// This many workgroups run side by side. It decides how sums are split, so only `tune` sets it.
     pub cores: Option<usize>,
-    /// How long a tile takes, over what its count of operations suggests. Only the ratios matter.
+    /// This is how long a tile takes, over what its count of operations suggests. Only the ratios matter.
     factors: Vec<(Tile, f64)>,
-    /// The fastest tile for each key of a product.
+    /// This holds the fastest tile for each key of a product.
     winners: Vec<(u32, Tile)>,
 }
 

@@ -19,7 +19,7 @@ macro_rules! scalars {
         }
     )*};
 }
-scalars!(u32 => "u32", f32 => "f32", [u32; 4] => "vec4<u32>");
+scalars!(u32 => "u32", f32 => "f32", [u32; 4] => "vec4<u32>", [f32; 4] => "vec4<f32>");
 
 /// The words that WGSL's alignment leaves out.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]

@@ -44,7 +44,7 @@ fn lookup(constants: &[(&str, usize)], name: &str) -> Option<usize> {
     constants.iter().find(|(other, _)| *other == name).map(|&(_, value)| value)
 }
 
-/// The value of a chain of products and quotients of known constants and `u32` literals.
+/// Gives the value of a chain of products and quotients of known constants and `u32` literals.
 fn evaluate(expression: &str, known: &[(&str, usize)]) -> Option<usize> {
     let mut words = expression.split_ascii_whitespace();
     let term = |word: &str| lookup(known, word).or_else(|| word.strip_suffix('u')?.parse().ok());
@@ -60,8 +60,9 @@ fn evaluate(expression: &str, known: &[(&str, usize)]) -> Option<usize> {
     Some(value)
 }
 
-/// Writes out each `/* unroll */ for (var i = 0u; i < CONSTANT; i++) { … }`. Drivers decide for themselves otherwise, and
-/// one that declines keeps the sums in memory: a quarter slower on NVIDIA. A marked loop of any other form is refused.
+/// Writes out each `/* unroll */ for (var i = 0u; i < CONSTANT; i++) { … }`. Drivers decide for themselves otherwise,
+/// and one that declines keeps the sums in memory: a quarter slower on NVIDIA. A marked loop of any other form is
+/// refused.
 fn unroll(mut text: &str, known: &[(&str, usize)], out: &mut String) -> Option<()> {
     const OPENING: &str = "/* unroll */";
     while let Some((before, header)) = cut(text, OPENING) {

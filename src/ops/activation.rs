@@ -1,10 +1,9 @@
 //! The functions that a product may end with.
 
 use crate::core::simd::{F32x4, abs, add, decay, div, less, map, mul, multiply_add, polynomial, select, splat, sub};
-use crate::shaders::{self, Module};
 
 #[cfg_attr(target_arch = "wasm32", wasm_bindgen::prelude::wasm_bindgen)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Activation {
     #[default]
     None,
@@ -32,7 +31,7 @@ fn gate(x: F32x4, opening: F32x4) -> F32x4 {
     select(splat(0.0), mul(x, opening), less(x, splat(-87.0)))
 }
 
-/// Abramowitz and Stegun's formula 7.1.26 for erfc, whose error is under 1.5e-7.
+/// This is Abramowitz and Stegun's formula 7.1.26 for erfc, whose error is under 1.5e-7.
 #[inline(always)]
 fn gelu(x: F32x4) -> F32x4 {
     let z = mul(abs(x), splat(std::f32::consts::FRAC_1_SQRT_2));
@@ -42,7 +41,7 @@ fn gelu(x: F32x4) -> F32x4 {
     gate(x, by_sign(x, tail, sub(splat(1.0), tail)))
 }
 
-/// Near 0, where the exponentials cancel, by its series.
+/// Near 0, where the exponentials cancel, this uses the series.
 #[inline(always)]
 fn tanh(x: F32x4) -> F32x4 {
     let series = mul(x, polynomial!(mul(x, x); 62.0 / 2835.0, -17.0 / 315.0, 2.0 / 15.0, -1.0 / 3.0, 1.0));
@@ -53,18 +52,6 @@ fn tanh(x: F32x4) -> F32x4 {
 
 impl Activation {
     pub const ALL: [Self; 6] = [Self::None, Self::Relu, Self::Gelu, Self::Silu, Self::Sigmoid, Self::Tanh];
-
-    /// The file that defines `activate`.
-    pub fn module(self) -> &'static Module {
-        match self {
-            Self::None => &shaders::ACTIVATION_NONE,
-            Self::Relu => &shaders::ACTIVATION_RELU,
-            Self::Gelu => &shaders::ACTIVATION_GELU,
-            Self::Silu => &shaders::ACTIVATION_SILU,
-            Self::Sigmoid => &shaders::ACTIVATION_SIGMOID,
-            Self::Tanh => &shaders::ACTIVATION_TANH,
-        }
-    }
 
     pub fn apply(self, values: &mut [f32]) {
         match self {

@@ -1,17 +1,20 @@
 //! Copies into a block format: of its own blocks as they are, or of other values by rounding.
 
-use super::operation::{Operands, Operation, required};
-use crate::core::blocks::WORK_PER_ELEMENT;
+use super::operation::{KnownAnswer, Operands, Operation, required};
+use super::parts::{CpuParts, PART_ELEMENTS, Threads};
 use crate::core::dtype::codes::GROUP;
-use crate::core::error::Result;
-use crate::core::memory::{LINE, Reader, Writer};
-use crate::kernel::dispatch::{Access, Dispatch, LANES, Plan, Resource};
+use crate::core::layout::{Axis, Layout};
+use crate::core::memory::LINE;
+use crate::core::partition::{Partition, WORK_PER_ELEMENT};
+use crate::kernel::dispatch::{Access, Dispatch, LANES, Mode, Plan, Resource};
 use crate::kernel::{profile::Profile, uniform::uniform};
 use crate::ops::rows::Rows;
 use crate::shaders;
+use std::rc::Rc;
 
+#[derive(Hash)]
 pub struct BlockCopy {
-    /// Of elements, in whole blocks.
+    /// This counts elements, and is a whole number of blocks.
     pub count: usize,
     /// Without it, the dtypes are the same.
     pub rounded_bits: Option<usize>,
@@ -30,7 +33,7 @@ impl Operation for BlockCopy {
         let (mut plan, input, format) = (Plan::default(), operands.input(0), operands.output.dtype.format());
         let most = (Rows::piece_limit(&gpu.limits, 1) / format.block).max(1) * format.block;
         for start in (0..self.count).step_by(most) {
-            let elements = start..self.count.min(start + most);
+            let elements = start..self.count.min(start.saturating_add(most));
             let (blocks, work) = (elements.len() / GROUP, elements.len() as u64 * WORK_PER_ELEMENT);
             if let Some(bits) = self.rounded_bits {
                 let mut dispatch = Dispatch::new(&shaders::ROUND_BLOCKS, blocks.div_ceil(LANES), work);
@@ -46,8 +49,8 @@ impl Operation for BlockCopy {
                     .map(|operand| operand.bytes_in(plane, elements.clone()));
                 let halves = to.len() / 2;
                 let mut dispatch = Dispatch::new(&shaders::COPY_HALVES, (halves / 2 + 1).div_ceil(LANES), work / 2);
-                let source_start = dispatch.bind_part("source", Resource::Input(0), from) / 2;
-                let start = dispatch.bind_part("copy", Resource::Output, to) / 2;
+                let source_start = dispatch.bind_range("source", Resource::Input(0), Mode::Read, from) / 2;
+                let start = dispatch.bind_range("copy", Resource::Output, Mode::Write, to) / 2;
                 dispatch.set_params(&CopyParams { source_start, start, end: start + halves as u32 });
                 plan.push(dispatch);
             }
@@ -55,15 +58,34 @@ impl Operation for BlockCopy {
         plan
     }
 
-    fn compute(&self, inputs: &[Option<Reader>], output: &mut Writer) -> Result {
-        let (input, mut spare) = (required(inputs, 0), [0.0; LINE]);
-        if self.rounded_bits.is_none() {
-            output.copy_blocks(input, self.count);
-            return Ok(());
-        }
-        for start in (0..self.count).step_by(LINE) {
-            output.write(start, input.line(start, 1, &mut spare[..LINE.min(self.count - start)]));
-        }
-        Ok(())
+    fn takes_tables(&self) -> bool {
+        true
+    }
+
+    fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
+        let block = operands.output.dtype.format().block;
+        let copy = Self { count: 5 * block, ..*self };
+        let operands = operands.resized(&|_, _| [block, copy.count]);
+        vec![KnownAnswer::new("write", Rc::new(copy), operands, gpu)]
+    }
+
+    fn cost(&self) -> u64 {
+        self.count as u64 * 2 * WORK_PER_ELEMENT
+    }
+
+    fn cpu_parts(&self, _: Threads) -> CpuParts<'_> {
+        let layout = Layout::new(vec![Axis::UNIT, Axis::new(self.count, &[1], 1), Axis::UNIT], &[true]);
+        CpuParts::unshared(Partition::grown(layout, &[PART_ELEMENTS, 1], &|_| false), |part, inputs, output| {
+            let (input, mut spare) = (required(inputs, 0), [0.0; LINE]);
+            let (first, end) = (part.corner[1], part.corner[1] + part.layout.outputs());
+            if self.rounded_bits.is_none() {
+                output.copy_blocks(input, first..end);
+                return Ok(());
+            }
+            for start in (first..end).step_by(LINE) {
+                output.write(start, input.line(start, 1, &mut spare[..LINE.min(end - start)]));
+            }
+            Ok(())
+        })
     }
 }

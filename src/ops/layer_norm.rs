@@ -1,20 +1,21 @@
 //! (x − mean) / √(variance + epsilon) · weight + bias, along each row.
 
-use super::operation::{Operands, Operation, required};
-use super::rows::{RowParams, Rows, combine_columns};
+use super::operation::{KnownAnswer, Operands, Operation};
+use super::parts::{CpuParts, Threads};
+use super::rows::cpu::{Pass, RowKernel, reciprocal};
+use super::rows::{BIAS, RowParams, Rows, WEIGHT};
 use crate::core::error::Result;
-use crate::core::memory::{Reader, Writer};
+use crate::core::key::Scalar;
 use crate::core::shape::Shape;
+use crate::core::simd::doubles::{exact_sum, rescale, sum_of_squares};
 use crate::kernel::dispatch::{Access, Plan};
 use crate::kernel::{profile::Profile, uniform::uniform};
 use crate::shaders;
 
-const WEIGHT: usize = 1;
-const BIAS: usize = 2;
-
+#[derive(Hash)]
 pub struct LayerNorm {
     rows: Rows,
-    epsilon: f32,
+    epsilon: Scalar,
 }
 
 impl LayerNorm {
@@ -22,9 +23,17 @@ impl LayerNorm {
         let rows = Rows::of("layerNorm", x)?;
         rows.check_one_row("layerNorm: weight", weight)?;
         rows.check_one_row("layerNorm: bias", bias)?;
-        Ok(Self { rows, epsilon })
+        Ok(Self { rows, epsilon: Scalar(epsilon) })
     }
 }
+
+const PASSES: [Pass; 3] = [
+    |values, [sum, _], _| *sum += exact_sum(values),
+    |values, [sum, squares], row| *squares += sum_of_squares(values, *sum / row.length),
+    |values, [sum, squares], row| {
+        rescale(values, *sum / row.length, reciprocal((*squares / row.length + row.epsilon).sqrt()))
+    },
+];
 
 uniform! {
     struct Params { rows: RowParams, weight_offset: u32, bias_offset: u32, root_epsilon: f32 }
@@ -35,21 +44,23 @@ impl Operation for LayerNorm {
         self.rows.plan(&shaders::LAYER_NORM, operands, &gpu.limits, &|dispatch, rows, cols| {
             let weight_offset = dispatch.read("weight", operands.input(WEIGHT), cols.clone(), Access::Elements);
             let bias_offset = dispatch.read("bias", operands.input(BIAS), cols, Access::Elements);
-            dispatch.set_params(&Params { rows, weight_offset, bias_offset, root_epsilon: self.epsilon.sqrt() });
+            dispatch.set_params(&Params { rows, weight_offset, bias_offset, root_epsilon: self.epsilon.0.sqrt() });
         })
     }
 
-    fn compute(&self, inputs: &[Option<Reader>], output: &mut Writer) -> Result {
-        self.rows.compute(required(inputs, 0), output, &|row| {
-            let count = row.len() as f64;
-            let mean = row.iter().map(|&x| f64::from(x)).sum::<f64>() / count;
-            let squares: f64 = row.iter().map(|&x| f64::from(x) - mean).map(|deviation| deviation * deviation).sum();
-            let divisor = (squares / count + f64::from(self.epsilon)).sqrt();
-            let scale = if divisor == 0.0 { 0.0 } else { 1.0 / divisor };
-            row.iter_mut().for_each(|x| *x = ((f64::from(*x) - mean) * scale) as f32);
-            combine_columns(row, &inputs[WEIGHT], |x, weight| x * weight);
-            combine_columns(row, &inputs[BIAS], |x, bias| x + bias);
-        });
-        Ok(())
+    fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
+        self.rows.known_answers("layerNorm", operands, gpu, |rows| Self { rows, epsilon: Scalar(0.5) })
+    }
+
+    fn cost(&self) -> u64 {
+        self.rows.cost()
+    }
+
+    fn cpu_parts(&self, threads: Threads) -> CpuParts<'_> {
+        self.rows.cpu_parts(RowKernel::new(&PASSES, self.epsilon.0, None), threads)
+    }
+
+    fn takes_residual(&self) -> bool {
+        true
     }
 }

@@ -1,13 +1,16 @@
 //! Scales each row to unit length.
 
-use super::operation::{Operands, Operation, required};
-use super::rows::{RowParams, Rows, divide, sum_of_squares};
+use super::operation::{KnownAnswer, Operands, Operation};
+use super::parts::{CpuParts, Threads};
+use super::rows::cpu::{Pass, RowKernel, reciprocal};
+use super::rows::{RowParams, Rows};
 use crate::core::error::Result;
-use crate::core::memory::{Reader, Writer};
 use crate::core::shape::Shape;
+use crate::core::simd::doubles::{rescale, sum_of_squares};
 use crate::kernel::{dispatch::Plan, profile::Profile, uniform::uniform};
 use crate::shaders;
 
+#[derive(Hash)]
 pub struct Normalize(Rows);
 
 impl Normalize {
@@ -15,6 +18,11 @@ impl Normalize {
         Rows::of("normalize", shape).map(Self)
     }
 }
+
+const PASSES: [Pass; 2] = [
+    |values, [squares, _], _| *squares += sum_of_squares(values, 0.0),
+    |values, [squares, _], _| rescale(values, 0.0, reciprocal(squares.sqrt())),
+];
 
 uniform! {
     struct Params { rows: RowParams }
@@ -27,8 +35,19 @@ impl Operation for Normalize {
         })
     }
 
-    fn compute(&self, inputs: &[Option<Reader>], output: &mut Writer) -> Result {
-        self.0.compute(required(inputs, 0), output, &|row| divide(row, sum_of_squares(row).sqrt()));
-        Ok(())
+    fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
+        self.0.known_answers("normalize", operands, gpu, Self)
+    }
+
+    fn cost(&self) -> u64 {
+        self.0.cost()
+    }
+
+    fn cpu_parts(&self, threads: Threads) -> CpuParts<'_> {
+        self.0.cpu_parts(RowKernel::new(&PASSES, 0.0, None), threads)
+    }
+
+    fn takes_residual(&self) -> bool {
+        true
     }
 }

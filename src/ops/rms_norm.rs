@@ -1,28 +1,35 @@
 //! x / √(mean of x² + epsilon) · weight, along each row.
 
-use super::operation::{Operands, Operation, required};
-use super::rows::{RowParams, Rows, combine_columns, divide, sum_of_squares};
+use super::operation::{KnownAnswer, Operands, Operation};
+use super::parts::{CpuParts, Threads};
+use super::rows::cpu::{Pass, RowKernel, reciprocal};
+use super::rows::{RowParams, Rows, WEIGHT};
 use crate::core::error::Result;
-use crate::core::memory::{Reader, Writer};
+use crate::core::key::Scalar;
 use crate::core::shape::Shape;
+use crate::core::simd::doubles::{rescale, sum_of_squares};
 use crate::kernel::dispatch::{Access, Plan};
 use crate::kernel::{profile::Profile, uniform::uniform};
 use crate::shaders;
 
-const WEIGHT: usize = 1;
-
+#[derive(Hash)]
 pub struct RmsNorm {
     rows: Rows,
-    epsilon: f32,
+    epsilon: Scalar,
 }
 
 impl RmsNorm {
     pub fn new(x: &Shape, weight: Option<&Shape>, epsilon: f32) -> Result<Self> {
         let rows = Rows::of("rmsNorm", x)?;
         rows.check_one_row("rmsNorm: weight", weight)?;
-        Ok(Self { rows, epsilon })
+        Ok(Self { rows, epsilon: Scalar(epsilon) })
     }
 }
+
+const PASSES: [Pass; 2] = [
+    |values, [squares, _], _| *squares += sum_of_squares(values, 0.0),
+    |values, [squares, _], row| rescale(values, 0.0, reciprocal((*squares / row.length + row.epsilon).sqrt())),
+];
 
 uniform! {
     struct Params { rows: RowParams, weight_offset: u32, root_epsilon: f32 }
@@ -32,15 +39,23 @@ impl Operation for RmsNorm {
     fn plan(&self, operands: &Operands, gpu: &Profile) -> Plan {
         self.rows.plan(&shaders::RMS_NORM, operands, &gpu.limits, &|dispatch, rows, cols| {
             let weight_offset = dispatch.read("weight", operands.input(WEIGHT), cols, Access::Elements);
-            dispatch.set_params(&Params { rows, weight_offset, root_epsilon: self.epsilon.sqrt() });
+            dispatch.set_params(&Params { rows, weight_offset, root_epsilon: self.epsilon.0.sqrt() });
         })
     }
 
-    fn compute(&self, inputs: &[Option<Reader>], output: &mut Writer) -> Result {
-        self.rows.compute(required(inputs, 0), output, &|row| {
-            divide(row, (sum_of_squares(row) / row.len() as f64 + f64::from(self.epsilon)).sqrt());
-            combine_columns(row, &inputs[WEIGHT], |x, weight| x * weight);
-        });
-        Ok(())
+    fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
+        self.rows.known_answers("rmsNorm", operands, gpu, |rows| Self { rows, epsilon: Scalar(0.5) })
+    }
+
+    fn cost(&self) -> u64 {
+        self.rows.cost()
+    }
+
+    fn cpu_parts(&self, threads: Threads) -> CpuParts<'_> {
+        self.rows.cpu_parts(RowKernel::new(&PASSES, self.epsilon.0, None), threads)
+    }
+
+    fn takes_residual(&self) -> bool {
+        true
     }
 }

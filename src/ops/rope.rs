@@ -1,23 +1,26 @@
 //! Rotary position embedding: turns each pair of a head's values by an angle that depends on the token.
 
-use super::operation::{Operands, Operation, required};
-use crate::core::blocks::{Blocks, work};
+use super::operation::{KnownAnswer, Operands, Operation, required};
+use super::parts::{CpuParts, PART_ELEMENTS, Threads};
 use crate::core::error::{Result, error};
 use crate::core::layout::{Axis, Layout, OUTPUT, coalesce};
 use crate::core::memory::{Reader, Writer, zeroed};
+use crate::core::partition::{Partition, work};
 use crate::core::shape::{List, Shape, broadcast, stride};
 use crate::kernel::dispatch::{Access, Dispatch, LANES, Plan};
 use crate::kernel::strided::{Extent, M, N, Strides};
 use crate::kernel::{profile::Profile, uniform::uniform};
 use crate::shaders;
+use std::rc::Rc;
 
 const X: usize = 0;
 const COS: usize = 1;
 const SIN: usize = 2;
-/// So that a head always fits one binding.
+/// With this limit, a head always fits one binding.
 const MAX_SIZE: usize = 1 << 20;
 
 /// m is the heads, n the pairs of one, and k the two values of a pair.
+#[derive(Hash)]
 pub struct Rope(Layout);
 
 impl Rope {
@@ -36,7 +39,7 @@ impl Rope {
         let angles = [tokens, &[size / 2]].concat();
         for (name, shape) in [("cos", cos), ("sin", sin)] {
             // Only the axes before the tokens may repeat: one angle for all the tokens would be a slip.
-            if !shape.ends_with(&angles[angles.len() - 2..]) || broadcast(shape, &angles).as_ref() != Some(&angles) {
+            if !shape.ends_with(&angles[angles.len() - 2..]) || broadcast(shape, &angles).as_deref() != Some(&angles) {
                 let wanted = List(&angles);
                 return Err(error!(
                     ShapeMismatch,
@@ -46,13 +49,13 @@ impl Rope {
         }
         let mut axes = coalesce(&mut tokens.iter().enumerate().map(|(axis, &size)| {
             let own = stride(x, x.len(), axis);
-            Axis { size, strides: [own, stride(cos, angles.len(), axis), stride(sin, angles.len(), axis), own] }
+            Axis::new(size, &[own, stride(cos, angles.len(), axis), stride(sin, angles.len(), axis)], own)
         }));
         let (step, gap) = if interleaved { (2, 1) } else { (1, size / 2) };
-        axes.push(Axis { size: heads, strides: [size, 0, 0, size] });
-        axes.push(Axis { size: size / 2, strides: [step, 1, 1, step] });
-        axes.push(Axis { size: 2, strides: [gap, 0, 0, gap] });
-        Ok(Self(Layout { axes, offsets: [Some(0); 4] }))
+        axes.push(Axis::new(heads, &[size, 0, 0], size));
+        axes.push(Axis::new(size / 2, &[step, 1, 1], step));
+        axes.push(Axis::new(2, &[gap, 0, 0], gap));
+        Ok(Self(Layout::new(axes, &[true; 3])))
     }
 }
 
@@ -63,14 +66,13 @@ uniform! {
 impl Operation for Rope {
     fn plan(&self, operands: &Operands, gpu: &Profile) -> Plan {
         let mut plan = Plan::default();
-        for block in Blocks::new(&self.0, &gpu.limits.resident_budget()).paced(gpu.limits.submit_work).iter() {
-            let block = operands.strided(block.layout);
-            let mut dispatch =
-                Dispatch::new(&shaders::ROPE, block.layout.outputs().div_ceil(LANES), work(&block.layout));
-            let mut bind = |name, operand| block.bind(&mut dispatch, name, operand, [M, N], Access::Elements);
+        for part in gpu.limits.parts(&self.0).iter() {
+            let part = operands.strided(part.layout);
+            let mut dispatch = Dispatch::new(&shaders::ROPE, part.layout.outputs().div_ceil(LANES), work(&part.layout));
+            let mut bind = |name, operand| part.bind(&mut dispatch, name, operand, [M, N], Access::Elements);
             let (x, cos, sin, y) = (bind("x", X), bind("cos", COS), bind("sin", SIN), bind("y", OUTPUT));
             dispatch.set_params(&Params {
-                extent: block.extent(),
+                extent: part.extent(),
                 x,
                 cos,
                 sin,
@@ -82,24 +84,46 @@ impl Operation for Rope {
         plan
     }
 
-    fn compute(&self, inputs: &[Option<Reader>], output: &mut Writer) -> Result {
-        let [heads, pairs, pair] = self.0.mnk();
-        let (mut angles, size) = (zeroed(2 * pairs.size)?, 2 * pairs.size);
-        let (cos, sin) = angles.split_at_mut(pairs.size);
-        for token in 0..self.0.batches() {
-            let origins = self.0.origins(token);
-            let values = &mut output.floats()[origins[OUTPUT]..][..heads.size * size];
-            required(inputs, X).copy(origins[X], 1, values);
-            required(inputs, COS).copy(origins[COS], 1, cos);
-            required(inputs, SIN).copy(origins[SIN], 1, sin);
-            for head in values.chunks_mut(size) {
-                for (index, (cos, sin)) in cos.iter().zip(&*sin).enumerate() {
-                    let (first, second) = (index * pairs.strides[X], index * pairs.strides[X] + pair.strides[X]);
-                    (head[first], head[second]) =
-                        (head[first] * cos - head[second] * sin, head[second] * cos + head[first] * sin);
-                }
-            }
-        }
-        Ok(())
+    fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
+        let [x, angles] = [&[5, 3, 18][..], &[5, 9]].map(|sizes| Shape::from_sizes("", sizes).expect("it is small"));
+        let rope = Self::new(&x, &angles, &angles, false).expect("the shapes fit");
+        vec![KnownAnswer::new("rope", Rc::new(rope), operands.resized(&|_, _| [0, x.count()]), gpu)]
     }
+
+    fn cost(&self) -> u64 {
+        work(&self.0)
+    }
+
+    fn cpu_parts(&self, _: Threads) -> CpuParts<'_> {
+        let [_, pairs, pair] = self.0.sizes();
+        let grid = Partition::grown(self.0.clone(), &[pairs, pair], &|part| part.elements(OUTPUT) <= PART_ELEMENTS);
+        CpuParts::unshared(grid, |part, inputs, output| compute(&part.layout, inputs, output))
+    }
+
+    fn converts(&self) -> bool {
+        true
+    }
+}
+
+/// Takes whole heads.
+fn compute(layout: &Layout, inputs: &[Option<Reader>], output: &mut Writer) -> Result {
+    let [heads, pairs, pair] = layout.mnk();
+    let (mut memory, size) = (zeroed(4 * pairs.size)?, 2 * pairs.size);
+    let (head, angles) = memory.split_at_mut(size);
+    let (cos, sin) = angles.split_at_mut(pairs.size);
+    for token in 0..layout.batches() {
+        let origins = layout.origins(token);
+        required(inputs, COS).copy(origins[COS], 1, cos);
+        required(inputs, SIN).copy(origins[SIN], 1, sin);
+        for start in (0..heads.size * size).step_by(size) {
+            required(inputs, X).copy(origins[X] + start, 1, head);
+            for (index, (cos, sin)) in cos.iter().zip(&*sin).enumerate() {
+                let (first, second) = (index * pairs.strides[X], index * pairs.strides[X] + pair.strides[X]);
+                (head[first], head[second]) =
+                    (head[first] * cos - head[second] * sin, head[second] * cos + head[first] * sin);
+            }
+            output.write(origins[OUTPUT] + start, head);
+        }
+    }
+    Ok(())
 }

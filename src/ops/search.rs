@@ -8,7 +8,7 @@ use std::ops::Range;
 
 /// With fewer queries in a step, reading the table would take longer than the arithmetic.
 const LEAST_QUERIES: usize = 128;
-/// Multiply-adds in a step, for each element of a block.
+/// A step has this many multiply-adds for each of `Limits::part_elements`.
 const WORK_PER_ELEMENT: u64 = 1024;
 /// A step takes no less time than one with this many queries.
 const MEMORY_BOUND_QUERIES: usize = 32;
@@ -27,7 +27,7 @@ pub struct Search {
     pub queries: usize,
     pub rows: usize,
     pub size: usize,
-    /// No more than the rows.
+    /// This is never more than the rows.
     pub k: usize,
     step_queries: usize,
     step_rows: usize,
@@ -41,11 +41,12 @@ pub struct Step {
 }
 
 impl Search {
+    /// The search takes the rows that a filter of this shape allows, or so many that are listed, or else all.
     pub fn new(
         metric: Metric,
         table: &Shape,
         queries: &Shape,
-        filter: Option<&Shape>,
+        (filter, listed_rows): (Option<&Shape>, Option<usize>),
         k: u64,
         limits: &Limits,
     ) -> Result<Self> {
@@ -68,16 +69,19 @@ impl Search {
                 "search: filter must have a value for each of {rows} rows, but has shape {filter}"
             ));
         }
+        let rows = listed_rows.unwrap_or(rows);
         let k = k.min(rows as u64);
         Shape::new("the result", &[count as u64, k])?;
 
-        let block = limits.block_elements.min(limits.window_bytes() / 4);
+        let part = limits.part_elements.min(limits.window_bytes() / 4);
         // Cosines are held twice: before and after their division.
-        let scores = (if metric == Metric::Cosine { block } else { 2 * block }).min(limits.window_bytes() / 4);
-        let work = block as u64 * WORK_PER_ELEMENT / size.max(1) as u64;
-        let most_queries = (block / size.max(1)).min(count).max(1);
+        let scores = (if metric == Metric::Cosine { part } else { 2 * part }).min(limits.window_bytes() / 4);
+        let work = part as u64 * WORK_PER_ELEMENT / size.max(1) as u64;
+        let most_queries = (part / size.max(1)).min(count).max(1);
         let least = most_queries.min(LEAST_QUERIES);
         let most_rows = ((scores / least) as u64).min(work / least.max(MEMORY_BOUND_QUERIES) as u64).max(1) as usize;
+        // Rows from a list are first copied side by side.
+        let most_rows = listed_rows.map_or(most_rows, |_| most_rows.min(part / size.max(1)).max(1));
         let step_rows = rows.div_ceil(rows.div_ceil(most_rows).max(1)).next_multiple_of(4).min(rows).max(1);
         let room =
             (work.min(scores as u64) as usize / step_rows / LEAST_QUERIES * LEAST_QUERIES).clamp(least, most_queries);

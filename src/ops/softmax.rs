@@ -1,14 +1,17 @@
 //! exp(x) over the row's sum of those.
 
-use super::operation::{Operands, Operation, required};
+use super::job::Kind;
+use super::operation::{KnownAnswer, Operands, Operation};
+use super::parts::{CpuParts, Threads};
+use super::rows::cpu::{Pass, RowKernel, reciprocal};
 use super::rows::{RowParams, Rows};
 use crate::core::error::Result;
-use crate::core::memory::{Reader, Writer};
 use crate::core::shape::Shape;
-use crate::core::simd::{decay, lanes, load, map, max, mul, splat, sub, sum};
+use crate::core::simd::{decay, lanes, load, map, max, scale, splat, sub, sum};
 use crate::kernel::{dispatch::Plan, profile::Profile, uniform::uniform};
 use crate::shaders;
 
+#[derive(Hash)]
 pub struct Softmax(Rows);
 
 impl Softmax {
@@ -17,19 +20,27 @@ impl Softmax {
     }
 }
 
-/// Makes each value exp(value − peak), where the peak is at least `least`. Gives the peak and the sum.
-pub fn exponentiate(row: &mut [f32], least: f32) -> (f32, f64) {
-    let (quads, rest) = row.as_chunks();
+/// Gives the largest value that is not NaN, or `least` if that is larger.
+pub fn peak(values: &[f32], least: f32) -> f32 {
+    let (quads, rest) = values.as_chunks();
     let peaks = lanes(quads.iter().fold(splat(least), |peak, quad| max(peak, load(quad))));
-    let peak = peaks.iter().chain(rest).fold(least, |peak, &x| if x > peak { x } else { peak });
-    map(row, |x| decay(sub(splat(peak), x)));
-    (peak, sum(row))
+    peaks.iter().chain(rest).fold(least, |peak, &x| if x > peak { x } else { peak })
 }
 
-pub fn softmax(row: &mut [f32]) {
-    let (_, total) = exponentiate(row, f32::MIN);
-    let scale = splat(if total == 0.0 { 0.0 } else { (1.0 / total) as f32 });
-    map(row, |x| mul(x, scale));
+/// Makes each value exp(value − peak), and gives their sum.
+pub fn exponentiate(values: &mut [f32], peak: f32) -> f64 {
+    map(values, |x| decay(sub(splat(peak), x)));
+    sum(values)
+}
+
+const PASSES: [Pass; 3] = [
+    |values, [most, _], row| *most = peak(values, if row.is_start { f32::MIN } else { *most as f32 }).into(),
+    |values, [most, total], _| *total += exponentiate(values, *most as f32),
+    |values, [_, total], _| scale(values, reciprocal(*total) as f32),
+];
+
+pub fn kernel() -> RowKernel {
+    RowKernel::new(&PASSES, 0.0, Some(Kind::Softmax))
 }
 
 uniform! {
@@ -42,8 +53,19 @@ impl Operation for Softmax {
             .plan(&shaders::SOFTMAX, operands, &gpu.limits, &|dispatch, rows, _| dispatch.set_params(&Params { rows }))
     }
 
-    fn compute(&self, inputs: &[Option<Reader>], output: &mut Writer) -> Result {
-        self.0.compute(required(inputs, 0), output, &softmax);
-        Ok(())
+    fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
+        self.0.known_answers("softmax", operands, gpu, Self)
+    }
+
+    fn cost(&self) -> u64 {
+        self.0.cost()
+    }
+
+    fn cpu_parts(&self, threads: Threads) -> CpuParts<'_> {
+        self.0.cpu_parts(kernel(), threads)
+    }
+
+    fn takes_residual(&self) -> bool {
+        true
     }
 }

@@ -1,23 +1,25 @@
 //! A copy with its axes in another order.
 
 use super::elementwise::Elementwise;
-use super::operation::{Operands, Operation, Streamable};
-use crate::core::blocks::{Blocks, work};
+use super::operation::{KnownAnswer, Operands, Operation};
+use super::parts::{CpuParts, Threads};
 use crate::core::error::{Result, error};
-use crate::core::layout::OUTPUT;
-use crate::core::memory::{Reader, Writer};
+use crate::core::layout::{Layout, OUTPUT};
+use crate::core::partition::work;
 use crate::core::shape::{List, Shape, stride};
 use crate::kernel::dispatch::{Dispatch, Plan};
 use crate::kernel::profile::Profile;
 use crate::kernel::strided::{Extent, M, N, Strides};
 use crate::kernel::uniform::uniform;
 use crate::shaders;
+use std::rc::Rc;
 
-/// Of a workgroup of `shaders/transpose.wgsl`.
+/// A workgroup of `shaders/transpose.wgsl` takes this many rows and columns.
 const TILE: [usize; 2] = [32, 64];
 /// Narrower matrices would leave most of a tile empty, and a plain copy's reads fall near one another.
 const LEAST_SIDE: usize = 16;
 
+#[derive(Hash)]
 pub struct Transpose(Elementwise);
 
 impl Transpose {
@@ -47,30 +49,52 @@ uniform! {
     struct Params { extent: Extent, a: Strides, c: Strides, groups: u32 }
 }
 
+impl Transpose {
+    /// Gives the layout with the input's adjacent elements along m, if it suits the kernel that turns tiles.
+    fn for_tiles(&self) -> Option<Layout> {
+        let mut layout = self.0.layout.clone();
+        let (rows, cols) = (layout.axes.len() - M, layout.axes.len() - N);
+        let contiguous = layout.axes[..cols].iter().position(|axis| axis.strides[0] == 1 && axis.size >= LEAST_SIDE)?;
+        layout.axes.swap(contiguous, rows);
+        (layout.axes[cols].size >= LEAST_SIDE).then_some(layout)
+    }
+}
+
 impl Operation for Transpose {
     fn plan(&self, operands: &Operands, gpu: &Profile) -> Plan {
-        let mut layout = self.0.layout().clone();
-        let (rows, cols) = (layout.axes.len() - M, layout.axes.len() - N);
-        let contiguous = layout.axes[..cols].iter().position(|axis| axis.strides[0] == 1 && axis.size >= LEAST_SIDE);
-        let Some(contiguous) = contiguous.filter(|_| layout.axes[cols].size >= LEAST_SIDE) else {
-            return self.0.plan(operands, gpu);
-        };
-        layout.axes.swap(contiguous, rows);
-
+        let Some(layout) = self.for_tiles() else { return self.0.plan(operands, gpu) };
         let mut plan = Plan::default();
-        for block in Blocks::new(&layout, &gpu.limits.resident_budget()).paced(gpu.limits.submit_work).iter() {
-            let ([m, n, _], block) = (block.layout.sizes(), operands.strided(block.layout));
-            let groups = block.layout.batches() * m.div_ceil(TILE[0]) * n.div_ceil(TILE[1]);
-            let mut dispatch = Dispatch::new(&shaders::TRANSPOSE, groups, work(&block.layout));
-            let a = block.bind(&mut dispatch, "a", 0, [M, N], block.access_along(0, M));
-            let c = block.bind_by_columns(&mut dispatch, "c", OUTPUT);
-            dispatch.set_params(&Params { extent: block.extent(), a, c, groups: groups as u32 });
+        for part in gpu.limits.parts(&layout).iter() {
+            let ([m, n, _], part) = (part.layout.sizes(), operands.strided(part.layout));
+            let groups = part.layout.batches() * m.div_ceil(TILE[0]) * n.div_ceil(TILE[1]);
+            let mut dispatch = Dispatch::new(&shaders::TRANSPOSE, groups, work(&part.layout));
+            let a = part.bind(&mut dispatch, "a", 0, [M, N], part.access_along(0, M));
+            let c = part.bind_by_columns(&mut dispatch, "c", OUTPUT);
+            dispatch.set_params(&Params { extent: part.extent(), a, c, groups: groups as u32 });
             plan.push(dispatch);
         }
         plan
     }
 
-    fn compute(&self, inputs: &[Option<Reader>], output: &mut Writer) -> Result {
-        self.0.compute(inputs, output)
+    fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
+        if self.for_tiles().is_none() {
+            return self.0.known_answers(operands, gpu);
+        }
+        // The input and the result may each be aligned or not.
+        let cases = [[0, 0], [0, 1], [1, 0], [1, 1]].map(|offsets| {
+            let shape = Shape::from_sizes("", &[TILE[1] + 4, TILE[0] + 4]).expect("it is small");
+            let (_, transpose) = Self::new(&shape, None).expect("no order is given");
+            let operands = operands.resized(&|operand, _| [offsets[operand.min(1)], shape.count()]);
+            KnownAnswer::new("transpose", Rc::new(transpose), operands, gpu)
+        });
+        cases.into()
+    }
+
+    fn cost(&self) -> u64 {
+        self.0.cost()
+    }
+
+    fn cpu_parts(&self, threads: Threads) -> CpuParts<'_> {
+        self.0.cpu_parts(threads)
     }
 }

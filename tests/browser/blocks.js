@@ -40,6 +40,20 @@ export const FORMATS = {
     value: (b, i) => half(b, 0) * (nibble(b, 6, i) + 16 * bits(b[2 + (i >> 3)], i % 8, 1) - 16),
   },
   q4_0: { block: 32, size: 18, halves: [0], exponent: -4, value: (b, i) => half(b, 0) * (nibble(b, 2, i) - 8) },
+  q4_1: {
+    block: 32,
+    size: 20,
+    halves: [0, 2],
+    exponent: -4,
+    value: (b, i) => half(b, 0) * nibble(b, 4, i) + half(b, 2),
+  },
+  q5_1: {
+    block: 32,
+    size: 24,
+    halves: [0, 2],
+    exponent: -5,
+    value: (b, i) => half(b, 0) * (nibble(b, 8, i) + 16 * bits(b[4 + (i >> 3)], i % 8, 1)) + half(b, 2),
+  },
   q4_k: { block: 256, size: 144, halves: [0, 2], exponent: -10, value: (b, i) => withMin(b, i, 16, 0) },
   q5_k: {
     block: 256,

@@ -1,6 +1,8 @@
 // Devices that misbehave, and spies on those that do not.
 
-import { after, assert, equal, fresh } from "./harness.js";
+import { after, assert, equal, fresh, traits } from "./harness.js";
+
+const ADAPTER_OPTIONS = traits.has("compatibility") ? { featureLevel: "compatibility" } : {};
 
 /** Replaces a method until the end of the test. `replacement` takes the original, bound, then the arguments. */
 export function patch(owner, method, replacement) {
@@ -71,7 +73,7 @@ export function spyOnMemory() {
 
 /** A device with the default limits. The test fails if the library raises an uncaptured error on it. */
 export async function applicationDevice() {
-  const adapter = await navigator.gpu.requestAdapter();
+  const adapter = await navigator.gpu.requestAdapter(ADAPTER_OPTIONS);
   assert(adapter, "no WebGPU adapter");
   const device = await adapter.requestDevice();
   device.onuncapturederror = (event) => reportError(new Error(event.error.message));
@@ -110,3 +112,14 @@ export function disguiseAdapters() {
     return Object.defineProperty(adapter, "info", { value: { vendor: "disguised" } });
   });
 }
+
+/** Every method of WebGPU that the wasm module may call. The "sweep" suite makes each of them throw. */
+export const METHODS = Object.entries({
+  GPUDevice:
+    "createBuffer createShaderModule createComputePipeline createComputePipelineAsync createBindGroup createBindGroupLayout createPipelineLayout createCommandEncoder pushErrorScope popErrorScope",
+  GPUComputePipeline: "getBindGroupLayout",
+  GPUCommandEncoder: "beginComputePass copyBufferToBuffer clearBuffer finish",
+  GPUComputePassEncoder: "setPipeline setBindGroup dispatchWorkgroups end",
+  GPUQueue: "writeBuffer submit onSubmittedWorkDone",
+  GPUBuffer: "mapAsync getMappedRange unmap destroy",
+}).flatMap(([owner, names]) => names.split(" ").map((name) => [globalThis[owner]?.prototype, name]));

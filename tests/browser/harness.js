@@ -5,6 +5,8 @@ export * from "/package/dist/index.js";
 const query = new URLSearchParams(location.search);
 export const traits = new Set(query.get("traits").split(","));
 export const BACKENDS = traits.has("no-webgpu") ? ["cpu"] : ["webgpu", "cpu"];
+/** A software GPU compiles so slowly that a quick run takes only a sample of the variants. */
+export const isThorough = traits.has("long") || traits.has("real-gpu");
 export const isFirefox = navigator.userAgent.includes("Firefox");
 const TIMEOUT = 280_000;
 
@@ -123,12 +125,21 @@ async function runTest(name, body) {
   await report({ name, failure, milliseconds: performance.now() - start });
 }
 
+/** Chromium would offer its software adapter, where a phone in compatibility mode has none. */
+async function hideCoreAdapters() {
+  const request = navigator.gpu.requestAdapter.bind(navigator.gpu);
+  navigator.gpu.requestAdapter = async (options) =>
+    options?.featureLevel === "compatibility" ? request(options) : null;
+  assert(!(await request({ featureLevel: "compatibility" })).features.has("core-features-and-limits"));
+}
+
 export async function runSuites() {
   addEventListener("unhandledrejection", (event) => strays.push(`${event.reason?.stack ?? event.reason}`));
   addEventListener("error", (event) => strays.push(event.message));
   try {
     if (traits.has("no-webgpu")) delete Object.getPrototypeOf(navigator).gpu;
     if (traits.has("plain-simd")) await createContext({ backend: "cpu", wasm: "/package/dist/tilemul.wasm" });
+    if (traits.has("compatibility")) await hideCoreAdapters();
     if (traits.has("real-gpu")) equal((await createContext()).info.fallbackReason, undefined);
     for (const suite of query.get("suites").split(",")) {
       registered = [];

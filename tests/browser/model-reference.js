@@ -1,6 +1,6 @@
 // The operations of models and searches, in f64.
 
-import { count, expand, normalize, ranked, softmax } from "./reference.js";
+import { count, expand, mapRows, normalize, permute, ranked, softmax } from "./reference.js";
 
 const total = (values) => values.reduce((sum, x) => sum + x, 0);
 const argmax = (line) =>
@@ -13,7 +13,18 @@ export const REDUCTIONS = {
   mean: (line) => total(line) / line.length,
   max: (line) => line[argmax(line)],
   argmax,
+  min: (line) => line[argmax(line.map((x) => -x))],
+  argmin: (line) => argmax(line.map((x) => -x)),
+  variance(line) {
+    const mean = total(line) / line.length;
+    return total(line.map((x) => (x - mean) ** 2)) / line.length;
+  },
 };
+
+export function reduceAxes(name, values, shape, axes) {
+  const order = [...[...shape.keys()].filter((axis) => !axes.includes(axis)), ...axes];
+  return mapRows(permute(values, shape, order), count(axes.map((axis) => shape[axis])), REDUCTIONS[name]);
+}
 
 export function reduce(name, values, shape, axis) {
   const [outer, length, inner] = [count(shape.slice(0, axis)), shape[axis], count(shape.slice(axis + 1))];

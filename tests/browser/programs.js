@@ -2,8 +2,9 @@
 
 import { FORMATS, randomBlocks } from "./blocks.js";
 import { narrowed, randomDtype } from "./cases.js";
+import { BINARY, COMPARISONS, concat, crop, randomCrop, take, UNARY } from "./function-reference.js";
 import { equal } from "./harness.js";
-import { attention, reduce, rope, search } from "./model-reference.js";
+import { attention, REDUCTIONS, reduce, reduceAxes, rope, search } from "./model-reference.js";
 import {
   ACTIVATIONS,
   close,
@@ -32,7 +33,10 @@ class Program {
     Object.assign(this, { context, random });
   }
 
+  afterOperation() {}
+
   keep(tensor, values) {
+    this.afterOperation();
     this.live.push({ tensor, values: values instanceof Float64Array ? values : Float64Array.from(values) });
     equal(count(tensor.shape), values.length);
     return this.live.at(-1);
@@ -57,7 +61,8 @@ class Program {
     const fit = this.live.filter(
       ({ tensor, values }) => tensor.shape.length > 0 && values.length <= 3000 && values.every((x) => Math.abs(x) < 8),
     );
-    if (fit.length > 0 && this.random.chance(0.85)) return this.random.pick(fit);
+    // Steps are fused only if one takes what another has just made.
+    if (fit.length > 0 && this.random.chance(0.85)) return this.random.chance(0.4) ? fit.at(-1) : this.random.pick(fit);
     return this.make(
       Array.from({ length: this.random.int(1, 3) }, (_, axis) =>
         axis === 2 ? this.random.int(1, 3) : this.size(),
@@ -71,6 +76,7 @@ class Program {
     if (fit.length === 0 || this.random.chance()) return this.keep(run(undefined), values);
     const out = this.random.pick(fit);
     run(out.tensor);
+    this.afterOperation();
     out.values.set(values);
   }
 }
@@ -91,6 +97,14 @@ const STEPS = {
     const right = b && expand(b.values, b.tensor.shape, shape);
     const values = a.values.map((x, index) => ARITHMETIC[name](x, right?.[index] ?? -1.5));
     program.result(shape, values, (out) => a.tensor[name](b?.tensor ?? -1.5, { out }));
+  },
+  fusible(program, random) {
+    for (const name of [
+      random.pick(["matmul", "arithmetic"]),
+      "arithmetic",
+      random.pick(["activate", "smooth", "norm", "write"]),
+    ])
+      STEPS[name](program, random);
   },
   matmul(program, random) {
     const a = program.any();
@@ -145,21 +159,86 @@ const STEPS = {
     const [name, { tensor, values }] = [random.pick(Object.keys(ACTIVATIONS)), program.any()];
     program.keep(tensor.activate(name), values.map(ACTIVATIONS[name]));
   },
+  smooth(program, random) {
+    const [name, { tensor, values }] = [
+      random.pick(["neg", "abs", "sin", "cos", "exp", "sqrt", "log", "pow"]),
+      program.any(),
+    ];
+    if (name === "pow")
+      program.keep(
+        tensor.abs().add(1).pow(-0.7),
+        values.map((x) => (Math.abs(x) + 1) ** -0.7),
+      );
+    else if (name === "sqrt" || name === "log")
+      program.keep(
+        tensor.add(9)[name](),
+        values.map((x) => UNARY[name](x + 9)),
+      );
+    else program.keep(tensor[name](), values.map(UNARY[name]));
+  },
+  bound(program, random) {
+    const [name, a] = [random.pick(["maximum", "minimum", "clamp"]), program.any()];
+    const { shape } = a.tensor;
+    if (name === "clamp") {
+      const values = a.values.map((x) => Math.min(Math.max(x, -0.75), 1));
+      return program.result(shape, values, (out) => a.tensor.clamp(-0.75, 1, { out }));
+    }
+    const b = program.make(narrowed(random, shape));
+    const values = expand(b.values, b.tensor.shape, shape).map((y, at) => BINARY[name](a.values[at], y));
+    program.result(shape, values, (out) => a.tensor[name](b.tensor, { out }));
+  },
+  choose(program, random) {
+    const [rounding, comparison] = [
+      random.pick(["sign", "floor", "ceil", "round"]),
+      random.pick(Object.keys(COMPARISONS)),
+    ];
+    const a = program.any();
+    const { shape } = a.tensor;
+    // These functions jump, so they take new values, which have no rounding error.
+    const [b, other] = [0, 1].map(() => program.make(narrowed(random, shape)));
+    const [bs, others] = [b, other].map(({ tensor, values }) => expand(values, tensor.shape, shape));
+    const values = a.values.map((x, at) => (COMPARISONS[comparison](UNARY[rounding](bs[at]), 1) ? x : others[at]));
+    program.result(shape, values, (out) => a.tensor.where(b.tensor[rounding]()[comparison](1), other.tensor, { out }));
+  },
   reduce(program, random) {
-    const name = random.pick(["sum", "mean", "max", "argmax"]);
+    const [name, keepDims] = [random.pick(Object.keys(REDUCTIONS)), random.chance()];
     // Rounding could change which of two near values is the larger.
-    const { tensor, values } = name === "argmax" ? program.make(program.any().tensor.shape) : program.any();
-    const axis = random.int(0, tensor.shape.length - 1);
-    program.keep(tensor[name](axis, { keepDims: random.chance() }), reduce(name, values, tensor.shape, axis));
+    const { tensor, values } = name.startsWith("arg") ? program.make(program.any().tensor.shape) : program.any();
+    const { shape } = tensor;
+    const [axis, axes] = [random.int(0, shape.length - 1), [...shape.keys()].filter(() => random.chance(0.7))];
+    if (name.startsWith("arg")) program.keep(tensor[name](axis, { keepDims }), reduce(name, values, shape, axis));
+    else program.keep(tensor[name](axes, { keepDims }), reduceAxes(name, values, shape, axes));
+  },
+  crop(program, random) {
+    const { tensor, values } = program.any();
+    const [starts, ends, steps] = randomCrop(random, tensor.shape);
+    program.keep(tensor.crop(starts, ends, { steps }), crop(values, tensor.shape, starts, ends, steps).values);
+  },
+  concat(program, random) {
+    const first = program.any();
+    const [{ shape }, axis] = [first.tensor, random.int(0, first.tensor.shape.length - 1)];
+    const pieces = [first, program.make(shape.with(axis, random.int(1, 5))), first].slice(random.int(0, 1));
+    const { values } = concat(
+      pieces.map(({ tensor, values }) => ({ values, shape: tensor.shape })),
+      axis,
+    );
+    program.keep(
+      program.context.concat(
+        pieces.map(({ tensor }) => tensor),
+        axis,
+      ),
+      values,
+    );
   },
   lookup(program, random) {
     const { tensor, values } = program.any();
-    const [height, width] = [tensor.shape[0], values.length / tensor.shape[0]];
+    const axis = random.int(0, tensor.shape.length - 1);
+    const height = tensor.shape[axis];
     const rows = Array.from({ length: program.size() }, () => random.int(0, height - 1));
-    const indices = program.context.tensor(rows, [rows.length]);
+    const indices = program.context.tensor(rows);
     program.keep(
-      tensor.gather(random.chance() ? rows : indices),
-      rows.flatMap((row) => [...values.subarray(row * width, (row + 1) * width)]),
+      tensor.gather(random.chance() ? rows : indices, { axis }),
+      take(values, tensor.shape, rows, axis).values,
     );
     program.keep(
       indices.oneHot(height),
@@ -191,7 +270,9 @@ const STEPS = {
     const [size, k, metric] = [tensor.shape.at(-1), random.int(1, 5), random.pick(["dot", "l2"])];
     const query = program.make([size]);
     const { scores, order } = search(values, query.values, { metric });
-    const found = tensor.reshape([values.length / size, size]).search(query.tensor, k, { metric });
+    const found = tensor
+      .reshape([values.length / size, size])
+      .search(random.chance() ? query.tensor : query.values, k, { metric });
     program.checks.push([found.then((best) => best.values), order.slice(0, k).map((row) => scores[row])]);
   },
   transpose(program, random) {
@@ -203,8 +284,8 @@ const STEPS = {
     const { tensor, values } = program.any();
     const [rows, start] = [tensor.shape[0], random.int(0, tensor.shape[0] - 1)];
     const [end, width] = [random.int(start + 1, rows), values.length / rows];
-    if (random.chance(0.3)) program.keep(tensor.reshape([width, rows]), values);
-    else program.keep(tensor.slice(start, end), values.subarray(start * width, end * width));
+    if (random.chance(0.3)) program.keep(tensor.reshape([-1, rows]), values);
+    else program.keep(tensor.slice(start - rows, end), values.subarray(start * width, end * width));
   },
   write(program, random) {
     const { tensor, values } = program.any();
@@ -212,7 +293,10 @@ const STEPS = {
     const [rows, width] = [random.int(1, tensor.shape[0] - row), values.length / tensor.shape[0]];
     const own = { tensor: tensor.slice(0, rows), values: values.slice(0, rows * width) };
     const source = random.chance(0.3) ? own : program.make(tensor.shape.with(0, rows));
-    tensor.write(source !== own && random.chance() ? source.values : source.tensor, { row });
+    const form = source === own ? "tensor" : random.pick(["tensor", "tensor", "bytes", "values"]);
+    if (form === "tensor") tensor.write(source.tensor, { row });
+    else if (form === "bytes" && tensor.dtype === "f32") tensor.writeBytes(Float32Array.from(source.values), { row });
+    else tensor.write(source.values, { row });
     values.set(source.values, row * width);
   },
   dispose(program, random) {
@@ -224,15 +308,18 @@ const STEPS = {
     const expected = mapRows(values, tensor.shape.at(-1), (row) => row.sort((a, b) => b - a).slice(0, k));
     program.checks.push([tensor.topk(k).then((best) => best.values), expected]);
   },
-  read(program) {
+  read(program, random) {
     const { tensor, values } = program.any();
-    program.checks.push([tensor.read(), values.slice()]);
+    const flat = (nested) => Float32Array.from(nested.flat(8));
+    program.checks.push([random.chance() ? tensor.read() : tensor.toArray().then(flat), values.slice()]);
   },
 };
 
 /** Queues a whole program, and gives each read with the values that it should have. */
-export function queueProgram(context, seed, steps = 30) {
+export function queueProgram(context, seed, steps = 30, isPlanned = true) {
   const program = new Program(context, generator(seed));
+  // A sync sends the queue, so the planner sees one operation at a time.
+  if (!isPlanned) program.afterOperation = () => context.sync().catch(() => {});
   context.scope(() => {
     for (let step = 0; step < steps; step++) program.random.pick(Object.values(STEPS))(program, program.random);
     for (const { tensor, values } of program.live.slice(-6)) program.checks.push([tensor.read(), values]);
@@ -244,4 +331,13 @@ export const checkRead = (actual, expected, label) => close(actual, expected, la
 
 export async function checkProgram(context, seed) {
   for (const [read, expected] of queueProgram(context, seed)) checkRead(await read, expected, `program ${seed}`);
+}
+
+export async function checkPlanningKeepsBits(context, seed) {
+  const [planned, stepwise] = [true, false].map((isPlanned) => queueProgram(context, seed, undefined, isPlanned));
+  for (const [index, [read, expected]] of planned.entries()) {
+    checkRead(await read, expected, `program ${seed}`);
+    const [one, other] = [await read, await stepwise[index][0]].map((values) => new Uint32Array(values.buffer));
+    equal(one, other, `program ${seed}, read ${index}:`);
+  }
 }

@@ -69,8 +69,10 @@ export function broadcastShape(one, other) {
   return Array.from({ length: rank }, (_, axis) => (sizeAt(one, axis) === 1 ? sizeAt(other, axis) : sizeAt(one, axis)));
 }
 
-const unravel = (index, shape) => shape.map((size, axis) => Math.floor(index / count(shape.slice(axis + 1))) % size);
-const ravel = (place, shape) => shape.reduce((index, size, axis) => index * size + (size === 1 ? 0 : place[axis]), 0);
+export const unravel = (index, shape) =>
+  shape.map((size, axis) => Math.floor(index / count(shape.slice(axis + 1))) % size);
+export const ravel = (place, shape) =>
+  shape.reduce((index, size, axis) => index * size + (size === 1 ? 0 : place[axis]), 0);
 
 export function expand(values, shape, to) {
   const at = (index) => ravel(unravel(index, to).slice(to.length - shape.length), shape);

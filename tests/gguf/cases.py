@@ -13,7 +13,7 @@ from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, dequantize, quantize
 from safetensors.numpy import load_file
 
 ROUNDED = ["f32", "f16", "bf16", "q8_0", "q5_0", "q4_0"]
-FROM_FILES = ["q4_k", "q5_k", "q6_k"]
+FROM_FILES = ["q4_k", "q5_k", "q6_k", "q4_1", "q5_1"]
 
 
 def case(dtype, label, data, source=None):
@@ -33,7 +33,7 @@ def random_bytes(dtype, rows, blocks):
 
 
 def by_ggml(library, dtype, values):
-    """The Python package cannot make these."""
+    """The Python package cannot make the k formats."""
     kind = GGMLQuantizationType[dtype.upper()]
     (block, size), (rows, cols) = GGML_QUANT_SIZES[kind], values.shape
     data = np.zeros((rows, cols // block * size), np.uint8)
@@ -48,7 +48,7 @@ if len(sys.argv) == 2:
     cases = [rounded(dtype, "random values", values) for dtype in ROUNDED]
     cases += [random_bytes(dtype, 2, 1) for dtype in FROM_FILES]
 else:
-    values, ggml = load_file(sys.argv[2])["encoder.layer.0.output.dense.weight"], ctypes.CDLL(sys.argv[3])
+    values, ggml = load_file(sys.argv[2])["encoder.layer.0.output.dense.weight"][:96], ctypes.CDLL(sys.argv[3])
     cases = [random_bytes(dtype, 301, 7) for dtype in ROUNDED[2:] + FROM_FILES]
     cases += [rounded(dtype, "real weights", values) for dtype in ROUNDED]
     cases += [by_ggml(ggml, dtype, values) for dtype in FROM_FILES]

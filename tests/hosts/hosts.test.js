@@ -11,7 +11,8 @@ import { stripVTControlCharacters } from "node:util";
 import { buildTarball, TARBALL } from "../../scripts/build/bundle.ts";
 import { host, newPage } from "../package/browser.js";
 
-const RIGHT = "58,64,139,154 116,128,278,308 shared";
+const RIGHT = "58,64,139,154 116,128,278,308 shared 1,2 1 true";
+const STRICTEST_POLICY = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'";
 // Dawn refuses Debian's lavapipe, so it borrows Chromium's software GPU.
 const SWIFTSHADER = "/usr/lib/chromium/vk_swiftshader_icd.json";
 const env = {
@@ -52,14 +53,14 @@ async function expectRight(t, url) {
 }
 
 /** With no bundler, and under the strictest policy that the docs promise. */
-async function expectRightUnbundled(t, folder) {
+async function expectRightUnbundled(t, folder, origin = "./", policy = STRICTEST_POLICY) {
   const example = readFileSync(join(folder, "example.js"), "utf8").replace(
-    '"tilemul"',
-    '"./node_modules/tilemul/dist/index.js"',
+    /"tilemul(\/linalg)?"/g,
+    (_, name = "/index") => `"${origin}node_modules/tilemul/dist${name}.js"`,
   );
   const intercept = (request, response) =>
     request.url === "/example.js" && response.writeHead(200, { "content-type": "text/javascript" }).end(example);
-  const headers = { "content-security-policy": "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'" };
+  const headers = { "content-security-policy": policy };
   await expectRight(t, await host(t, { mounts: { "/": folder }, headers, intercept }));
 }
 
@@ -101,6 +102,47 @@ for (const [version, name] of [
     await expectRight(t, await serveWith(t, vite(name), "--host", "127.0.0.1", "--force"));
   });
 }
+
+test("Vite 7 in development, with the package hoisted to a workspace's root", async (t) => {
+  const app = join(project, "packages/app");
+  for (const name of ["index.html", "main.js", "example.js", "worker.js"]) cpSync(join(project, name), join(app, name));
+  writeFileSync(join(app, "package.json"), '{ "type": "module" }');
+  writeFileSync(join(project, "pnpm-workspace.yaml"), "packages: [packages/*]");
+  t.after(() => rmSync(join(project, "pnpm-workspace.yaml")));
+  await expectRight(t, await serveWith(t, vite("vite7"), app, "--host", "127.0.0.1", "--force"));
+});
+
+test("a Vite library that follows the docs holds one module, and works as UMD", async (t) => {
+  run(join(project, "library"), vite("vite"), "build");
+  const file = join(project, "library/dist/library.umd.cjs");
+  assert.equal(readFileSync(file, "utf8").match(/data:application\/wasm/g).length, 1);
+  const page = await newPage(t);
+  await page.addScriptTag({ content: readFileSync(file, "utf8") });
+  assert.equal(await page.evaluate(async () => String(await library.twice([1, 2]))), "2,4");
+});
+
+test("Angular's development server, which moves the script and not the wasm, is told what to do", async (t) => {
+  const folder = "/.angular/cache/20.0.0/app/vite/deps/";
+  cpSync(join(bare, "node_modules/tilemul/dist/index.js"), join(bare, folder, "tilemul.js"));
+  writeFileSync(join(bare, folder, "index.html"), "");
+  const page = await newPage(t);
+  await page.goto((await host(t, { mounts: { "/": bare } })) + folder);
+  const message = await page.evaluate(async () => (await import("./tilemul.js")).add([1], [2]).catch(String));
+  assert.match(message, /prebundle\.exclude/);
+});
+
+test("from a CDN on another origin, with workers", async (t) => {
+  const cdn = await host(t, { mounts: { "/": bare }, headers: { "access-control-allow-origin": "*" } });
+  const policy = `default-src 'self' ${cdn}; script-src 'self' 'wasm-unsafe-eval' ${cdn}; worker-src 'self' ${cdn} blob:`;
+  await expectRightUnbundled(t, bare, `${cdn}/`, policy);
+});
+
+// Parcel ignores "exports", and finds tilemul/linalg by the package's "alias".
+// tests/hosts/package.json holds @lezer/lr back, since Parcel cannot read any package.json with 1.4.14.
+test("Parcel 2", async (t) => {
+  run(project, tool("parcel"), "build", "index.html", "--dist-dir", "parcel", "--no-cache", "--no-optimize");
+  await expectRight(t, await host(t, { mounts: { "/": join(project, "parcel") } }));
+});
 
 test("Vite, built", async (t) => {
   run(project, vite("vite"), "build");
@@ -187,5 +229,5 @@ test("the types compile in a strict project with nothing else installed, from Ty
 test("publint and arethetypeswrong find nothing", () => {
   assert.match(run(".", tool("publint"), "run", tarball, "--strict"), /All good/);
   // The package is ESM only, and its other entry points are the wasm files.
-  run(".", tool("attw"), tarball, "--profile", "esm-only", "--entrypoints", ".");
+  run(".", tool("attw"), tarball, "--profile", "esm-only", "--entrypoints", ".", "./linalg");
 });

@@ -20,7 +20,7 @@ fn a_dtype_reads_what_it_wrote_at_any_offset() {
         let (operand, mut words) = (Operand { dtype, offset: 3, capacity: 12 }, [0.0; 12]);
         let mut writer = Writer::new(operand, &mut words);
         writer.write(1, &[1.0, -2.5, 3.0, 0.25, 1e6]);
-        assert_eq!(writer.refused.is_some(), dtype == Dtype::F16);
+        assert_eq!(writer.invalid.is_some(), dtype == Dtype::F16);
         assert_eq!(Reader::new(operand, &words).line(0, 2, &mut [9.0; 3]), [0.0, -2.5, 0.25]);
     }
 }

@@ -11,17 +11,17 @@ use tilemul::kernel::method::Choice;
 use tilemul::kernel::profile::{Kind, Limits, Profile};
 use tilemul::ops::activation::Activation::{self, Gelu, Relu, Sigmoid, Silu, Tanh};
 use tilemul::ops::block_copy::BlockCopy;
-use tilemul::ops::elementwise::{Arithmetic, Elementwise};
+use tilemul::ops::elementwise::{Argument, Elementwise};
+use tilemul::ops::expression::Function;
 use tilemul::ops::matmul::{A, B, Gemm, Matmul, Precision, arrays::ArrayMatmul, schedule::methods};
-use tilemul::ops::operation::{Operands, Operation, Streamable};
+use tilemul::ops::operation::{Divisible, Operands, Operation};
 use tilemul::ops::reduce::{Reduce, Reduction};
-use tilemul::ops::{attention::Attention, lookup::Lookup, rope::Rope};
+use tilemul::ops::{attention::Attention, concat::Concat, crop::Crop, lookup::Lookup, rope::Rope};
 use tilemul::ops::{
     layer_norm::LayerNorm, normalize::Normalize, rms_norm::RmsNorm, softmax::Softmax, topk::TopK, transpose::Transpose,
 };
 
 pub const ACTIVATIONS: [Activation; 6] = [Activation::None, Relu, Gelu, Silu, Sigmoid, Tanh];
-const ARITHMETIC: [Arithmetic; 4] = [Arithmetic::Add, Arithmetic::Sub, Arithmetic::Mul, Arithmetic::Div];
 
 /// With the limits of a large card.
 pub fn roomy() -> Profile {
@@ -85,29 +85,32 @@ fn place((offset, dtype): (usize, Dtype), count: usize) -> Operand {
 }
 
 /// Products, broadcasts and copies of tensors, with m, n and k up to 2^`bits`.
-pub fn strided(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Streamable>)> {
+pub fn strided(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Divisible>)> {
     let batch = prop::collection::vec((1..4usize, any::<[bool; 2]>()), 0..7);
-    (0..4, batch, [size(bits), size(bits), size(bits)], gemm(), select(&ARITHMETIC), placements()).prop_filter_map(
+    (0..4, batch, [size(bits), size(bits), size(bits)], gemm(), select(Function::ALL), placements()).prop_filter_map(
         "too large",
-        |(kind, batch, [m, n, k], gemm, arithmetic, mut placements)| {
+        |(kind, batch, [m, n, k], gemm, function, mut placements)| {
             let operand = |index: usize, matrix: [usize; 2]| {
                 let leading = batch.iter().map(|(size, repeats)| if repeats[index] { 1 } else { *size });
                 Shape::from_sizes("", &leading.chain(matrix).collect::<Vec<_>>()).ok()
             };
             let a = operand(A, if gemm.transpose_a { [k, m] } else { [m, k] })?;
             let b = operand(B, if gemm.transpose_b { [n, k] } else { [k, n] })?;
-            let operation: Rc<dyn Streamable> = match kind {
+            let operation: Rc<dyn Divisible> = match kind {
                 0 => {
-                    Rc::new(Elementwise::new(arithmetic, &operand(A, [m, n])?, Some(&operand(B, [1, n])?), 0.0).ok()?.1)
+                    let shapes = [operand(A, [m, n])?, operand(B, [1, n])?];
+                    let arguments = [Argument::Tensor(&shapes[0]), Argument::Tensor(&shapes[1]), Argument::Number(0.5)];
+                    Rc::new(Elementwise::new(function, &arguments[..function.definition().arity]).ok()?.1)
                 }
                 1 => Rc::new(Elementwise::strided_copy(&[m, n], &|axis| [1, m][axis])),
                 _ => Rc::new(Matmul::new(&a, &b, (kind == 2).then(|| shape(&[n])).as_ref(), gemm).ok()?.1),
             };
             if kind != 1 {
-                placements[OUTPUT].1 = Dtype::F32;
+                placements[3].1 = Dtype::F32;
             }
             let layout = operation.layout();
-            let operand = |index: usize| layout.offsets[index].map(|_| place(placements[index], layout.span(index)));
+            let operand =
+                |index: usize| layout.offsets[index].map(|_| place(placements[index.min(3)], layout.span(index)));
             Some((Operands::new((0..OUTPUT).map(operand).collect(), operand(OUTPUT)?), Opaque(operation)))
         },
     )
@@ -149,24 +152,24 @@ pub fn transposes(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Oper
     )
 }
 
-/// Reductions, lookups, rope and attention, with sizes up to 2^`bits`.
+/// Reductions, lookups, copies, rope and attention, with sizes up to 2^`bits`.
 pub fn for_models(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Operation>)> {
-    let reduction = select(&[Reduction::Sum, Reduction::Max, Reduction::Argmax, Reduction::Length]);
+    let reduction = select(&[Reduction::Sum, Reduction::Max, Reduction::Argmin, Reduction::Length]);
     let sizes = [size(2), size(bits), size(bits), size(3), size(2), size(7)];
-    (0..7i64, reduction, sizes, any::<[bool; 2]>(), placements()).prop_filter_map(
+    (0..9usize, reduction, sizes, any::<[bool; 2]>(), placements()).prop_filter_map(
         "too large",
         |(kind, reduction, [batch, rows, cols, heads, group, width], flags, placements)| {
             let of = |sizes: &[usize]| Shape::from_sizes("", sizes).ok();
             let (shapes, result, operation): (_, _, Rc<dyn Operation>) = match kind {
                 0 | 1 => {
                     let x = of(&[batch, rows, cols])?;
-                    let (result, reduce) = Reduce::new(reduction, &x, kind + 1, false).ok()?;
+                    let (result, reduce) = Reduce::new(reduction, &x, kind + 1..kind + 2).ok()?;
                     (vec![Some(x)], result, Rc::new(reduce))
                 }
                 2 => {
-                    let (table, indices) = (of(&[rows, width])?, of(&[cols])?);
+                    let (table, indices) = (of(&[heads, rows, width])?, of(&[cols])?);
                     let (result, lookup) = if flags[0] {
-                        Lookup::gather(&table, &indices, flags[1])
+                        Lookup::gather(&table, &indices, 1, flags[1])
                     } else {
                         Lookup::one_hot(&indices, width as u64)
                     }
@@ -180,7 +183,21 @@ pub fn for_models(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Oper
                 }
                 4 => {
                     let x = of(&[rows, cols])?;
-                    (vec![Some(x.clone())], x.clone(), Rc::new(Elementwise::activate(x.count(), Gelu)))
+                    (
+                        vec![Some(x.clone())],
+                        x.clone(),
+                        Rc::new(Elementwise::new(Function::Gelu, &[Argument::Tensor(&x)]).ok()?.1),
+                    )
+                }
+                5 => {
+                    let pieces = [of(&[rows, cols])?, of(&[rows, batch - 1])?, of(&[rows, width])?];
+                    let (result, concat) = Concat::new(&mut pieces.iter(), 1).ok()?;
+                    (pieces.map(Some).into(), result, Rc::new(concat))
+                }
+                6 => {
+                    let (x, steps) = (of(&[batch, rows, cols])?, [1, group as i64, heads as i64]);
+                    let (result, crop) = Crop::new(&x, &[0, rows as i64 / 3, cols as i64 / 2], &[], &steps).ok()?;
+                    (vec![Some(of(&[crop.source.len()])?)], result, Rc::new(crop.copy))
                 }
                 _ => {
                     let (q, cache) = (of(&[batch, rows, heads * group, width])?, of(&[batch, cols, heads, width])?);
@@ -200,7 +217,8 @@ pub fn for_models(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Oper
     )
 }
 
-pub const CODED: [Dtype; 6] = [Dtype::Q8_0, Dtype::Q5_0, Dtype::Q4_0, Dtype::Q4K, Dtype::Q5K, Dtype::Q6K];
+pub const CODED: [Dtype; 8] =
+    [Dtype::Q8_0, Dtype::Q5_0, Dtype::Q5_1, Dtype::Q4_0, Dtype::Q4_1, Dtype::Q4K, Dtype::Q5K, Dtype::Q6K];
 
 /// Products with weights in a block format on either side, and copies of such weights.
 pub fn coded(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Operation>)> {
@@ -222,7 +240,7 @@ pub fn coded(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Operation
             let precision = if kind < 2 { gemm.precision } else { Precision::Low };
             let gemm = Gemm { transpose_a: false, transpose_b: true, precision, ..gemm };
             let (result, mut product) = Matmul::new(&sides[A].1, &sides[B].1, None, gemm).ok()?;
-            product.blocks = sides.each_ref().map(|(operand, _)| operand.dtype.format().block);
+            product.block_lengths = sides.each_ref().map(|(operand, _)| operand.dtype.format().block);
             let inputs = vec![Some(sides[A].0), Some(sides[B].0), None];
             Some((
                 Operands::new(inputs, Operand::whole(Dtype::F32, result.count())),
@@ -250,7 +268,8 @@ pub fn device(least_bits: u32) -> impl Strategy<Value = Profile> {
                 max_buffer_bytes: 1 << (bits + roomier),
                 max_binding_bytes: (1 << bits) - 4 * odd,
                 max_groups_per_axis,
-                block_elements: 1 << 24,
+                part_elements: 1 << 24,
+                streams_rows: false,
                 submit_work: kind.first_submit_work() << faster,
             };
             Profile { kind, limits, tensor_cores, integer_dot: true, forced, ..roomy() }

@@ -1,8 +1,10 @@
-use crate::generate::{along_rows, coded, device, for_models, seeded, shape, size, strided, topk_operands, transposes};
+use crate::generate::{
+    along_rows, coded, device, for_models, roomy, seeded, shape, size, strided, topk_operands, transposes,
+};
 use proptest::prelude::*;
 use tilemul::core::dtype::Operand;
 use tilemul::kernel::dispatch::{Binding, Resource, grid};
-use tilemul::kernel::profile::Profile;
+use tilemul::kernel::profile::{Limits, Profile};
 use tilemul::ops::operation::{Operands, Operation};
 use tilemul::ops::topk::TopK;
 
@@ -19,7 +21,7 @@ fn fits(operands: &Operands, gpu: &Profile) -> bool {
         .all(|&operand| bytes(operand) <= gpu.limits.max_tensor_bytes())
 }
 
-fn check_limits(operation: &dyn Operation, operands: &Operands, gpu: &Profile) {
+pub fn check_limits(operation: &dyn Operation, operands: &Operands, gpu: &Profile) {
     let whole_bytes = if gpu.tensor_cores { gpu.limits.window_bytes() } else { 0 };
     let (plan, limits) = (operation.plan(&Operands { whole_bytes, ..operands.clone() }, gpu), gpu.limits);
     assert!(plan.scratch.iter().all(|&bytes| bytes <= limits.max_tensor_bytes()));
@@ -33,7 +35,7 @@ fn check_limits(operation: &dyn Operation, operands: &Operands, gpu: &Profile) {
                 Resource::Input(index) => bytes(operands.inputs[index].unwrap()),
                 Resource::Output => bytes(operands.output),
                 Resource::Scratch(index) => plan.scratch[index],
-                Resource::Refusal => 4,
+                Resource::ErrorFlag => 4,
             };
             let bytes = &binding.bytes;
             assert!(
@@ -65,7 +67,7 @@ proptest! {
     }
 
     #[test]
-fn plans_for_block_formats_break_no_limit((operands, operation) in coded(13), gpu in device(20)) {
+    fn plans_for_block_formats_break_no_limit((operands, operation) in coded(13), gpu in device(20)) {
         if fits(&operands, &gpu) && operands.output.capacity < 1 << 22 {
             check_limits(&*operation, &operands, &gpu);
         }
@@ -104,5 +106,13 @@ fn plans_for_block_formats_break_no_limit((operands, operation) in coded(13), gp
             pieces.iter().for_each(|piece| check_limits(piece, &topk_operands(piece), &gpu));
             prop_assert_eq!(pieces.iter().map(|topk| topk.piece.rows.len() * topk.piece.cols.len()).sum::<usize>(), count * length);
         }
+    }
+
+    #[test]
+    fn a_backend_that_streams_rows_ranks_each_once(count in size(4), length in size(25), k in size(20)) {
+        let limits = Limits { streams_rows: true, max_binding_bytes: 16 << 20, ..roomy().limits };
+        let pieces = TopK::pieces(&shape(&[count, length]), k.min(length) as u64, &limits).unwrap();
+        prop_assert!(pieces.iter().all(|topk| topk.piece.cols == (0..length)));
+        prop_assert_eq!(pieces.iter().map(|topk| topk.piece.rows.len()).sum::<usize>(), count);
     }
 }

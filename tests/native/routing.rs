@@ -2,8 +2,10 @@ use crate::generate::seeded;
 use proptest::prelude::*;
 use tilemul::core::layout::Layout;
 use tilemul::core::stopwatch::{Lap, Stopwatch};
-use tilemul::ops::{elementwise::Elementwise, operation::Streamable};
-use tilemul::runtime::routing::{CPU_PROBES, Costs, GPU_PROBES, Probes, Router, is_always_cpu};
+use tilemul::ops::{elementwise::Elementwise, operation::Divisible};
+use tilemul::runtime::routing::{
+    CPU_PROBES, Costs, GPU_PROBES, Probes, Router, is_always_cpu, is_brief, is_clearly_large,
+};
 
 fn product(m: u64, k: u64, n: u64) -> Layout {
     crate::generate::product(m, k, n).layout
@@ -86,4 +88,14 @@ fn threads_keep_a_product_from_a_slow_gpu() {
     let Router { cpu, gpu } = Router::TYPICAL;
     let router = Router { cpu, gpu: Costs { per_multiply_add: cpu.per_multiply_add / 3.0, ..gpu } };
     assert_eq!([1, 8].map(|threads| router.prefers_gpu(&product(2000, 2000, 2000), threads)), [true, false]);
+}
+
+#[test]
+fn the_obvious_calls_go_where_a_typical_machine_would_send_them() {
+    assert_eq!([256, 512].map(|size| is_brief(&product(size, size, size))), [true, false]);
+    for [m, k, n] in [[2048, 2048, 2048], [100, 8000, 8000], [1024, 1024, 1024], [8, 20_000, 20_000]] {
+        let layout = product(m, k, n);
+        assert_eq!(is_clearly_large(&layout), m == 2048 || m == 100);
+        assert!(!is_clearly_large(&layout) || Router::TYPICAL.prefers_gpu(&layout, 4));
+    }
 }

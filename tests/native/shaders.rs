@@ -10,16 +10,16 @@ use tilemul::kernel::method::{Choice, Method};
 use tilemul::kernel::profile::Profile;
 use tilemul::kernel::shader::Shader;
 use tilemul::kernel::tile::{Staging, Tile};
-use tilemul::ops::matmul::tiles::{MIDDLING, PLAIN, QUICK, TILES};
+use tilemul::kernel::tiles::{MIDDLING, PLAIN, QUICK, TILES};
 use tilemul::ops::matmul::{Gemm, Matmul};
-use tilemul::ops::operation::{Operands, Operation};
+use tilemul::ops::operation::{Operands, Operation, Tunable};
 use tilemul::ops::topk::TopK;
 use tilemul::shaders::{self, Module};
 
 fn forcing(tile: Tile, transpose_b: bool) -> Dispatch {
     let square = shape(&[100, 100]);
     let (_, product) = Matmul::new(&square, &square, None, Gemm { transpose_b, ..Gemm::default() }).unwrap();
-    product.plan_with(Some(tile), &Operands::packed(&product.layout), &roomy()).dispatches.remove(0)
+    product.with_tile(tile).plan(&Operands::packed(&product.layout), &roomy()).dispatches.remove(0)
 }
 
 #[test]
@@ -117,7 +117,30 @@ fn a_marked_loop_is_unrolled_or_refused() {
     let mut counted = Shader::new(&COUNTED);
     counted.set("N", 3);
     assert_eq!(counted.source().unwrap().matches("f(i)").count(), 3);
-    assert_eq!(Shader::new(&STRIDED).source(), None);
+    assert!(Shader::new(&STRIDED).source().is_err());
     counted.set("UNDECLARED", 1);
-    assert_eq!(counted.source(), None);
+    assert!(counted.source().is_err());
+}
+
+#[test]
+fn the_shader_of_linear_algebra_is_valid() {
+    use naga::valid::{Capabilities, ValidationFlags, Validator};
+    let source = include_str!("../../linalg/shaders/lu.wgsl");
+    let module = naga::front::wgsl::parse_str(source).unwrap();
+    Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).unwrap();
+    crate::wgsl::compile_with_webkit(source);
+}
+
+/// Any function may be fused into any kernel that takes an expression.
+#[test]
+fn functions_share_no_name_with_other_shaders() {
+    let names = |of_functions: bool| {
+        let modules = shaders::ALL.iter().filter(move |(name, _)| name.starts_with("FUNCTIONS_") == of_functions);
+        modules.flat_map(|(_, module)| module.text.lines()).filter_map(|line| {
+            let rest = ["fn ", "struct ", "const "].iter().find_map(|keyword| line.strip_prefix(keyword))?;
+            rest.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next()
+        })
+    };
+    let shared: Vec<_> = names(true).filter(|name| names(false).any(|other| other == *name)).collect();
+    assert!(shared.is_empty(), "{shared:?}");
 }

@@ -17,7 +17,7 @@ fn products_have_numpy_shapes() {
     assert_eq!(result_of(&[7, 1, 2, 3], &[5, 3, 4]), Ok(vec![7, 5, 2, 4]));
     assert_eq!(result_of(&[0, 3], &[4, 2]), Err(Code::ShapeMismatch));
     assert_eq!(result_of(&[65536, 1], &[1, 65536]), Err(Code::TooLarge));
-    assert_eq!(broadcast(&[0, 1], &[3]), Some(vec![0, 3]));
+    assert_eq!(broadcast(&[0, 1], &[3]).as_deref(), Some(&[0, 3][..]));
     assert_eq!(broadcast(&[2], &[3]), None);
 }
 

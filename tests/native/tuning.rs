@@ -2,8 +2,9 @@ use crate::generate::{product, roomy, seeded, size};
 use proptest::prelude::*;
 use tilemul::kernel::contest::Contest;
 use tilemul::kernel::profile::{Kind, Profile};
-use tilemul::ops::matmul::{Order, schedule, tiles};
-use tilemul::ops::operation::{Operands, Operation, Streamable};
+use tilemul::kernel::tiles;
+use tilemul::ops::matmul::{Order, schedule};
+use tilemul::ops::operation::{Divisible, Operands, Operation, Tunable};
 
 #[test]
 fn the_schedule_follows_the_shape_and_the_device() {
@@ -20,7 +21,10 @@ fn the_schedule_follows_the_shape_and_the_device() {
 
 #[test]
 fn the_favourite_follows_the_shape_and_the_measurements() {
-    let favourite = |side, gpu: &Profile| tiles::ranked(&product(side, side, side).layout, usize::MAX, gpu)[0].0;
+    let favourite = |side, gpu: &Profile| {
+        let cube = product(side, side, side);
+        tiles::ranked(gpu, &|tile, factor| cube.estimate(tile, factor, &Operands::packed(&cube.layout), gpu))[0].0
+    };
     let (mut gpu, area) = (roomy(), |[m, n, _]: [usize; 3]| m * n);
     assert!(area(favourite(4000, &gpu).group()) > area(favourite(300, &gpu).group()));
     gpu.tuning.learn_factors(&tiles::TILES.map(|tile| (tile, if tile == tiles::QUICK { 1.0 } else { 20.0 })));
@@ -57,7 +61,7 @@ proptest! {
         tiles::TILES.into_iter().zip(factors).for_each(|(tile, factor)| measured.tuning.set_factor(tile, factor));
         let operands = Operands::packed(&product.layout);
         prop_assert_eq!(orders(&product, &operands, &fresh), orders(&product, &operands, &measured));
-        let streamed = |gpu: &Profile| product.streamed(gpu).0.paced(gpu.limits.streamed_work()).largest().sizes()[2];
+        let streamed = |gpu: &Profile| product.gpu_parts(gpu).0.paced(gpu.limits.streamed_work()).largest().sizes()[2];
         prop_assert_eq!(streamed(&fresh), streamed(&measured));
     }
 

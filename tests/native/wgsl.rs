@@ -1,8 +1,8 @@
-//! Checks a dispatch against its shader with naga, a second WGSL compiler.
+//! Checks a dispatch against its shader with naga, a second WGSL compiler, and with WebKit's if `WGSLC` names that.
 
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use naga::{AddressSpace, Handle, Module, Type, TypeInner};
-use tilemul::kernel::dispatch::Dispatch;
+use naga::{AddressSpace, Handle, Module, StorageAccess, Type, TypeInner};
+use tilemul::kernel::dispatch::{Dispatch, Mode};
 use tilemul::shaders;
 
 fn fields(module: &Module, of: Handle<Type>, path: &str, offset: usize) -> Vec<(String, String, usize)> {
@@ -23,10 +23,18 @@ fn fields(module: &Module, of: Handle<Type>, path: &str, offset: usize) -> Vec<(
     }
 }
 
+pub fn compile_with_webkit(source: &str) {
+    let Some(compiler) = std::env::var_os("WGSLC") else { return };
+    let file = format!("{}/{:?}.wgsl", env!("CARGO_TARGET_TMPDIR"), std::thread::current().id());
+    std::fs::write(&file, source).unwrap();
+    let output = std::process::Command::new(compiler).arg(&file).output().unwrap();
+    assert!(output.status.success(), "{}\n{source}", String::from_utf8_lossy(&output.stderr));
+}
+
 /// Returns the invocations and the bytes of memory of a workgroup.
 pub fn check(dispatch: &Dispatch) -> (usize, usize) {
     let shader = &dispatch.shader;
-    let mut source = shader.source().unwrap_or_else(|| panic!("{shader:?} does not match its files"));
+    let mut source = shader.source().unwrap_or_else(|_| panic!("{shader:?} does not match its files"));
     // naga lacks the draft syntax of subgroup matrices, so only the parameters of that kernel are checked.
     let is_draft = shader.modules().contains(&(&shaders::MATMUL_MMA, ""));
     if is_draft {
@@ -49,13 +57,23 @@ pub fn check(dispatch: &Dispatch) -> (usize, usize) {
         return (0, 0);
     }
 
+    // WebKit takes a struct of builtins as non-uniform, and then refuses the barriers that depend on it.
+    assert!(module.entry_points[0].function.arguments.iter().all(|argument| argument.binding.is_some()), "{shader:?}");
+
     let shared =
         in_space(AddressSpace::WorkGroup).map(|variable| module.types[variable.ty].inner.size(module.to_ctx()));
 
-    // A pipeline's automatic layout has exactly the bindings that its shader uses.
+    // A pipeline's layout comes from its plan, so that must have each binding that the shader uses, in the same mode.
     let used = module.global_variables.iter().filter(|(handle, _)| !info.get_entry_point(0)[*handle].is_empty());
-    let mut numbers: Vec<_> = used.filter_map(|(_, variable)| Some(variable.binding?.binding as usize)).collect();
-    numbers.sort();
-    assert_eq!(numbers, (0..=dispatch.bindings.len()).collect::<Vec<_>>(), "{shader:?}");
-    (module.entry_points[0].workgroup_size[0] as usize, shared.sum::<u32>() as usize)
+    let is_written = |space| matches!(space, AddressSpace::Storage { access } if access.contains(StorageAccess::STORE));
+    let mut declared: Vec<_> = used.filter_map(|(_, it)| Some((it.binding?.binding, is_written(it.space)))).collect();
+    declared.sort();
+    let planned = [false].into_iter().chain(dispatch.bindings.iter().map(|binding| binding.mode == Mode::Write));
+    assert_eq!(declared, (0..).zip(planned).collect::<Vec<_>>(), "{shader:?}");
+    let bytes = shared.sum::<u32>() as usize;
+    // WebKit's command line knows only the default limits.
+    if bytes <= 16384 {
+        compile_with_webkit(&source);
+    }
+    (module.entry_points[0].workgroup_size[0] as usize, bytes)
 }

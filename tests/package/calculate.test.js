@@ -6,10 +6,10 @@ import { BACKENDS, clipboard, fitsWidth, ON_PHONE, openDemo } from "./demo.js";
 
 const cells = (page) => page.locator("#result td").allTextContents();
 
-async function multiply(page, a, b) {
+async function multiply(page, a, b, operation = "multiply") {
   await page.fill("#text-a", a);
   await page.fill("#text-b", b);
-  await page.click("#multiply");
+  await page.press(`#${operation}`, "Enter");
   await page.locator('#output[aria-busy="false"]').waitFor({ state: "attached" });
 }
 
@@ -22,9 +22,10 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
   const demo = (title, body) => test(`${title} (${backend})`, async (t) => body(await openDemo(t, backend, ON_PHONE)));
 
   demo("it opens with results, names its backend, and fits a phone", async (page) => {
-    assert.deepEqual(await cells(page), ["-2.5", "8", "4.5", "8.75", "-2.5", "14", "12.75", "21.5"]);
+    assert.deepEqual(await cells(page), "3 -1 8.5 8.25 2.5 7 5.75 20.75 -7 17 7.25 13.5".split(" "));
+    await waitForText(page, "#first-solution", "[1, 2]");
     await waitForText(page, "#first-result", "[19, 22, 43, 50]");
-    assert.match(await page.textContent("#adapter"), new RegExp(`^Using ${name} on `));
+    await waitForText(page, "#adapter", new RegExp(`^Using ${name} on `));
     assert(await fitsWidth(page));
   });
 
@@ -34,6 +35,10 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
       ["A = [1 2\n 3 4]", identity, "1 2 3 4"],
       ["[\n1.5 -2 3;\n4 5.25 6;\n];", "1\n0\n1", "4.5 10"],
       ["[1.5, -2, 3\n4, 5.25, 6]", "1\n0\n1", "4.5 10"],
+      ["ans =\n\n    '[1234.5 2;3 4]'", identity, "1234.5 2 3 4"],
+      ["A = [1 2; 3 4]; % mine", identity, "1 2 3 4"],
+      ["A = [1 2; 3 4]'", identity, "1 3 2 4"],
+      ["A = [1, 2,\n 3, 4]", identity, "1 2 3 4"],
       ["1,234.50\t1", identity, "1234.5 1"],
       ["1.234,5;3 000,25", identity, "1234,5 3000,25"],
       ["Out[3]: array([[1, 2], [3, 4]])\n\nIn [4]:", identity, "1 2 3 4"],
@@ -43,6 +48,7 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
     }
     for (const [a, b, note] of [
       ["0,5\n1,5\n2,75", "1,5;2;3\n4;5,25;6", /^3 × 1, decimal commas/],
+      ["1\n2\n\n4", identity, /^3 × 1, skipped empty rows, from row 3/],
       ["1.0e+03 *\n 1 2", identity, /mat2str/],
       ["Columns 1 through 3\n1 2 3", identity, /mat2str/],
       ["[[1. 1. ... 1.]\n ...\n [1. 1. ... 1.]]", identity, /set_printoptions/],
@@ -57,6 +63,8 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
     assert.equal(await page.inputValue("#style"), "");
     await page.selectOption("#style", "1.234,5");
     await waitForText(page, "#result", "1200250030004750");
+    await multiply(page, "1.125\t2.250\n3.375\t4.500", identity);
+    assert.match(await page.textContent("#note-a"), /1\.125, or 1125\? Choose/);
   });
 
   demo("a file that is not text, or too large, loses nothing", async (page) => {
@@ -81,21 +89,58 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
   });
 
   demo("the screen and the exports have the same digits and decimal mark", async (page) => {
-    await page.selectOption("#backend", backend);
-    await multiply(page, "3001 2\n1 1", "4001 0\n1 1");
-    assert.equal((await cells(page))[0], "12007003");
-    assert.match(await page.textContent("#summary"), new RegExp(`from ${name} .* 32-bit floats.* exact`));
-    await multiply(page, "0.1 0.2 -0.3", "1\n1\n1");
-    assert.match(await page.textContent("#summary"), /error in them is \d\.\de-(8|9|1\d) /);
+    await multiply(page, "0.1 0.2", "1\n1");
+    assert.deepEqual(await cells(page), ["0.3"]);
+    await multiply(page, "94906265", "94906265");
+    assert.deepEqual(await cells(page), ["9007199136250225"]);
     await multiply(page, "a;b\n0,2;3,25", "[[1.1, 0], [0, 1.5]]");
-    assert.deepEqual(await cells(page), ["0,22000001", "4,875"]);
+    assert.deepEqual(await cells(page), ["0,22", "4,875"]);
     await page.click("#copy");
     await waitForText(page, "#exported", "Copied");
-    assert.deepEqual([await clipboard(page), await downloaded(page)], ["0,22000001\t4,875\n", "0,22000001;4,875\n"]);
-    await page.fill("#text-a", "1 2\n3 4");
-    await page.click("#add");
-    await waitForText(page, "#summary", "A + B is 2 × 2");
+    assert.deepEqual([await clipboard(page), await downloaded(page)], ["0,22\t4,875\n", "0,22;4,875\n"]);
+    await multiply(page, "1 2\n3 4", "[[1.1, 0], [0, 1.5]]", "add");
     assert.equal(await downloaded(page), "2.1,2\n3,5.5\n");
+    for (const mark of [";", "\t"]) {
+      await multiply(page, `1${mark}2\n3${mark}4`, `5${mark}6\n7${mark}8`);
+      assert.equal(await downloaded(page), `19${mark}22\n43${mark}50\n`);
+    }
+    await page.evaluate(() => {
+      Object.assign(document.querySelector("#text-a"), { value: "1 0" }).dispatchEvent(new Event("input"));
+      document.querySelector("#copy").click();
+    });
+    await waitForText(page, "#summary", "1 × 2");
+    await waitForText(page, "#exported", "Copied");
+    assert.equal(await clipboard(page), "5\t6\n");
+  });
+
+  demo("it solves and decomposes, and says plainly when it cannot", async (page) => {
+    for (const [operation, a, b, expected, summary] of [
+      ["solve", "2 1\n1 3", "4\n7", "1 2", /solves A X = B/],
+      ["solve", "1 0\n1 1\n1 2", "1\n3\n5", "1 2", /least-squares/],
+      ["solve", "1 2\n2 4", "1\n2", "", /^A is singular.* no solution or many\.$/],
+      ["solve", "1 2\n2 4", "1", "", /same number of rows/],
+      ["solve", "1e-200", "1e200", "", /too large/],
+      ["inverse", "1 2\n3 4", "not needed", "-2 1 1.5 -0.5", /inverse of A is 2 × 2/],
+      ["inverse", "1 2 3\n4 5 6\n7 8 9", "1", "", /^A is singular.* no inverse\.$/],
+      ["inverse", "1 2", "1", "", /Only a square matrix/],
+      ["determinant", "1 2\n3 4", "1", "-2", /determinant of A\.$/],
+      ["determinant", "1 2\n2 4", "1", "0", /singular/],
+      ["determinant", "-2e200 0\n0 1e200", "1", "", /about -2e400/],
+      ["eigenvalues", "2 1\n1 2", "1", "1 3", /are real/],
+      ["eigenvalues", "0 -2\n2 0", "1", "0 2 0 -2", /complex/],
+      ["svd", "3 0\n4 0", "1", "5 0", /rank of A is 1/],
+    ]) {
+      await multiply(page, a, b, operation);
+      assert.match(await page.textContent("#summary"), summary);
+      assert.equal((await cells(page)).join(" "), expected, `${operation} ${a}`);
+      assert(await fitsWidth(page));
+    }
+    await page.press("#part", "ArrowDown");
+    assert.match(await downloaded(page), /^-?0\.6,-?0\.8\n-?0\.8,-?0\.6\n$/);
+    await page.selectOption("#source", "2048");
+    await page.press("#eigenvalues", "Enter");
+    await page.press("#calculate-cancel", "Enter");
+    await waitForText(page, "#summary", "Cancelled");
   });
 
   demo("any part of a large result can be read", async (page) => {
@@ -117,6 +162,7 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
         type: "longtask",
       });
     });
+    await page.selectOption("#source", "64");
     await page.selectOption("#backend", "cpu");
     await page.selectOption("#source", "4096");
     await page.waitForFunction(() => document.querySelector("#calculate-progress").value > 0);
@@ -125,7 +171,11 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
 
     await page.selectOption("#backend", backend);
     await page.selectOption("#source", backend === "cpu" ? "4096" : "256");
-    await waitForText(page, "#summary", new RegExp(`(4096|256), from ${name}.* is \\d\\.\\de-[78]`));
+    await waitForText(
+      page,
+      "#summary",
+      new RegExp(`(4096|256), from ${name}.*32-bit.* A sample of .* checked.* was \\d\\.\\de-[78]`),
+    );
     assert(Math.max(...(await page.evaluate(() => tasks))) < 1000);
 
     const results = await page.evaluate(async () => {
@@ -137,6 +187,30 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
     });
     assert.equal(results.length, 1);
     await page.selectOption("#source", "0");
-    assert.equal(await page.inputValue("#text-a"), "1  2  3\n4  5  6");
+    assert.equal(await page.inputValue("#text-a"), "4  2  1\n2  5  3\n1  3  6");
   });
 }
+
+test("after Back, the results belong to what the boxes hold", async (t) => {
+  const page = await openDemo(t, "cpu");
+  await multiply(page, "2", "21");
+  await page.fill("#text-passage", "One. Two.");
+  await page.goto(new URL("icon.svg", page.url()).href);
+  await page.goBack();
+  await waitForText(page, "#result", /^42$/);
+  await waitForText(page, "#note-passage", "2 sentences");
+});
+
+test("after the wasm files have failed to load, the next try works", async (t) => {
+  const page = await openDemo(t, "cpu");
+  await page.route("**/*.wasm", (route) => route.abort());
+  await page.reload();
+  await waitForText(page, "#summary", "could not load");
+  await waitForText(page, "#adapter", "could not start");
+  await page.unroute("**/*.wasm");
+  await page.click("#multiply");
+  await waitForText(page, "#summary", "A × B is 3 × 4");
+  await waitForText(page, "#adapter", "Using wasm SIMD");
+  await page.selectOption("#source", "64");
+  await waitForText(page, "#summary", "A × B is 64 × 64");
+});

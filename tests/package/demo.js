@@ -13,7 +13,7 @@ export async function openDemo(t, backend, options, prepare) {
   await prepare?.(page);
   // Static files must work from any folder.
   await page.goto(`${await host(t, { mounts: { "/some/folder/": "build/www" } })}/some/folder/`);
-  await waitForText(page, "#summary", "A × B is 2 × 4");
+  await waitForText(page, "#summary", "A × B is 3 × 4");
   return page;
 }
 

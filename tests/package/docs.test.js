@@ -19,7 +19,10 @@ for (const file of ["README.md", ...guides.map((name) => `docs/${name}`)]) {
       const logged = await page.evaluate(async (source) => {
         const values = [];
         console.log = (value) => values.push(ArrayBuffer.isView(value) ? [...value] : value);
-        const linked = source.replace('from "tilemul"', `from "${new URL("dist/index.js", location.href)}"`);
+        const linked = source.replace(
+          /from "tilemul(\/linalg)?"/g,
+          (_, name = "/index") => `from "${new URL(`dist${name}.js`, location.href)}"`,
+        );
         await import(URL.createObjectURL(new Blob([linked], { type: "text/javascript" })));
         return values;
       }, code);

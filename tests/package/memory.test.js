@@ -70,3 +70,66 @@ test("ten times as many calls at once are woken about ten times as often", () =>
     return [await looks(1000), await looks(10_000)];`);
   assert(many <= 11 * few, `${few}, then ${many}`);
 });
+
+test("a loop that never lets the CPU's queue run stays in bounded memory", () => {
+  const outcome = inNode(
+    `const big = cpu.zeros([256, 256]);
+    const w = big.matmul(big).reshape([4096, 16]).slice(0, 16).add(1);
+    const [x, y] = [cpu.tensor(Array(16).fill(1), [16]), cpu.zeros([16])];
+    for (let step = 0; step < 300_000; step++) w.matmul(x, { out: y });
+    return (await y.read())[0];`,
+    WITH_64_MIB,
+  );
+  assert.equal(outcome, 16);
+});
+
+test("disposing of a large operand does not make the next call run the queue", () => {
+  // The result takes its memory only when the product runs.
+  const grown = inNode(`const [x, w] = [cpu.zeros([90_000, 768]), cpu.zeros([768, 768])];
+    const [y, before] = [x.matmul(w), memory.buffer.byteLength];
+    x.dispose();
+    y.normalize();
+    cpu.tensor([1], [1]).add(1);
+    const grown = memory.buffer.byteLength - before;
+    cpu.dispose();
+    return grown;`);
+  assert.equal(grown, 0);
+});
+
+test("the steps of an aborted search are dropped", () => {
+  // Every step of the CPU's queue looks at the clock, so the looks count the work.
+  const [whole, aborted] = inNode(`const [table, queries] = [cpu.zeros([60_000, 32]), cpu.zeros([1500, 32])];
+    const [now, looks] = [performance.now.bind(performance), [0, 0]];
+    for (const [at, signal] of [undefined, AbortSignal.timeout(1)].entries()) {
+      performance.now = () => (looks[at]++, now());
+      const found = codeOf(() => table.search(queries, 1, { signal }));
+      table.write(Array(32).fill(1));
+      await found;
+      await table.slice(0, 1).read();
+    }
+    return looks;`);
+  assert(aborted < whole / 3, `${aborted} of ${whole}`);
+});
+
+test("very many calls of topk at once give results or OUT_OF_MEMORY", () => {
+  const body = `const x = cpu.tensor([1, 5, 3, 2], [4]);
+    const codes = await Promise.all(Array.from({ length: 50_000 }, () => codeOf(() => x.topk(3))));
+    return [[...new Set(codes)], [...(await x.topk(1)).values]];`;
+  assert.deepEqual(inNode(body, "--wasm-max-mem-pages=4096"), [["none"], [5]]);
+  assert.deepEqual(inNode(body, "--wasm-max-mem-pages=320"), [["none", "OUT_OF_MEMORY"], [5]]);
+});
+
+test("a table is limited by its bytes, and other operations take slices of it", () => {
+  const outcome = inNode(`const table = cpu.zeros([1_400_000, 384], { dtype: "q4_0" });
+    const ones = cpu.tensor(Array(384).fill(1), [384]);
+    table.write(ones, { row: 1_399_999 });
+    return [
+      [...(await table.search(ones, 1)).indices],
+      (await table.gather([1_399_999]).read())[0],
+      [...(await table.slice(1_399_998).matmul(ones).read())],
+      await codeOf(() => table.matmul(ones)),
+      await codeOf(() => table.read()),
+      await codeOf(() => cpu.zeros([10_000_000, 384], { dtype: "q4_0" })),
+    ];`);
+  assert.deepEqual(outcome, [[1_399_999], 1, [0, 384], "TOO_LARGE", "TOO_LARGE", "TOO_LARGE"]);
+});

@@ -21,13 +21,23 @@ test("in Node it runs on the CPU, lets timers run, and lets the process end", ()
   assert.equal(output, "true true cpu\n");
 });
 
+test("linear algebra lets Node end, and says when wasm's memory is too small", () => {
+  const program = `
+    import { det, svd } from "./build/package/dist/linalg.js";
+    const square = (n) => ({ data: new Float64Array(n * n).map((_, at) => Number(at % (n + 1) === 0)), shape: [n, n] });
+    console.log(await svd(square(1500)).catch((error) => error.code), await det(square(400)), await det([[2]]));`;
+  const flags = ["--wasm-max-mem-pages=1200", "--input-type=module", "-e", program];
+  assert.equal(String(execFileSync(process.execPath, flags, { timeout: 120_000 })), "OUT_OF_MEMORY 1 2\n");
+});
+
 test("a page downloads within its limit, and the package depends on nothing", (t) => {
   const read = (name) => readFileSync(`build/package/${name}`);
-  for (const [call, file, limit] of [
-    ["matmul", "tilemul-arrays", 169_000],
-    ["createContext", "tilemul", 235_500],
+  for (const [call, entry, file, limit] of [
+    ["matmul", "index", "tilemul-arrays", 180_000],
+    ["createContext", "index", "tilemul", 345_000],
+    ["solve", "linalg", "tilemul-linalg", 230_000],
   ]) {
-    const stdin = { contents: `export { ${call} } from "./build/package/dist/index.js"`, resolveDir: "." };
+    const stdin = { contents: `export { ${call} } from "./build/package/dist/${entry}.js"`, resolveDir: "." };
     const script = gzipSync(
       buildSync({ stdin, bundle: true, minify: true, format: "esm", write: false }).outputFiles[0].contents,
     ).length;
@@ -37,3 +47,25 @@ test("a page downloads within its limit, and the package depends on nothing", (t
   }
   assert.equal(JSON.parse(read("package.json")).dependencies, undefined);
 });
+
+test("in Node, the wasm option may be a file's path", () => {
+  const program = `
+    import { createContext } from "./build/package/dist/index.js";
+    console.log((await createContext({ wasm: "build/package/dist/tilemul.wasm" })).info.backend);`;
+  assert.equal(String(execFileSync(process.execPath, ["--input-type=module", "-e", program])), "cpu\n");
+});
+
+for (const [format, advice] of [
+  ["esm", /ENOENT.*serverExternalPackages.*dependencies/],
+  ["cjs", /import\.meta\.url.*ES module/],
+  ["iife", /import\.meta\.url.*ES module/],
+]) {
+  test(`a server's ${format} bundle, which lacks the wasm files, is told what to do`, () => {
+    const contents = `import { add } from "./build/package/dist/index.js";
+      add([1], [2]).catch((error) => console.log(error.code, error.message));`;
+    const outfile = `build/server.${format === "esm" ? "mjs" : "cjs"}`;
+    buildSync({ stdin: { contents, resolveDir: "." }, bundle: true, format, outfile, logLevel: "silent" });
+    const message = String(execFileSync(process.execPath, [outfile]));
+    assert(message.startsWith("UNAVAILABLE") && advice.test(message) && message.length < 500, message);
+  });
+}

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { Readings } from "../../www/calculate/readings.ts";
 import { sentencesOf } from "../../www/search/sentences.ts";
 
-const parseMatrix = (text, choice) => new Readings(text).settle(choice)[0];
+const parseMatrix = (text, choice) => Object.assign(new Readings(text), { choice }).settle()[0];
 
 const FORMS = {
   spaces: "1.5 -2 3000\n  4   5.25  6\n",
@@ -20,6 +20,15 @@ const FORMS = {
   "MATLAB's semicolons and lines": "[\n1.5 -2 3000;\n4 5.25 6;\n];",
   "MATLAB's commas and continued lines": ">> A = [1.5, -2, ...\n 3000\n4, 5.25, 6]\n>> ",
   "MATLAB's display": ">> A\n\nA =\n\n   1.5000   -2.0000   3000.0000\n   4.0000    5.2500   6.0000\n\n>>",
+  "MATLAB's mat2str": ">> mat2str(A)\n\nans =\n\n    '[1.5 -2 3000;4 5.25 6]'\n\n>> ",
+  "Octave's mat2str": "ans = [1.5 -2 3000;4 5.25 6]",
+  "mat2str as a string": 's = \n\n    "[1.5 -2 3000;4 5.25 6]"',
+  "MATLAB with comments": "% weights\nA = [1.5 -2 3000 % first [row]\n 4 5.25 6]; % mine",
+  "MATLAB transposed": "A = [1.5 4; -2 5.25; 3000 6]';",
+  "MATLAB's commas at the ends of rows": "A = [1.5, -2, 3000,\n 4, 5.25, 6]",
+  "NumPy transposed": "w = np.array([[1.5, 4], [-2, 5.25], [3000, 6]]).T  # mine",
+  JavaScript: "const a = [[1.5, -2, 3000], [4, 5.25, 6]];",
+  "a header with units in brackets": "[m],[s],mass [kg]\n1.5,-2,3000\n4,5.25,6",
   "an IPython session": "In [3]: np.ones(3) * 2\nOut[3]: array([[1.5, -2, 3000], [4, 5.25, 6]])\n\nIn [4]: ",
   "a Python session": ">>> w\ntensor([[1.5, -2, 3000],\n  [4, 5.25, 6]], device='cuda:0')\n>>> ",
   "thousands commas": "1.5\t-2\t3,000.00\n4\t5.25\t6",
@@ -54,7 +63,9 @@ const REFUSALS = [
   ["[1 2 ... 9]", /set_printoptions/],
   [`[${"0.12345678 ".repeat(6)}\n ${"0.12345678 ".repeat(6)}]`, /one long row or several/],
   ["1 0x10", /^Row 1, column 2/],
-  ["1 1e39", /too large/],
+  ["1 1e309", /too large/],
+  ["A = [1 2; 3 4] * 2", /Remove "\* 2"/],
+  ["A = [1 2; 3 4", /closing bracket/],
   ["[[1 2 ... 9]]", /set_printoptions/],
   ["[[[1]], [[2]]]", /two dimensions/],
   [",a,b\n0,5,6\n1,7,8", /^Row 2, column 1.*row numbers/],
@@ -73,7 +84,8 @@ test("reads rows and columns that look like something else", () => {
     ["3 000,25\n1 200,5", undefined, [2, 1, 3000.25, 1200.5]],
     ["1,05\n2,5", undefined, [2, 1, 1.05, 2.5]],
     ["array([1, 2,\n 3])", undefined, [1, 3, 1, 2, 3]],
-    ["[\n 1,\n 2\n]", undefined, [1, 2, 1, 2]],
+    ["[\n 1,\n 2\n]", undefined, [2, 1, 1, 2]],
+    ["ans =\n\n    '5'", undefined, [1, 1, 5]],
     [`[${"0.25000000 ".repeat(6)}\n 0.25]`, undefined, [1, 7, ...Array(7).fill(0.25)]],
     ["[[1.250, 2.500]]", "1.234,5", [1, 2, 1.25, 2.5]],
     ["1,234\n2,500", "1234.5", [2, 2, 1, 234, 2, 500]],
@@ -83,6 +95,7 @@ test("reads rows and columns that look like something else", () => {
     const { rows, cols, values } = parseMatrix(text, choice);
     assert.deepEqual([rows, cols, ...values], expected, text);
   }
+  assert.match(parseMatrix("1\n2\n\n4").remarks.join(), /empty rows, from row 3/);
   assert.match(parseMatrix("1,2\n3,4").remarks.join(), /commas between cells.*decimal marks/);
 });
 
@@ -93,9 +106,28 @@ test("cuts prose into sentences, however its lines were wrapped", () => {
     "A title",
     "This sentence is long enough that it was wrapped onto a second line.",
     "Pi is 3.14!",
+    "Pi is 3.14!",
     "milk",
     "eggs",
   ]);
+  for (const [separator, ...sentences] of [
+    [
+      " ",
+      "It is run by Dr. Anna Weber in St. Louis.",
+      "J. R. Smith of the U.S. Navy came, e.g. twice.",
+      '"Why?" she asked.',
+    ],
+    [" ", "the boat was late.", "we ate at 8.", "was it good?", "yes"],
+    ["\n", "buy some milk and a dozen eggs at the market", "take the old bicycle to the repair shop"],
+    ["\n", "1. Take the old bicycle to the repair shop", "2. Buy milk."],
+    ["", "今天下雨。", "我们在家。"],
+  ])
+    assert.deepEqual(sentencesOf(sentences.join(separator)), sentences);
+  assert.equal(
+    sentencesOf("We took the slow evening train all the way to\nLondon, where we paid the porter a fee of\n40 pounds.")
+      .length,
+    1,
+  );
   assert.equal(
     sentencesOf(Array.from({ length: 1000 }, (_, at) => `w${at}`).join(" "))
       .join(" ")

@@ -13,6 +13,7 @@ for (const backend of Object.keys(BACKENDS)) {
     await page.locator("#chart circle").first().waitFor();
     await page.keyboard.press("Enter");
     await waitForText(page, "#race-status", "Stopped");
+    assert.match(await page.textContent("#report"), /was stopped/);
 
     await page.click("#race-start");
     await waitForText(page, "#race-status", /^Finished\. .* GFLOP\/s, .* best\./);
@@ -20,20 +21,26 @@ for (const backend of Object.keys(BACKENDS)) {
       assert((await page.locator(`#chart .${runner} circle`).count()) >= 2, runner);
     assert.deepEqual(
       [await page.locator("#legend li").count(), await page.textContent("#race-table caption")],
-      [4, "GFLOP/s"],
+      [backend === "cpu" ? 3 : 4, "GFLOP/s"],
     );
     assert.deepEqual(
       await page.locator(".duel h3").allTextContents(),
-      backend === "cpu" ? ["Weights"] : ["Tuning", "Weights"],
+      backend === "cpu" ? ["Weights", "Solving"] : ["Tuning", "Weights", "Solving"],
+    );
+    assert.equal((await page.textContent("#race-table")).includes("WebGPU"), backend === "webgpu");
+    assert.match(
+      await page.textContent("#race-status"),
+      backend === "cpu" ? /best\. [^.]*only the CPU races\.$/ : /best\.$/,
     );
     await page.click("#copy-report");
     await waitForText(page, "#report-status", "Copied");
     const report = await clipboard(page);
-    const own = backend === "cpu" ? [/WebGPU is out/] : [/GPU: disguised/, /Tuning.*After: .* ms, kernel tiled/];
+    const own = backend === "cpu" ? [/no GPU: WebGPU/] : [/GPU: disguised/, /Tuning.*After: .* ms, kernel tiled/];
     for (const part of [
       ...own,
       /All cores 256³: .* GFLOP\/s.* kernel tiled-\dx12, error \d/,
       /4-bit, 9 MB/,
+      /Solving.*Plain JavaScript: .*\n.*tilemul: .* ms/,
       /Self-checks.*nothing failed/,
     ])
       assert.match(report, part);

@@ -9,12 +9,13 @@ const FILES = toyModel([
   ["dog", "pet"],
   ["ferry", "boat"],
 ]);
-const best = (page, text) => waitForText(page, "#matches li:first-child", text);
+const best = (page, text) => waitForText(page, "#matches li:first-child mark", text);
 
 for (const [backend, name] of Object.entries(BACKENDS)) {
   test(`the visitor's text is searched, and the model is kept for the next visit (${backend})`, async (t) => {
     const page = await openDemo(t, backend, ON_PHONE, (page) =>
       page.addInitScript(() => {
+        delete AbortSignal.any;
         const { requestDevice } = GPUAdapter.prototype;
         GPUAdapter.prototype.requestDevice = async function (descriptor) {
           globalThis.device = await requestDevice.call(this, descriptor);
@@ -40,6 +41,15 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
     await best(page, "A <b>dog</b>.");
     assert.match(await page.textContent("#search-status"), new RegExp(`Searched on ${name}`));
     assert(await fitsWidth(page));
+
+    await page.fill("#text-passage", "It rained. The dog is with Dr. Anna Weber. we left.");
+    await best(page, "The dog is with Dr. Anna Weber.");
+    assert.match(await page.textContent("#matches li"), /^It rained\. The dog/);
+    await page.setInputFiles("#file-passage", { name: "b.txt", mimeType: "", buffer: Buffer.from("Café.", "latin1") });
+    await waitForText(page, "#note-passage", "Windows-1252");
+    await page.fill("#text-passage", "Go on. ".repeat(5001));
+    await waitForText(page, "#note-passage", "5,000 sentences");
+    assert.equal(await page.textContent("#search-status"), "");
 
     await page.reload();
     await page.fill("#text-passage", "Soup. Boat.");

@@ -1,178 +1,207 @@
-//! Runs blocks on workers, or on this thread while there are none. A worker has its own memory, and is sent copies.
-//! It keeps the sums of a tile until the last stretch of k, so the tile of one that dies is started again.
+//! Runs parts on workers and on this thread. A worker has its own memory, and is sent copies. It keeps the sums of a
+//! tile until the last stretch of k, so the tile of one that dies or dawdles is started again.
 
 use super::kernel_choice::choose_kernel;
-use crate::core::blocks::{Block, Blocks};
+use super::store::{Seat, Store, send};
+use crate::backend::rules::tiles::Tiles;
 use crate::core::error::Result;
 use crate::core::layout::OUTPUT;
-use crate::core::ranges::{CopyRanges, packed};
-use crate::host::{HostArray, TimeSlice, Worker, Workers, next_task};
-use crate::ops::matmul::Matmul;
-use crate::ops::matmul::cpu::blocks::is_shareable;
-use crate::ops::matmul::cpu::job::{HEADER_WORDS, Header};
-use crate::ops::operation::Streamable;
-use std::{any::Any, ops::Range};
+use crate::core::ranges::CopyRanges;
+use crate::host::{TimeSlice, Workers, next_task, now};
+use crate::ops::parts::{CpuParts, Sharing, Threads};
+use std::ops::Range;
 
-/// So that a worker has its next block at hand.
+/// A worker is sent this many parts at a time, so that it has its next at hand. A mailbox has room for as many.
 const IN_FLIGHT: usize = 2;
+/// Once no tile is left to give out, a worker may take this many milliseconds more than four times the quickest part.
+const PATIENCE: f64 = 50.0;
+/// With its own share done, this thread polls shared memory for this many milliseconds before it sleeps. A worker that
+/// takes longer may be waiting for this very core.
+const POLLING: f64 = 0.15;
+/// A job in shared memory, or in a message, takes this thread about as long as this many multiply-adds.
+pub const POLLED_JOB_COST: u64 = 1 << 17;
+const POSTED_JOB_COST: u64 = 1 << 21;
+/// Copying this many elements takes about a tenth of a millisecond.
+const SMALL_PART_ELEMENTS: u64 = 1 << 17;
 
-/// Where an operation's operands lie.
-pub trait Store {
-    /// Fills `to` with a dense copy of part of an input.
-    fn gather(&self, worker: &Worker, input: usize, ranges: &CopyRanges, to: &HostArray) -> Result;
-    fn scatter(&self, worker: &Worker, ranges: &CopyRanges, from: &HostArray) -> Result;
-    /// On this thread, which takes the blocks of a tile in order, and one tile at a time.
-    fn compute(&mut self, block: Block) -> Result;
-    /// Makes a little of the result ready while this thread waits. Returns whether there was any to do.
-    fn prepare(&self) -> Result<bool> {
-        Ok(false)
-    }
-
-    /// Is told the fraction done before each step. An error stops the work.
-    fn checkpoint(&self, done: f64) -> Result;
+pub fn threads_of(workers: Option<&Workers>) -> Threads {
+    workers.map_or(Threads::ONE, |workers| {
+        let job_cost = if workers.shares_memory() { POLLED_JOB_COST } else { POSTED_JOB_COST };
+        Threads { count: workers.threads(), job_cost, ..Threads::ONE }
+    })
 }
 
-/// A worker, with the numbers of its blocks.
+/// A worker, with the numbers of its parts.
 struct Lane {
-    worker: Worker,
+    seat: Seat,
     sent: Vec<usize>,
     unsent: Range<usize>,
+    /// This is when the worker was taken on, or last replied.
+    since: f64,
 }
 
 impl Drop for Lane {
     fn drop(&mut self) {
-        self.worker.release();
+        self.seat.worker.release();
     }
 }
 
-fn send(worker: &Worker, product: &Matmul, block: Block, store: &dyn Store) -> Result {
-    let Some(job) = worker.buffer(HEADER_WORDS + block.layout.total_elements() as usize) else { return Ok(()) };
-    let header = [Header::of(&product.block(Block { layout: packed(&block.layout), ..block }))];
-    job.set(0, bytemuck::cast_slice(&header));
-    let mut words = HEADER_WORDS;
-    for input in (0..OUTPUT).filter(|&input| block.layout.offsets[input].is_some()) {
-        let ranges = CopyRanges::of(&block.layout, input);
-        store.gather(worker, input, &ranges, &job.part(words..words + ranges.elements())?)?;
-        words += ranges.elements();
-    }
-    worker.send(job.as_js(), words, if block.last { block.layout.outputs() } else { 0 });
-    Ok(())
-}
-
-struct Sharing<'a> {
-    blocks: &'a Blocks<'a>,
-    helped: Option<(&'a Matmul, &'a Workers)>,
+struct Run<'a> {
+    parts: CpuParts<'a>,
+    helpers: Option<&'a Workers>,
+    seats: usize,
     lanes: Vec<Lane>,
-    /// This thread's blocks.
+    tiles: Tiles,
+    /// These are the parts that this thread has claimed.
     own: Range<usize>,
-    /// The first tile that nobody has had, and those whose worker died.
-    fresh: usize,
-    abandoned: Vec<usize>,
     done: usize,
+    /// A worker is late after this many milliseconds.
+    deadline: f64,
+    has_given_up: bool,
 }
 
-impl Sharing<'_> {
-    fn has_tiles(&self) -> bool {
-        !self.abandoned.is_empty() || self.fresh * self.blocks.stretches() < self.blocks.count()
+impl Run<'_> {
+    fn parts_of(&self, tile: Option<usize>) -> Range<usize> {
+        let stretches = self.parts.grid.stretches();
+        tile.map_or(0..0, |tile| tile * stretches..(tile + 1) * stretches)
     }
 
-    fn claim(&mut self) -> Range<usize> {
-        let tile = self.abandoned.pop().unwrap_or_else(|| {
-            self.fresh += 1;
-            self.fresh - 1
-        });
-        tile * self.blocks.stretches()..(tile + 1) * self.blocks.stretches()
+    fn note_time(&mut self, milliseconds: f64) {
+        if !self.has_given_up {
+            self.deadline = self.deadline.min(4.0 * milliseconds + PATIENCE);
+        }
     }
 
     /// Lets go of workers that have died or finished, and takes on free ones.
     fn update_lanes(&mut self, workers: &Workers) {
-        let stretches = self.blocks.stretches();
+        let (stretches, time) = (self.parts.grid.stretches(), now());
         for index in (0..self.lanes.len()).rev() {
-            let Lane { worker, sent, unsent } = &self.lanes[index];
-            if worker.is_dead() {
-                for block in sent.iter().copied().chain(unsent.clone().take(1)) {
-                    if !self.abandoned.contains(&(block / stretches)) {
-                        self.abandoned.push(block / stretches);
-                        self.done -= block % stretches;
+            let Lane { seat: Seat { worker, number }, sent, unsent, since } = &self.lanes[index];
+            let is_late =
+                self.tiles.is_empty() && !sent.is_empty() && time - since > self.deadline && worker.is_silent();
+            if is_late {
+                // The tile may be slow for anybody, so the next to take it gets longer.
+                (self.deadline, self.has_given_up) = (2.0 * self.deadline, true);
+            }
+            if is_late || worker.is_dead() {
+                for part in sent.iter().copied().chain(unsent.clone().take(1)) {
+                    if self.tiles.give_back(part / stretches) {
+                        self.done -= part % stretches;
                     }
                 }
-            } else if !sent.is_empty() || !unsent.is_empty() {
+            } else if !sent.is_empty() || !unsent.is_empty() || self.tiles.has_any_for(*number) {
                 continue;
             }
             self.lanes.swap_remove(index);
         }
-        while self.has_tiles()
-            && let Some(worker) = workers.take()
-        {
-            let unsent = self.claim();
-            self.lanes.push(Lane { worker, sent: Vec::new(), unsent });
+        for number in 0..self.seats {
+            if self.tiles.has_any_for(number)
+                && self.lanes.iter().all(|lane| lane.seat.number != number)
+                && let Some(worker) = workers.take(number)
+            {
+                let tile = self.tiles.take_for(number);
+                let (seat, unsent) = (Seat { number, worker }, self.parts_of(tile));
+                self.lanes.push(Lane { seat, sent: Vec::new(), unsent, since: time });
+            }
         }
     }
 
-    /// Sends or receives one block, if there is one.
-    fn serve_workers(&mut self, product: &Matmul, store: &dyn Store) -> Result<bool> {
-        for in_flight in 0..IN_FLIGHT {
-            let has_tiles = self.has_tiles();
-            let is_hungry = |lane: &Lane| lane.sent.len() == in_flight && (has_tiles || !lane.unsent.is_empty());
-            let Some(index) = self.lanes.iter().position(is_hungry) else { continue };
-            if self.lanes[index].unsent.is_empty() {
-                self.lanes[index].unsent = self.claim();
+    /// Gives each worker that has this many parts another. Returns whether there was any.
+    fn feed(&mut self, in_flight: usize, store: &dyn Store) -> Result<bool> {
+        let mut has_sent = false;
+        for index in 0..self.lanes.len() {
+            let Lane { seat, sent, unsent, .. } = &self.lanes[index];
+            if sent.len() == in_flight && unsent.is_empty() && self.tiles.has_any_for(seat.number) {
+                let tile = self.tiles.take_for(seat.number);
+                self.lanes[index].unsent = self.parts_of(tile);
             }
-            let Lane { worker, sent, unsent } = &mut self.lanes[index];
-            sent.extend(unsent.next());
-            return send(worker, product, self.blocks.block(unsent.start - 1), store).map(|()| true);
-        }
-        for lane in &mut self.lanes {
-            let Some(reply) = lane.worker.receive() else { continue };
-            let block = self.blocks.block(lane.sent.remove(0));
-            if block.last {
-                store.scatter(&lane.worker, &CopyRanges::of(&block.layout, OUTPUT), &reply)?;
+            let Lane { seat, sent, unsent, .. } = &mut self.lanes[index];
+            if sent.len() == in_flight
+                && let Some(number) = unsent.next()
+            {
+                sent.push(number);
+                send(seat, &*self.parts.kernel, (number, self.parts.grid.part(number)), store)?;
+                has_sent = true;
+                // Large parts are sent one in each step, so that the page has its turn between them.
+                if self.parts.grid.largest().total_elements() > SMALL_PART_ELEMENTS {
+                    break;
+                }
             }
-            self.done += 1;
-            return Ok(true);
         }
-        Ok(false)
+        Ok(has_sent)
+    }
+
+    /// Takes in one reply, if there is one.
+    fn receive(&mut self, store: &dyn Store) -> Result<bool> {
+        let replied = self.lanes.iter_mut().find_map(|lane| lane.seat.worker.receive().map(|reply| (lane, reply)));
+        let Some((lane, reply)) = replied else { return Ok(false) };
+        let (part, time) = (self.parts.grid.part(lane.sent.remove(0)), now());
+        if part.last {
+            store.scatter(&lane.seat.worker, &CopyRanges::of(&part.layout, OUTPUT), &reply)?;
+        }
+        let waited = time - std::mem::replace(&mut lane.since, time);
+        self.note_time(waited);
+        self.done += 1;
+        Ok(true)
     }
 
     /// Returns false if there is nothing to do but wait.
     fn step(&mut self, store: &mut dyn Store) -> Result<bool> {
-        store.checkpoint(self.done as f64 / self.blocks.count() as f64)?;
-        if let Some((product, workers)) = self.helped {
+        store.checkpoint(self.done as f64 / self.parts.grid.count() as f64)?;
+        if let Some(workers) = self.helpers {
             self.update_lanes(workers);
-            if self.serve_workers(product, store)? {
-                return Ok(true);
+            for in_flight in 0..IN_FLIGHT {
+                if self.feed(in_flight, store)? {
+                    return Ok(true);
+                }
             }
         }
-        if self.own.is_empty() && self.lanes.is_empty() {
-            self.own = self.claim();
+        if store.clear()? || self.receive(store)? {
+            return Ok(true);
         }
-        let Some(index) = self.own.next() else { return Ok(false) };
+        // Workers that draw from one pile keep this thread busy with their copies.
+        if self.own.is_empty() && (self.lanes.is_empty() || self.tiles.are_dealt()) {
+            let tile = self.tiles.take_own();
+            self.own = self.parts_of(tile);
+        }
+        let (Some(number), start) = (self.own.next(), now()) else { return Ok(false) };
+        store.compute(&mut *self.parts.kernel, self.parts.grid.part(number))?;
+        self.note_time(now() - start);
         self.done += 1;
-        store.compute(self.blocks.block(index)).map(|()| true)
+        Ok(true)
     }
 }
 
-pub async fn run_blocks(
-    blocks: &Blocks<'_>,
-    operation: &dyn Streamable,
-    workers: Option<&Workers>,
-    store: &mut dyn Store,
-) -> Result {
-    let product = (operation as &dyn Any).downcast_ref::<Matmul>().filter(|product| is_shareable(&product.layout));
-    let helped = product.zip(workers).filter(|_| blocks.count() > blocks.stretches());
-    if let Some(product) = product {
-        choose_kernel(product.layout.multiply_adds());
-    }
-    if let Some((product, workers)) = helped {
-        workers.expect(product.layout.multiply_adds() as f64);
-    }
-    let mut sharing =
-        Sharing { blocks, helped, lanes: Vec::new(), own: 0..0, fresh: 0, abandoned: Vec::new(), done: 0 };
-    while sharing.done < blocks.count() {
+/// `cost` is the whole operation's.
+pub async fn run_parts(parts: CpuParts<'_>, cost: u64, workers: Option<&Workers>, store: &mut dyn Store) -> Result {
+    let (count, helpers) = (parts.grid.count(), workers.filter(|_| parts.sharing != Sharing::None));
+    let (tiles, seats) = (count / parts.grid.stretches(), helpers.map_or(0, Workers::threads));
+    let tiles = match parts.sharing {
+        Sharing::Kept { threads, .. } => Tiles::dealt(tiles, threads),
+        // With one part for each thread, this one would only wait.
+        Sharing::Copies if count <= seats => Tiles::dealt(tiles, tiles),
+        _ => Tiles::pooled(tiles),
+    };
+    let polls = tiles.are_dealt() && helpers.is_some_and(Workers::shares_memory);
+    parts.kernel.versions().inspect(|versions| choose_kernel(versions, cost));
+    helpers.inspect(|workers| workers.expect(cost as f64));
+    let (lanes, deadline) = (Vec::new(), f64::INFINITY);
+    let mut run = Run { parts, helpers, seats, lanes, tiles, own: 0..0, done: 0, deadline, has_given_up: false };
+    let mut idle_since = None;
+    while run.done < count {
         let slice = TimeSlice::start().await;
-        if let (false, Some(workers)) = (sharing.step(store)?, workers) {
-            drop(slice);
-            if store.prepare()? { next_task().await } else { workers.next_change().await }
+        let (false, Some(workers)) = (run.step(store)?, helpers) else {
+            idle_since = None;
+            continue;
+        };
+        if polls && now() - *idle_since.get_or_insert_with(now) < POLLING {
+            continue;
+        }
+        drop(slice);
+        if store.prepare()? {
+            next_task().await
+        } else {
+            workers.next_change(if run.tiles.is_empty() { PATIENCE / 2.0 } else { 0.0 }).await
         }
     }
     Ok(())

@@ -1,125 +1,171 @@
-//! Compiles each shader variant once.
+//! Compiles each shader variant once, in the background, so that several compile side by side.
 
-use super::Gpu;
-use super::adopt::{object, with_methods};
-use super::watch::outcome;
-use crate::host::{Completion, spawn};
-use crate::kernel::dispatch::{Dispatch, Plan};
+use super::device::{Device, outcome};
+use super::interop::adopt_pipeline;
+use super::shared_profile::SharedProfile;
+use crate::backend::rules::retry::Attempts;
+use crate::core::error::Result;
+use crate::host::{Completion, object, spawn};
+use crate::kernel::dispatch::{Dispatch, Mode};
+use crate::kernel::method::Method;
 use crate::kernel::shader::Shader;
-use js_sys::Promise;
-use std::{
-    cell::{OnceCell, RefCell},
-    rc::Rc,
-};
+use js_sys::Array;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
 use wasm_bindgen::JsValue;
+
+/// Past this, the pipeline that has gone unused longest is forgotten. Fusion can make any number of shaders.
+const MAX_PIPELINES: usize = 1024;
+const COMPUTE_STAGE: u32 = 4;
 
 pub struct Pipeline {
     shader: Shader,
-    /// Empty while it compiles in the background.
+    method: Option<Method>,
+    /// Pipelines with one signature have equal layouts, and so can share bind groups.
+    pub signature: u32,
+    /// This is a `GPUComputePipelineDescriptor`.
+    descriptor: OnceCell<JsValue>,
+    /// These are missing while the pipeline compiles, and may be for good if that fails.
     objects: OnceCell<(wgpu::ComputePipeline, wgpu::BindGroupLayout)>,
     pub compiled: Completion,
-    /// Whether the driver has refused this shader before.
-    is_retry: bool,
-    /// Of its known-answer check, for a product kernel.
-    pub proof: RefCell<Option<Completion>>,
+    attempt: usize,
+    /// This is the outcome of the pipeline's self-check, once that has been queued.
+    pub verified: RefCell<Option<Completion>>,
+    /// Whether the check failed by giving a wrong answer.
+    pub is_wrong: Cell<bool>,
 }
 
 impl Pipeline {
-    pub fn objects(&self) -> &(wgpu::ComputePipeline, wgpu::BindGroupLayout) {
-        self.objects.get().expect("`Gpu::pipeline` gives only those that exist")
+    /// Gives what must end before the pipeline can be used without stalling the GPU's queue.
+    pub fn compiling(&self) -> Option<Completion> {
+        (self.objects.get().is_none() && self.compiled.is_pending()).then(|| self.compiled.clone())
+    }
+
+    /// Gives the objects, unless compiling has failed. If it is still under way, the GPU's queue waits for it.
+    pub fn objects(&self, device: &Device) -> Option<&(wgpu::ComputePipeline, wgpu::BindGroupLayout)> {
+        if let (Some(_), Some(descriptor)) = (self.compiling(), self.descriptor.get()) {
+            self.compiled
+                .follow(device.scoped(&mut || self.adopt(device, &device.raw.create_compute_pipeline(descriptor))));
+        }
+        self.objects.get().filter(|_| !self.compiled.has_failed())
+    }
+
+    fn adopt(&self, device: &Device, made: &JsValue) {
+        let inner = adopt_pipeline(&device.inner, made);
+        let layout = inner.get_bind_group_layout(0);
+        let _ = self.objects.set((inner, layout));
+    }
+
+    fn attempts(&self) -> Attempts {
+        Attempts { count: self.attempt, has_failed: self.compiled.has_failed() }
     }
 }
 
-pub type Pipelines = Vec<Rc<Pipeline>>;
+/// Gives a `GPUShaderModuleDescriptor` that is also the dispatch's `GPUBindGroupLayoutDescriptor`. The parameters
+/// have a dynamic offset, so that a bind group serves at any place in a submit.
+pub fn describe(dispatch: &Dispatch) -> Result<JsValue> {
+    let storage = |mode| if mode == Mode::Read { "read-only-storage" } else { "storage" };
+    let buffers = dispatch.bindings.iter().map(|binding| ("type", storage(binding.mode).into()));
+    let entries = Array::new();
+    for (buffer, binding) in [("hasDynamicOffset", true.into())].into_iter().chain(buffers).zip(0..) {
+        let [binding, visibility] = [binding, COMPUTE_STAGE].map(JsValue::from);
+        entries.push(&object(&[
+            ("binding", binding),
+            ("visibility", visibility),
+            ("buffer", object(&[buffer]).into()),
+        ]));
+    }
+    Ok(object(&[("code", dispatch.shader.source()?.into()), ("entries", entries.into())]).into())
+}
 
-impl Gpu {
-    /// One that the driver refused is compiled once more, since the cause may have passed.
-    fn known(&self, shader: &Shader) -> Option<Rc<Pipeline>> {
-        let cache = self.pipelines.borrow();
-        cache
-            .iter()
-            .find(|known| known.shader == *shader)
-            .filter(|known| known.is_retry || !known.compiled.has_failed())
-            .cloned()
+pub struct Pipelines {
+    device: Rc<Device>,
+    profile: Rc<SharedProfile>,
+    /// The one that was asked for last is last.
+    known: RefCell<Vec<Rc<Pipeline>>>,
+}
+
+impl Pipelines {
+    pub fn new(device: Rc<Device>, profile: Rc<SharedProfile>) -> Self {
+        Self { device, profile, known: RefCell::default() }
     }
 
-    fn remember(self: &Rc<Self>, dispatch: &Dispatch) -> Rc<Pipeline> {
-        let mut cache = self.pipelines.borrow_mut();
-        let earlier = cache.iter().position(|known| known.shader == dispatch.shader).map(|index| cache.remove(index));
-        let is_retry = earlier.is_some_and(|earlier| earlier.is_retry || earlier.compiled.has_failed());
-        let (compiled, shader) = (Completion::default(), dispatch.shader.clone());
-        if let Some(method) = dispatch.method.filter(|_| is_retry) {
-            let (gpu, compiled) = (self.clone(), compiled.clone());
-            spawn(Box::pin(async move {
-                if let (Err(error), Ok(())) = (compiled.wait().await, gpu.alive()) {
-                    gpu.retire(method, &error.message);
-                }
-            }));
+    /// Whether some variant of a kernel has been asked for.
+    pub fn has_method(&self, method: Method) -> bool {
+        self.known.borrow().iter().any(|known| known.method == Some(method))
+    }
+
+    /// Whether new work can use a shader with no wait of its own: it has compiled, or queued work waits for it already.
+    pub fn is_at_hand(&self, shader: &Shader) -> bool {
+        let is_sound = |known: &Pipeline| {
+            known.verified.borrow().as_ref().map_or(known.compiled.has_succeeded(), |check| !check.has_failed())
+        };
+        self.known.borrow().iter().any(|known| known.shader == *shader && is_sound(known))
+    }
+
+    /// Gives a dispatch's pipeline, which starts to compile if it must.
+    pub fn get(&self, dispatch: &Dispatch) -> Rc<Pipeline> {
+        let mut known = self.known.borrow_mut();
+        let earlier = known.iter().rposition(|known| known.shader == dispatch.shader).map(|index| known.remove(index));
+        let attempts = earlier.as_deref().map_or(Attempts::NONE, Pipeline::attempts);
+        let pipeline = earlier.filter(|_| !attempts.wants_another());
+        let pipeline = pipeline.unwrap_or_else(|| self.compile(dispatch, attempts.count + 1));
+        if known.len() == MAX_PIPELINES {
+            known.remove(0);
         }
-        let pipeline =
-            Rc::new(Pipeline { shader, objects: OnceCell::new(), compiled, is_retry, proof: RefCell::default() });
-        cache.push(pipeline.clone());
+        known.push(pipeline.clone());
         pipeline
     }
 
-    fn create(&self, pipeline: &Pipeline, source: String) -> Completion {
-        self.scoped(&mut || {
-            let source = wgpu::ShaderSource::Wgsl(source.as_str().into());
-            let module = self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
-            let inner = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label: None,
-                layout: None,
-                module: &module,
-                entry_point: Some("main"),
-                compilation_options: wgpu::PipelineCompilationOptions::default(),
-                cache: None,
-            });
-            let layout = inner.get_bind_group_layout(0);
-            let _ = pipeline.objects.set((inner, layout));
-        })
-    }
-
-    /// For work that is queued now. If it must be compiled, the GPU's queue waits for that.
-    pub(super) fn pipeline(self: &Rc<Self>, dispatch: &Dispatch) -> Rc<Pipeline> {
-        let shader = &dispatch.shader;
-        self.known(shader).filter(|known| known.objects.get().is_some() || known.compiled.has_failed()).unwrap_or_else(
-            || {
-                let pipeline = self.remember(dispatch);
-                pipeline.compiled.follow(self.create(&pipeline, shader.source().unwrap_or_default()));
-                pipeline
-            },
-        )
-    }
-
-    fn start_compiling(&self, shader: &Shader) -> Result<Promise, JsValue> {
-        let module = self.raw.create_shader_module(&object(&[("code", shader.source().unwrap_or_default().into())]));
-        let compute = object(&[("module", module), ("entryPoint", "main".into())]);
-        self.raw.create_compute_pipeline_async(&object(&[("layout", "auto".into()), ("compute", compute.into())]))
-    }
-
-    pub fn compile_plan(self: &Rc<Self>, plan: &Plan) -> Completion {
-        Completion::all(plan.dispatches.iter().map(|dispatch| self.compile(dispatch)).collect())
-    }
-
-    /// Compiles in the background, while the queue goes on.
-    pub fn compile(self: &Rc<Self>, dispatch: &Dispatch) -> Completion {
-        let shader = &dispatch.shader;
-        if let Some(known) = self.known(shader) {
-            return known.compiled.clone();
+    fn compile(&self, dispatch: &Dispatch, attempt: usize) -> Rc<Pipeline> {
+        let pipeline = Rc::new(Pipeline {
+            shader: dispatch.shader.clone(),
+            method: dispatch.method,
+            signature: dispatch.bindings.iter().fold(1, |bits, binding| 2 * bits + binding.mode as u32),
+            descriptor: OnceCell::new(),
+            objects: OnceCell::new(),
+            compiled: self.device.or_lost(Completion::default()),
+            attempt,
+            verified: RefCell::default(),
+            is_wrong: Cell::new(false),
+        });
+        match describe(dispatch) {
+            Ok(description) => self.start(pipeline.clone(), &description),
+            Err(error) => pipeline.compiled.settle(Err(error)),
         }
-        let (gpu, pipeline, mut compiling) = (self.clone(), self.remember(dispatch), None);
-        let parsed = self.scoped(&mut || compiling = Some(self.start_compiling(shader)));
-        let compiled = pipeline.compiled.clone();
-        let made = outcome(compiling.unwrap_or(Err(JsValue::UNDEFINED)));
-        compiled.follow(self.or_lost(Completion::of(Box::pin(async move {
+        if let Some(method) = dispatch.method.filter(|_| pipeline.attempts().is_final()) {
+            let (device, profile, compiled) = (self.device.clone(), self.profile.clone(), pipeline.compiled.clone());
+            spawn(Box::pin(async move {
+                if let (Err(error), Ok(())) = (compiled.wait().await, device.alive()) {
+                    profile.retire(method, &error.message);
+                }
+            }));
+        }
+        pipeline
+    }
+
+    fn start(&self, pipeline: Rc<Pipeline>, description: &JsValue) {
+        let (device, mut promise) = (self.device.clone(), Err(JsValue::UNDEFINED));
+        let parsed = device.scoped(&mut || {
+            let compute =
+                object(&[("module", device.raw.create_shader_module(description)), ("entryPoint", "main".into())]);
+            let groups = Array::of1(&device.raw.create_bind_group_layout(description));
+            let layout = device.raw.create_pipeline_layout(&object(&[("bindGroupLayouts", groups.into())]));
+            let descriptor = object(&[("layout", layout), ("compute", compute.into())]).into();
+            promise = device.raw.create_compute_pipeline_async(pipeline.descriptor.get_or_init(|| descriptor));
+        });
+        let made = outcome(promise);
+        spawn(Box::pin(async move {
             // The parser's error says more than the pipeline's.
-            parsed.wait().await?;
-            // wgpu cannot compile asynchronously, so it is handed the finished pipeline as if it had made that.
-            let methods = [("createShaderModule", JsValue::UNDEFINED), ("createComputePipeline", made.await?)];
-            let mut created = Completion::default();
-            with_methods(&gpu.raw, &methods, &mut || created = gpu.create(&pipeline, String::new()));
-            created.wait().await
-        }))));
-        compiled
+            let made = match parsed.wait().await {
+                Ok(()) => made.await,
+                Err(error) => return pipeline.compiled.settle(Err(error)),
+            };
+            match made {
+                _ if pipeline.compiling().is_none() => {}
+                Ok(made) => pipeline.compiled.follow(device.scoped(&mut || pipeline.adopt(&device, &made))),
+                Err(error) => pipeline.compiled.settle(Err(error)),
+            }
+        }));
     }
 }

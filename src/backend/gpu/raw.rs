@@ -1,5 +1,5 @@
-//! WebGPU calls that go around wgpu: those that it would copy through wasm memory, that take a buffer it
-//! does not own, or whose exceptions it would turn into a panic.
+//! WebGPU calls that go around wgpu: those that it would copy through wasm memory, that compile a pipeline,
+//! or whose exceptions it would turn into a panic.
 
 use js_sys::{ArrayBuffer, Promise};
 use wasm_bindgen::prelude::*;
@@ -20,6 +20,12 @@ extern "C" {
     pub fn pop_error_scope(this: &Device) -> Promise;
     #[wasm_bindgen(method, js_name = createShaderModule)]
     pub fn create_shader_module(this: &Device, descriptor: &JsValue) -> JsValue;
+    #[wasm_bindgen(method, js_name = createBindGroupLayout)]
+    pub fn create_bind_group_layout(this: &Device, descriptor: &JsValue) -> JsValue;
+    #[wasm_bindgen(method, js_name = createPipelineLayout)]
+    pub fn create_pipeline_layout(this: &Device, descriptor: &JsValue) -> JsValue;
+    #[wasm_bindgen(method, js_name = createComputePipeline)]
+    pub fn create_compute_pipeline(this: &Device, descriptor: &JsValue) -> JsValue;
     #[wasm_bindgen(method, catch, js_name = createComputePipelineAsync)]
     pub fn create_compute_pipeline_async(this: &Device, descriptor: &JsValue) -> Result<Promise, JsValue>;
 

@@ -1,93 +1,85 @@
-//! Makes each variant of a product kernel prove itself on this device, since drivers do miscompile.
+//! Makes each variant of a kernel prove itself on this device, since drivers do miscompile.
 
+use super::buffer::Usage;
 use super::download::Download;
-use super::queue::Resources;
-use super::{Gpu, PooledBuffer};
+use super::launcher::{Launcher, Program, Resources};
+use crate::backend::rules::free_list::Lifetime;
 use crate::core::error::{Result, error};
-use crate::core::layout::OUTPUT;
+use crate::core::layout::{OPERANDS, OUTPUT};
 use crate::core::memory::zeroed;
 use crate::core::ranges::CopyRanges;
 use crate::host::{Completion, HostArray};
-use crate::kernel::dispatch::Plan;
 use crate::kernel::method::Method;
-use crate::ops::matmul::Matmul;
-use crate::ops::matmul::known_answer::KnownAnswer;
-use crate::ops::operation::{Operands, Operation};
-use std::{any::Any, rc::Rc};
-use wasm_bindgen::JsValue;
+use crate::ops::operation::KnownAnswer;
 
-impl Gpu {
-    /// Queues a check of each product kernel in a plan that has had none, and adds those not yet passed to `causes`.
-    pub fn check_kernels(
-        self: &Rc<Self>,
-        plan: &Plan,
-        operation: &dyn Operation,
-        operands: &Operands,
-        causes: &mut Vec<Completion>,
-    ) {
-        let Some(product) = (operation as &dyn Any).downcast_ref::<Matmul>() else { return };
-        let mut checks = None;
-        for dispatch in &plan.dispatches {
-            let Some(method) = dispatch.method else { continue };
-            let pipeline = self.pipeline(dispatch);
-            // A check that ended in some other failure has shown nothing, and is made again.
-            let is_wrong = self.profile.borrow().is_broken(method);
-            pipeline.proof.borrow_mut().take_if(|proof| proof.has_failed() && !is_wrong);
-            if pipeline.proof.borrow().is_none() {
-                let checks =
-                    checks.get_or_insert_with(|| product.known_answers(method, operands, &self.profile.borrow()));
-                let covers =
-                    |check: &KnownAnswer| check.plan.dispatches.iter().any(|other| other.shader == dispatch.shader);
-                if let Some(check) = checks.iter().position(covers).map(|index| checks.swap_remove(index)) {
-                    let proof = Completion::default();
-                    for covered in check.plan.dispatches.iter().map(|dispatch| self.pipeline(dispatch)) {
-                        covered.proof.borrow_mut().get_or_insert_with(|| proof.clone());
-                    }
-                    proof.follow(self.run_check(check, method).unwrap_or_else(|error| Completion::settled(Err(error))));
+/// Queues a check of each of a program's kernels that has had none, and adds those not yet passed to `causes`.
+pub fn verify(
+    launcher: &Launcher,
+    program: &Program,
+    known_answers: &dyn Fn() -> Vec<KnownAnswer>,
+    causes: &mut Vec<Completion>,
+) {
+    let mut checks = None;
+    for (dispatch, pipeline) in program.plan.dispatches.iter().zip(&program.pipelines) {
+        if pipeline.verified.borrow().as_ref().is_some_and(Completion::has_succeeded) || pipeline.compiled.has_failed()
+        {
+            continue;
+        }
+        // A check that ended in some other failure has shown nothing, and is made again.
+        pipeline.verified.borrow_mut().take_if(|check| check.has_failed() && !pipeline.is_wrong.get());
+        if pipeline.verified.borrow().is_none() {
+            let checks = checks.get_or_insert_with(known_answers);
+            let covers = |check: &KnownAnswer| check.plan.shaders().any(|shader| *shader == dispatch.shader);
+            if let Some(mut check) = checks.iter().position(covers).map(|index| checks.swap_remove(index)) {
+                let (program, outcome) = (launcher.compile(std::mem::take(&mut check.plan)), Completion::default());
+                for covered in &program.pipelines {
+                    covered.verified.borrow_mut().get_or_insert_with(|| outcome.clone());
                 }
+                outcome.follow(
+                    run(launcher, &program, check, dispatch.method)
+                        .unwrap_or_else(|error| Completion::settled(Err(error))),
+                );
             }
-            let proof = pipeline.proof.borrow().clone();
-            causes.extend(proof.filter(|proof| !proof.has_succeeded() && !causes.iter().any(|cause| cause.is(proof))));
         }
+        let outcome = pipeline.verified.borrow().clone();
+        causes.extend(outcome.filter(|outcome| !causes.iter().any(|cause| cause.is(outcome))));
     }
+}
 
-    fn run_check(self: &Rc<Self>, check: KnownAnswer, method: Method) -> Result<Completion> {
-        let (mut causes, mut buffers) = (Vec::new(), Vec::<PooledBuffer>::new());
-        for operand in 0..=OUTPUT {
-            let words = check.contents(operand)?;
-            let (values, buffer) = (HostArray::allocate(words.len())?, self.acquire_unqueued(words.len() * 4));
-            values.scatter(&CopyRanges::contiguous(0, words.len()), &words)?;
-            causes.push(self.write_with_batch(&buffer, values));
-            buffers.push(buffer);
+fn run(launcher: &Launcher, program: &Program, check: KnownAnswer, method: Option<Method>) -> Result<Completion> {
+    let (submitter, mut causes) = (launcher.submitter.clone(), Vec::new());
+    let (mut buffers, mut result_words) = ([const { None }; OPERANDS], 0);
+    for operand in (0..OPERANDS).filter(|&operand| check.operands.get(operand).is_some()) {
+        let words = check.contents(operand)?;
+        let (values, buffer) = (HostArray::allocate(words.len())?, submitter.acquire_unqueued(words.len() * 4));
+        values.set(0, &words);
+        causes.push(submitter.write_with_batch(&buffer, values));
+        (buffers[operand], result_words) = (Some(buffer), words.len());
+    }
+    let output = buffers[OUTPUT].as_deref().expect("every operation has a result");
+    // A check's values are valid, or else not compared, so nobody reads its flag.
+    let flag = submitter.pool.acquire(Usage::Storage, 4, Lifetime::Temporary);
+    let resources = Resources { input: &|index| buffers[index].as_deref(), output, error_flag: Some((&flag, 0)) };
+    launcher.launch(program, &resources, &mut causes);
+    let (mut download, mut result) = (Download::new(&submitter), zeroed(result_words)?);
+    download.append(output, 0..result_words);
+
+    let pipelines = program.pipelines.clone();
+    Ok(Completion::of(Box::pin(async move {
+        submitter.poller.wait(&Completion::all(causes)).await?;
+        download
+            .receive(&mut |place, memory| memory.gather(&CopyRanges::contiguous(0, place.len()), &mut result[place]))
+            .await?;
+        if check.is_right(&result)? {
+            return Ok(());
         }
-        let resources = Resources { input: &|index| Some(&*buffers[index]), output: &buffers[OUTPUT], refusal: None };
-        self.launch(&check.plan, &resources, &mut causes);
-        let (gpu, mut download, mut result) = (self.clone(), Download::new(self), zeroed(check.result_words())?);
-        download.append(&buffers[OUTPUT], 0..result.len());
-
-        Ok(Completion::of(Box::pin(async move {
-            gpu.hasten(&Completion::all(causes)).await?;
-            download
-                .receive(&mut |place, memory| {
-                    memory.gather(&CopyRanges::contiguous(0, place.len()), &mut result[place])
-                })
-                .await?;
-            if check.is_right(&result)? {
-                return Ok(());
-            }
-            let reason = "it gave a wrong answer to a known product";
-            gpu.retire(method, reason);
-            Err(error!(GpuError, "the kernel {} is not used again: {reason}", method.name()))
-        })))
-    }
-
-    /// Another kernel takes over from this one.
-    pub(super) fn retire(&self, method: Method, reason: &str) {
-        let mut profile = self.profile.borrow_mut();
-        if !profile.broken.contains(&method) {
-            profile.broken.push(method);
-            drop(profile);
-            let _ = self.on_fallback.call2(&JsValue::UNDEFINED, &method.name().into(), &reason.into());
+        let reason = "it gave a wrong answer to a known case";
+        pipelines.iter().for_each(|pipeline| pipeline.is_wrong.set(true));
+        match method {
+            Some(method) => submitter.profile.retire(method, reason),
+            None => submitter.profile.report(check.name, reason),
         }
-    }
+        let name = method.map_or(check.name.into(), Method::name);
+        Err(error!(GpuError, "the kernel {name} is not trusted on this device: {reason}"))
+    })))
 }

@@ -1,59 +1,90 @@
-//! The GPU as a [`Backend`].
+//! Tensors on a GPU.
 
-use super::Gpu;
+use super::batch::Command;
+use super::buffer::Usage;
 use super::download::Download;
-use super::pool::{PooledBuffer, Usage};
-use super::queue::Resources;
-use crate::backend::interface::{Backend, Buffer, Fill, Pending, Read, View, operands, own};
-
+use super::error_flags::{ErrorFlags, Writer};
+use super::executor::Gpu;
+use super::interop::adopt_buffer;
+use super::launcher::Resources;
+use super::plans::{Planned, Plans};
+use super::pool::PooledBuffer;
+use super::submitter::Submitter;
+use super::upload::write_bytes;
+use crate::backend::interface::{Buffer, Fill, Pending, Read, TensorBackend, View, own};
+use crate::backend::rules::free_list::Lifetime;
 use crate::core::error::Result;
 use crate::core::ranges::CopyRanges;
 use crate::host::{Completion, HostArray, ReadbackTarget};
-use crate::kernel::{dispatch::Resource, profile::Limits};
-use crate::ops::operation::{Operands, Operation};
-use std::{ops::Range, rc::Rc};
+use crate::kernel::profile::Limits;
+use crate::ops::operation::Operation;
+use std::{cell::RefCell, ops::Range, rc::Rc};
 use wasm_bindgen::JsValue;
 
-impl Buffer for PooledBuffer {
+struct TensorBuffer {
+    pooled: PooledBuffer,
+    submitter: Rc<Submitter>,
+}
+
+impl Buffer for TensorBuffer {
     fn is_void(&self) -> bool {
-        self.allocated.has_failed()
+        self.pooled.allocated.has_failed()
     }
 
     fn accepts_write(&self, bytes: Range<usize>) -> bool {
-        bytes.start.is_multiple_of(4) && bytes.end.is_multiple_of(4) && !self.gpu.is_queued(self)
+        bytes.start.is_multiple_of(4) && bytes.end.is_multiple_of(4) && !self.submitter.is_queued(&self.pooled)
     }
 }
 
 fn pooled(buffer: &dyn Buffer) -> &PooledBuffer {
-    own(buffer)
+    &own::<TensorBuffer>(buffer).pooled
 }
 
-impl Backend for Rc<Gpu> {
+pub struct GpuTensors {
+    gpu: Rc<Gpu>,
+    submitter: Rc<Submitter>,
+    error_flags: Rc<ErrorFlags>,
+    plans: RefCell<Plans>,
+}
+
+impl GpuTensors {
+    pub fn new(gpu: Rc<Gpu>) -> Self {
+        let submitter = gpu.submitter.clone();
+        Self { gpu, error_flags: ErrorFlags::new(submitter.clone()), submitter, plans: RefCell::default() }
+    }
+}
+
+impl TensorBackend for GpuTensors {
     fn limits(&self) -> Limits {
-        self.profile.borrow().limits
+        self.gpu.profile.limits()
     }
 
     fn alloc(&self, bytes: usize, fill: Fill, causes: &mut Vec<Completion>) -> Result<Box<dyn Buffer>> {
-        let buffer =
-            if fill == Fill::Write { self.acquire_unqueued(bytes) } else { self.acquire(Usage::Storage, bytes) };
+        let submitter = self.submitter.clone();
+        let pooled = match fill {
+            Fill::Write => submitter.acquire_unqueued(bytes),
+            Fill::Zeros | Fill::Operation => submitter.pool.acquire(Usage::Storage, bytes, Lifetime::Long),
+            Fill::Temporary => submitter.pool.acquire(Usage::Storage, bytes, Lifetime::Temporary),
+        };
         if fill == Fill::Zeros {
-            causes.push(self.clear(&buffer));
+            causes.push(submitter.clear(&pooled));
         }
-        Ok(Box::new(buffer))
+        Ok(Box::new(TensorBuffer { pooled, submitter }))
     }
 
     fn write(&self, to: &dyn Buffer, bytes: Range<usize>, values: &HostArray, causes: &mut Vec<Completion>) -> Result {
-        causes.push(self.write_bytes(pooled(to), bytes.start, values)?);
+        causes.push(write_bytes(&self.submitter, pooled(to), bytes.start, values)?);
         Ok(())
     }
 
-    fn read(&self, out: HostArray, spoilable: bool) -> Box<dyn Read> {
-        Box::new(Reading { gpu: self.clone(), download: Download::new(self), out, spoilable })
+    fn read(&self, out: HostArray, may_clobber: bool) -> Box<dyn Read> {
+        let (submitter, error_flags) = (self.submitter.clone(), self.error_flags.clone());
+        Box::new(Reading { download: Download::new(&submitter), submitter, error_flags, out, may_clobber })
     }
 
     fn run(
         &self,
-        operation: Rc<dyn Operation>,
+        operation: &Rc<dyn Operation>,
         inputs: &[Option<View>],
         output: View,
         causes: &mut Vec<Completion>,
@@ -61,27 +92,26 @@ impl Backend for Rc<Gpu> {
         // An invalid buffer would take the whole submit with it.
         let void = inputs.iter().flatten().chain([&output]).find(|view| view.buffer.is_void());
         causes.extend(void.map(|view| pooled(view.buffer).allocated.clone()));
-        if causes.iter().any(Completion::has_failed) || Gpu::alive(self).is_err() {
+        if causes.iter().any(Completion::has_failed) || self.alive().is_err() {
             return Ok(());
         }
-        let operands = Operands { whole_bytes: self.limits().window_bytes(), ..operands(inputs, output) };
-        let plan = operation.plan(&operands, &self.profile.borrow());
-        let may_refuse = plan
-            .dispatches
-            .iter()
-            .flat_map(|dispatch| &dispatch.bindings)
-            .any(|binding| binding.resource == Resource::Refusal);
-        let slot = may_refuse.then(|| self.refusal_slot(operation.clone(), output.operand.dtype));
+        let planned = self.plans.borrow_mut().get(&self.gpu, &**operation, inputs, output);
+        let Planned { program, operands } = &*planned;
+        let plan = &program.plan;
+        let flag = plan.has_error_flag().then(|| {
+            let (dtype, whole_bytes) = (output.operand.dtype, operands.whole_bytes);
+            let is_bound_whole = dtype.format().storage_bytes(output.operand.capacity) <= whole_bytes;
+            let knows_places = is_bound_whole && dtype.format().range.is_some();
+            self.error_flags.next(Writer { operation: operation.clone(), dtype, knows_places })
+        });
         let resources = Resources {
             input: &|index| inputs[index].map(|view| &**pooled(view.buffer)),
             output: pooled(output.buffer),
-            refusal: slot.as_ref().map(|(buffer, offset, _)| (buffer, *offset)),
+            error_flag: flag.as_ref().map(|flag| (&flag.buffer, flag.offset)),
         };
-        if self.launch(&plan, &resources, causes) {
-            self.check_kernels(&plan, &*operation, &operands, causes);
-        }
-        self.observe(&plan, &*operation, &operands);
-        causes.extend(slot.map(|(_, _, verdict)| verdict));
+        self.gpu.execute(program, &**operation, operands, &resources, causes);
+        self.gpu.tuner.observe(plan, &**operation, operands);
+        causes.extend(flag.map(|flag| flag.verdict));
         Ok(())
     }
 
@@ -93,48 +123,56 @@ impl Backend for Rc<Gpu> {
         bytes: usize,
         causes: &mut Vec<Completion>,
     ) -> Result {
-        causes.push(Gpu::import(self, from, offset, pooled(to), bytes));
+        // The copy has a submit of its own, since the source may be invalid.
+        self.submitter.flush();
+        let (from, to) = (adopt_buffer(&self.submitter.device.inner, from, offset + bytes as u64), pooled(to));
+        causes.push(self.submitter.record(0, &mut |batch| {
+            batch.uses(to);
+            Command::Import { from: from.clone(), offset, to: Rc::clone(to), bytes }
+        }));
+        self.submitter.flush();
         Ok(())
     }
 
     fn export(&self, buffer: &dyn Buffer) -> Result<JsValue> {
-        self.flush();
+        self.submitter.flush();
         pooled(buffer).is_lent.set(true);
         Ok(pooled(buffer).as_js().clone())
     }
 
     fn alive(&self) -> Result {
-        Gpu::alive(self)
+        self.submitter.device.alive()
     }
 
-    fn sync(&self) -> Pending {
+    fn submit(&self) {
+        self.error_flags.fetch();
+        self.submitter.seal();
+    }
+
+    fn sync(&self) -> Pending<'static> {
         // Only a read-back tells a lost device from one that has finished.
-        self.seal();
-        let (gpu, finished) = (self.clone(), self.request_audit());
-        self.seal();
-        Box::pin(async move { gpu.hasten(&finished).await })
+        self.submitter.seal();
+        let (poller, finished) = (self.submitter.poller.clone(), self.submitter.request_proof());
+        self.submitter.seal();
+        Box::pin(async move { poller.wait(&finished).await })
     }
 
     fn pooled_bytes(&self) -> u64 {
-        self.pool.borrow().bytes
+        self.submitter.pool.bytes()
     }
 
     fn close(&self, is_idle: bool) {
-        self.fetch_refusals();
-        self.flush();
-        self.is_closed.set(true);
-        self.empty_pool();
-        if is_idle {
-            self.abandon_ledger();
-        }
+        self.error_flags.fetch();
+        self.submitter.close(is_idle);
     }
 }
 
 struct Reading {
-    gpu: Rc<Gpu>,
+    submitter: Rc<Submitter>,
+    error_flags: Rc<ErrorFlags>,
     download: Download,
     out: HostArray,
-    spoilable: bool,
+    may_clobber: bool,
 }
 
 impl Read for Reading {
@@ -143,14 +181,14 @@ impl Read for Reading {
         Ok(())
     }
 
-    fn finish(self: Box<Self>, causes: Vec<Completion>) -> Pending<HostArray> {
-        let Self { gpu, download, out, spoilable } = *self;
-        gpu.fetch_refusals();
-        gpu.request_audit();
-        gpu.seal();
+    fn finish(self: Box<Self>, causes: Vec<Completion>) -> Pending<'static, HostArray> {
+        let Self { submitter, error_flags, download, out, may_clobber } = *self;
+        error_flags.fetch();
+        submitter.request_proof();
+        submitter.seal();
         Box::pin(async move {
             let whole = CopyRanges::contiguous(0, out.length() as usize);
-            download.receive_into(&ReadbackTarget::new(&out.clone().into(), whole, spoilable), causes).await?;
+            download.receive_into(&ReadbackTarget::new(&out.clone().into(), whole, may_clobber), causes).await?;
             Ok(out)
         })
     }

@@ -14,6 +14,10 @@ pub static FORMAT: Format = Format {
 };
 
 fn decode(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]) {
+    if stride == 1 {
+        let source = &bytes[start * 4..][..line.len() * 4];
+        return bytemuck::cast_slice_mut(line).copy_from_slice(source);
+    }
     let values = bytes.as_chunks().0;
     for (index, value) in line.iter_mut().enumerate() {
         *value = f32::from_le_bytes(values[start + index * stride]);

@@ -6,20 +6,22 @@ mod f16;
 mod f32;
 pub mod fused_dot;
 mod q4_0;
+mod q4_1;
 mod q4_k;
 mod q5_0;
 mod q6_k;
 mod q8_0;
 
 use super::error::{Result, error};
-use super::shape::Shape;
+use super::ranges::CopyRanges;
+use super::shape::{MAX_ELEMENTS, Shape};
 use super::simd::Quad;
 use crate::shaders::Module;
 use codes::Codes;
 use std::ops::Range;
 
 #[cfg_attr(target_arch = "wasm32", wasm_bindgen::prelude::wasm_bindgen)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dtype {
     F32,
     F16,
@@ -30,11 +32,25 @@ pub enum Dtype {
     Q4K,
     Q5K,
     Q6K,
+    Q4_1,
+    Q5_1,
 }
 
 impl Dtype {
+    pub const ALL: [Self; 11] = {
+        use Dtype::*;
+        [F32, F16, Bf16, Q8_0, Q5_0, Q4_0, Q4K, Q5K, Q6K, Q4_1, Q5_1]
+    };
+
+    /// Gives the dtype of a dense copy of some runs. It is this one, unless the runs split its blocks.
+    pub fn of_copy(self, ranges: &CopyRanges) -> Self {
+        if ranges.is_aligned(self.format().block) { self } else { Self::F32 }
+    }
+
     pub fn format(self) -> &'static Format {
         match self {
+            // Calls on arrays use only f32, so the compiler can leave the other formats out of their module.
+            _ if !cfg!(feature = "tensors") => &f32::FORMAT,
             Self::F32 => &f32::FORMAT,
             Self::F16 => &f16::FORMAT,
             Self::Bf16 => &bf16::FORMAT,
@@ -44,6 +60,8 @@ impl Dtype {
             Self::Q4K => &q4_k::FORMAT,
             Self::Q5K => &q4_k::WITH_FIFTH_BIT,
             Self::Q6K => &q6_k::FORMAT,
+            Self::Q4_1 => &q4_1::FORMAT,
+            Self::Q5_1 => &q4_1::WITH_FIFTH_BIT,
         }
     }
 }
@@ -52,7 +70,7 @@ impl Dtype {
 pub const MAX_PLANES: usize = 2;
 pub type Planes<'a> = [&'a [u8]; MAX_PLANES];
 pub type PlanesMut<'a> = [&'a mut [u8]; MAX_PLANES];
-/// The coarsest binding alignment that WebGPU allows a device.
+/// This is the coarsest binding alignment that WebGPU allows a device.
 pub const PLANE_ALIGNMENT: usize = 256;
 
 /// Values are stored in blocks. A block's parts, such as its codes and its scale, may each lie in a plane of their
@@ -60,9 +78,9 @@ pub const PLANE_ALIGNMENT: usize = 256;
 #[derive(Debug)]
 pub struct Format {
     pub name: &'static str,
-    /// Values in a block.
+    /// A block holds this many values.
     pub block: usize,
-    /// A block's bytes in each plane.
+    /// These are a block's bytes in each plane.
     pub planes: &'static [usize],
     /// Reads at any offset and stride. Like the writers, it has one binding for each plane.
     pub reader: &'static Module,
@@ -70,7 +88,8 @@ pub struct Format {
     pub quad_reader: &'static Module,
     pub writer: &'static Module,
     pub quad_writer: Option<&'static Module>,
-    /// The largest size that a value may have and the least that it may not, if that matters. The writer then reports those that do not fit.
+    /// These are the largest size that a value may have and the least that it may not, if that matters. The writer then
+    /// reports those that do not fit.
     pub range: Option<(&'static str, f32)>,
     pub coding: Coding,
 }
@@ -83,7 +102,7 @@ pub enum Coding {
         /// Fills a line with the values from `start` on, `stride` apart.
         decode: fn(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]),
         encode: fn(bytes: &mut [u8], start: usize, line: &[f32]),
-        /// With whole sixteens of values, widening as it goes. Reading memory then overlaps the arithmetic.
+        /// Gives a dot product of whole sixteens, widening as it goes, so that reading memory overlaps the arithmetic.
         dot: Option<Dot>,
     },
     Codes(Codes),
@@ -91,17 +110,20 @@ pub enum Coding {
 
 impl Format {
     pub fn codes(&self) -> Option<&Codes> {
-        if let Coding::Codes(codes) = &self.coding { Some(codes) } else { None }
+        match &self.coding {
+            Coding::Codes(codes) if cfg!(feature = "tensors") => Some(codes),
+            _ => None,
+        }
     }
 
     pub fn decode(&self, planes: &Planes, start: usize, stride: usize, line: &mut [f32]) {
         match &self.coding {
             Coding::Floats { decode, .. } => decode(planes[0], start, stride, line),
-            Coding::Codes(codes) => codes.decode(self, planes, start, stride, line),
+            Coding::Codes(_) => self.codes().into_iter().for_each(|it| it.decode(self, planes, start, stride, line)),
         }
     }
 
-    /// The bytes of the blocks that hold `count` values from `start`.
+    /// Gives the bytes of the blocks that hold `count` values from `start`.
     pub fn blocks<'a>(&self, planes: &Planes<'a>, start: usize, count: usize) -> Planes<'a> {
         let (Range { start, end }, mut blocks) = (self.blocks_holding(start..start + count), *planes);
         for (plane, bytes) in blocks.iter_mut().zip(self.planes) {
@@ -110,23 +132,24 @@ impl Format {
         blocks
     }
 
-    /// Stores whole blocks from `start` on, and gives the index of the first value that did not fit.
-    pub fn encode(&self, planes: &mut PlanesMut, start: usize, line: &[f32]) -> Option<usize> {
+    /// Stores whole blocks from `start` on, and gives the range from the first value that did not fit to the last.
+    pub fn encode(&self, planes: &mut PlanesMut, start: usize, line: &[f32]) -> Option<Range<usize>> {
         match &self.coding {
             Coding::Floats { encode, .. } => encode(planes[0], start, line),
             Coding::Codes(codes) => codes.encode(self, planes, start, line),
         }
         let (_, limit) = self.range?;
-        line.iter().position(|value| if value.is_finite() { value.abs() >= limit } else { self.block > 1 })
+        let is_invalid = |value: &f32| if value.is_finite() { value.abs() >= limit } else { self.block > 1 };
+        Some(line.iter().position(is_invalid)?..line.iter().rposition(is_invalid)? + 1)
     }
 
-    /// What a value must be to fit.
-    pub fn demand(&self) -> String {
+    /// Gives what a value must be to fit.
+    pub fn requirement(&self) -> String {
         let (finite, (largest, _)) = (if self.block > 1 { "finite and " } else { "" }, self.range.unwrap_or_default());
         format!("{finite}at most {largest} in size to fit {}", self.name)
     }
 
-    /// An error for a format that only a file can fill. `name` is the method that would have.
+    /// Gives an error for a format that only a file can fill. `name` is the method that would have.
     pub fn check_rounds(&self, name: &str) -> Result {
         match self.codes() {
             Some(Codes { rounded_bits: None, .. }) => Err(error!(
@@ -149,19 +172,24 @@ impl Format {
         ))
     }
 
-    /// Of a block in a file.
+    /// A tensor is limited by its bytes, so a narrow dtype holds more values than an operation takes at once.
+    pub fn max_elements(&self) -> usize {
+        4 * MAX_ELEMENTS / self.block_bytes() * self.block
+    }
+
+    /// Gives the size of a block in a file.
     pub fn block_bytes(&self) -> usize {
         self.planes.iter().sum()
     }
 
-    /// Where a plane's share of a block lies in a file.
+    /// Gives where a plane's share of a block lies in a file.
     pub fn in_file(&self, plane: usize) -> Range<usize> {
         let is_first = (plane == 1) == self.codes().is_some_and(|codes| codes.scale_is_first);
         let start = if is_first { 0 } else { self.block_bytes() - self.planes[plane] };
         start..start + self.planes[plane]
     }
 
-    /// The bytes of a plane that hold some elements, in a storage of `capacity` elements.
+    /// Gives the bytes of a plane that hold some elements, in a storage of `capacity` elements.
     pub fn bytes_in(&self, plane: usize, capacity: usize, elements: Range<usize>) -> Range<usize> {
         let blocks = capacity.div_ceil(self.block);
         let start: usize =
@@ -172,14 +200,16 @@ impl Format {
 
     #[inline(always)]
     fn blocks_holding(&self, elements: Range<usize>) -> Range<usize> {
-        elements.start / self.block..elements.end.div_ceil(self.block)
+        // A block's length is a power of two, and this runs for every row of a matrix.
+        let bits = self.block.trailing_zeros();
+        elements.start >> bits..(elements.end >> bits) + usize::from(elements.end & (self.block - 1) != 0)
     }
 
     pub fn storage_bytes(&self, capacity: usize) -> usize {
         self.bytes_in(self.planes.len() - 1, capacity, 0..capacity).end
     }
 
-    /// The last element, up to `element`, at which a binding may start in every plane.
+    /// Gives the last element, up to `element`, at which a binding may start in every plane.
     pub fn aligned_start(&self, element: usize) -> usize {
         let zeros = self.planes.iter().fold(PLANE_ALIGNMENT, |bits, bytes| bits | bytes).trailing_zeros();
         element - element % (self.block * (PLANE_ALIGNMENT >> zeros))
@@ -187,16 +217,16 @@ impl Format {
 }
 
 /// Where a tensor's elements lie in their storage.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Operand {
     pub dtype: Dtype,
     pub offset: usize,
-    /// The elements of the whole storage.
+    /// The whole storage holds this many elements.
     pub capacity: usize,
 }
 
 impl Operand {
-    /// The bytes of the storage that hold one plane of some of the operand's elements.
+    /// Gives the bytes of the storage that hold one plane of some of the operand's elements.
     pub fn bytes_in(self, plane: usize, elements: Range<usize>) -> Range<usize> {
         self.dtype.format().bytes_in(plane, self.capacity, self.offset + elements.start..self.offset + elements.end)
     }

@@ -1,5 +1,5 @@
-//! q4_k and q5_k: eight groups. Two f16 are the units of the scales and of the mins, and 12 bytes hold six bits of each.
-//! In q5_k, 32 bytes follow whose bit g is the fifth bit in group g. Then each 32 bytes hold two groups' nibbles.
+//! q4_k and q5_k: eight groups. Two f16 are the units of the scales and of the mins, and 12 bytes hold six bits of
+//! each. In q5_k, 32 bytes follow whose bit g is the fifth bit in group g. Then each 32 bytes hold two groups' nibbles.
 
 use super::codes::{Codes, Unpacked, format};
 use super::{Format, Planes, f16};
@@ -10,8 +10,9 @@ const CODES: Codes = Codes {
     module: &shaders::BLOCKS_Q4_K,
     unpack: |planes, out| unpack(planes, 144, out),
     dot: None,
-    scales_runs: false,
+    scales_sub_blocks: false,
     has_mins: true,
+    are_bytes: false,
     scale_is_first: false,
     rounded_bits: None,
 };
@@ -44,7 +45,7 @@ fn unpack([bytes, _]: Planes, block_bytes: usize, out: &mut Unpacked) {
                 let low =
                     shift_right(load_bytes(&chunks[chunks.len() - 8 + group / 2 * 2 + half]), group as u32 % 2 * 4);
                 let high = shift_left(shift_right(load_bytes(&chunks[1 + half]), group as u32), 4);
-                out.runs[2 * at + half] = or(and(low, nibble), and(high, fifth));
+                out.sub_blocks[2 * at + half] = or(and(low, nibble), and(high, fifth));
             }
         }
     }

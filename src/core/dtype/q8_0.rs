@@ -1,6 +1,6 @@
 //! An f16 scale, then 32 signed bytes.
 
-use super::codes::{Codes, Group, Unpacked, format};
+use super::codes::{Codes, Row, Unpacked, format};
 use super::{Format, Planes, f16, fused_dot};
 use crate::core::simd::load_bytes;
 use crate::shaders;
@@ -14,8 +14,9 @@ pub static FORMAT: Format = format(
         module: &shaders::BLOCKS_Q8_0,
         unpack,
         dot: Some(dot),
-        scales_runs: false,
+        scales_sub_blocks: false,
         has_mins: false,
+        are_bytes: true,
         scale_is_first: true,
         rounded_bits: Some(8),
     },
@@ -25,7 +26,9 @@ fn unpack([_, scales]: Planes, out: &mut Unpacked) {
     f16::decode(scales, 0, 1, &mut out.scales[..scales.len() / 2]);
 }
 
-fn dot([codes, scales]: Planes, values: &[Group]) -> f32 {
+fn dot([codes, scales]: Planes, row: &mut Row, dots: &mut [f32]) {
     let blocks = codes.as_chunks().0.as_chunks().0;
-    fused_dot::dot((blocks, scales), values, 0, |[first, second]| [load_bytes(first), load_bytes(second)])
+    fused_dot::dot((blocks, scales), row, dots, 0, |[first, second], _: &[u8; 2]| {
+        [load_bytes(first), load_bytes(second)]
+    })
 }

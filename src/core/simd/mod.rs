@@ -1,5 +1,6 @@
 //! Four floats at a time.
 
+pub mod doubles;
 #[cfg_attr(target_arch = "wasm32", path = "wasm.rs")]
 #[cfg_attr(not(target_arch = "wasm32"), path = "portable.rs")]
 mod target;
@@ -29,7 +30,7 @@ pub fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
 fn sum_terms(a: &[f32], b: &[f32], add_term: impl Fn(F32x4, F32x4, F32x4) -> F32x4) -> f32 {
     let ((a_quads, a_rest), (b_quads, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
     let ((a_fours, a_last), (b_fours, b_last)) = (a_quads.as_chunks::<4>(), b_quads.as_chunks::<4>());
-    // Four sums, so that no multiply-add waits for the one before.
+    // There are four sums, so that no multiply-add waits for the one before.
     let [mut s0, mut s1, mut s2, mut s3] = [splat(0.0); 4];
     for (a, b) in a_fours.iter().zip(b_fours) {
         s0 = add_term(load(&a[0]), load(&b[0]), s0);
@@ -50,7 +51,7 @@ pub fn dot_sixteen([a, b, c, d]: [F32x4; 4], values: &[Quad; 4]) -> F32x4 {
     multiply_add(d, load(&values[3]), multiply_add(c, load(&values[2]), sum))
 }
 
-/// The dot product of 16-bit values with floats for as long as `widen` gives any, and how many sixteens that was.
+/// Gives the dot product of 16-bit values with floats for as long as `widen` gives any, and how many sixteens that was.
 #[inline(always)]
 pub fn dot_widened(
     halves: &[[u8; 32]],
@@ -89,7 +90,7 @@ pub fn axpy(sums: &mut [f32], factor: f32, values: &[f32]) {
     for (sum, quad) in sum_quads.iter_mut().zip(quads) {
         store(sum, multiply_add(splat(factor), load(quad), load(sum)));
     }
-    // Rounded as the quads are, so that a value's bits do not depend on where a block starts.
+    // The rest is rounded as the quads are, so that a value's bits do not depend on where a part starts.
     for (sum, &value) in sum_rest.iter_mut().zip(rest) {
         *sum = lanes(multiply_add(splat(factor), splat(value), splat(*sum)))[0];
     }
@@ -100,7 +101,7 @@ pub fn lanes(quad: F32x4) -> Quad {
     bytemuck::cast(quad)
 }
 
-/// For the constants of a loop, which V8 would otherwise build anew, in three instructions, at each use.
+/// Hides the constants of a loop, which V8 would otherwise build anew, in three instructions, at each use.
 #[inline(always)]
 pub fn in_registers<const COUNT: usize>(constants: [F32x4; COUNT]) -> [F32x4; COUNT] {
     std::hint::black_box(constants)
@@ -120,6 +121,22 @@ pub fn map(values: &mut [f32], function: impl Fn(F32x4) -> F32x4) {
     rest.copy_from_slice(&last[..rest.len()]);
 }
 
+pub fn scale(values: &mut [f32], factor: f32) {
+    map(values, |values| mul(values, splat(factor)));
+}
+
+/// Changes each value in place, by the other value at its index.
+#[inline(always)]
+pub fn combine(values: &mut [f32], others: &[f32], function: impl Fn(F32x4, F32x4) -> F32x4) {
+    let ((quads, rest), (other_quads, other_rest)) = (values.as_chunks_mut::<4>(), others.as_chunks::<4>());
+    for (quad, other) in quads.iter_mut().zip(other_quads) {
+        store(quad, function(load(quad), load(other)));
+    }
+    for (value, &other) in rest.iter_mut().zip(other_rest) {
+        *value = lanes(function(splat(*value), splat(other)))[0];
+    }
+}
+
 /// Horner's rule, from the highest power down.
 macro_rules! polynomial {
 ($x:expr; $first:expr $(, $rest:expr)*) => {{
@@ -133,7 +150,7 @@ pub(crate) use polynomial;
 /// exp(−x) for x ≥ 0, within 2 ULP, and 0 where that would be subnormal.
 #[inline(always)]
 pub fn decay(x: F32x4) -> F32x4 {
-    // Leaves the biased exponent of the nearest power of two in the low bits.
+    // Adding this leaves the biased exponent of the nearest power of two in the low bits.
     const ROUNDER: f32 = 12_582_912.0 + 127.0;
     // ln 2 in two parts, of which the first has few bits.
     const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
@@ -142,16 +159,4 @@ pub fn decay(x: F32x4) -> F32x4 {
     let rest = multiply_add(halvings, splat(LN_2[1]), sub(mul(halvings, splat(LN_2[0])), x));
     let series = polynomial!(rest; 1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0);
     select(splat(0.0), mul(series, shift_left(rounded, 23)), less(splat(87.0), x))
-}
-
-/// out = function(a, b)
-#[inline(always)]
-pub fn combine(out: &mut [f32], a: &[f32], b: &[f32], function: impl Fn(F32x4, F32x4) -> F32x4) {
-    let done = out.len() / 4 * 4;
-    for ((out, a), b) in out.as_chunks_mut::<4>().0.iter_mut().zip(a.as_chunks::<4>().0).zip(b.as_chunks::<4>().0) {
-        store(out, function(load(a), load(b)));
-    }
-    for ((out, &a), &b) in out.iter_mut().zip(a).zip(b).skip(done) {
-        *out = lanes(function(splat(a), splat(b)))[0];
-    }
 }

@@ -42,14 +42,42 @@ pub fn abs(a: F32x4) -> F32x4 {
     a.map(f32::abs)
 }
 
-/// `a`, if either is NaN.
+/// Gives `a`, if either is NaN.
 pub fn max(a: F32x4, b: F32x4) -> F32x4 {
     select(b, a, less(a, b))
 }
 
-/// A mask.
+pub fn sqrt(a: F32x4) -> F32x4 {
+    a.map(f32::sqrt)
+}
+
+pub fn floor(a: F32x4) -> F32x4 {
+    a.map(f32::floor)
+}
+
+pub fn ceil(a: F32x4) -> F32x4 {
+    a.map(f32::ceil)
+}
+
+pub fn round(a: F32x4) -> F32x4 {
+    a.map(f32::round_ties_even)
+}
+
+/// A comparison sets all the bits of each lane where it holds.
+fn mask(holds: impl Fn(usize) -> bool) -> F32x4 {
+    from_fn(|lane| f32::from_bits(if holds(lane) { !0 } else { 0 }))
+}
+
 pub fn less(a: F32x4, b: F32x4) -> F32x4 {
-    from_fn(|lane| f32::from_bits(if a[lane] < b[lane] { !0 } else { 0 }))
+    mask(|lane| a[lane] < b[lane])
+}
+
+pub fn less_or_equal(a: F32x4, b: F32x4) -> F32x4 {
+    mask(|lane| a[lane] <= b[lane])
+}
+
+pub fn equal(a: F32x4, b: F32x4) -> F32x4 {
+    mask(|lane| a[lane] == b[lane])
 }
 
 pub fn select(set: F32x4, clear: F32x4, mask: F32x4) -> F32x4 {
@@ -124,4 +152,30 @@ impl Widener {
     pub fn any(&self, halves: &[u8; 32]) -> [F32x4; 4] {
         cast(cast::<_, [u16; 16]>(*halves).map(|bits| f16::from_bits(bits).to_f32()))
     }
+}
+
+pub type F64x2 = [f64; 2];
+
+pub fn splat_double(value: f64) -> F64x2 {
+    [value; 2]
+}
+
+pub fn add_doubles(a: F64x2, b: F64x2) -> F64x2 {
+    from_fn(|lane| a[lane] + b[lane])
+}
+
+pub fn sub_doubles(a: F64x2, b: F64x2) -> F64x2 {
+    from_fn(|lane| a[lane] - b[lane])
+}
+
+pub fn mul_doubles(a: F64x2, b: F64x2) -> F64x2 {
+    from_fn(|lane| a[lane] * b[lane])
+}
+
+pub fn widen(quad: F32x4) -> [F64x2; 2] {
+    cast(quad.map(f64::from))
+}
+
+pub fn narrow(low: F64x2, high: F64x2) -> F32x4 {
+    cast::<_, [f64; 4]>([low, high]).map(|value| value as f32)
 }

@@ -1,10 +1,27 @@
 use core::arch::wasm32::*;
 
 pub use core::arch::wasm32::{
-    f32x4_abs as abs, f32x4_add as add, f32x4_div as div, f32x4_lt as less, f32x4_mul as mul, f32x4_pmax as max,
-    f32x4_splat as splat, f32x4_sub as sub, i32x4_shl as shift_left, u8x16_splat as splat_byte, u8x16_sub as sub_bytes,
-    u32x4_shr as shift_right, v128 as F32x4, v128_and as and, v128_bitselect as select, v128_or as or, v128_xor as xor,
+    f32x4_abs as abs, f32x4_add as add, f32x4_ceil as ceil, f32x4_div as div, f32x4_eq as equal, f32x4_floor as floor,
+    f32x4_le as less_or_equal, f32x4_lt as less, f32x4_mul as mul, f32x4_nearest as round, f32x4_pmax as max,
+    f32x4_splat as splat, f32x4_sqrt as sqrt, f32x4_sub as sub, i32x4_shl as shift_left, u8x16_splat as splat_byte,
+    u8x16_sub as sub_bytes, u32x4_shr as shift_right, v128 as F32x4, v128_and as and, v128_bitselect as select,
+    v128_or as or, v128_xor as xor,
 };
+
+pub use core::arch::wasm32::{
+    f64x2_add as add_doubles, f64x2_mul as mul_doubles, f64x2_splat as splat_double, f64x2_sub as sub_doubles,
+    v128 as F64x2,
+};
+
+#[inline(always)]
+pub fn widen(quad: F32x4) -> [F64x2; 2] {
+    [f64x2_promote_low_f32x4(quad), f64x2_promote_low_f32x4(i64x2_shuffle::<1, 1>(quad, quad))]
+}
+
+#[inline(always)]
+pub fn narrow(low: F64x2, high: F64x2) -> F32x4 {
+    i64x2_shuffle::<0, 2>(f32x4_demote_f64x2_zero(low), f32x4_demote_f64x2_zero(high))
+}
 
 #[inline(always)]
 pub fn load(quad: &[f32; 4]) -> F32x4 {
@@ -56,7 +73,7 @@ fn widen_bytes(codes: &[u8; 16]) -> [F32x4; 2] {
     unsafe { [i16x8_load_extend_i8x8(first), i16x8_load_extend_i8x8(first.add(8))] }
 }
 
-/// Sixteen signed bytes as floats.
+/// Converts sixteen signed bytes to floats.
 #[inline(always)]
 pub fn widen_codes(codes: &[u8; 16]) -> [F32x4; 4] {
     let [low, high] = widen_bytes(codes);
@@ -83,7 +100,7 @@ pub fn byte_lifter() -> impl Fn(F32x4) -> [F32x4; 4] {
     }
 }
 
-/// Floats that add up to the dot product of sixteen signed bytes with sixteen 16-bit integers.
+/// Gives floats that add up to the dot product of sixteen signed bytes with sixteen 16-bit integers.
 #[inline(always)]
 pub fn dot_codes(codes: &[u8; 16], integers: &[F32x4; 2]) -> F32x4 {
     let [low, high] = widen_bytes(codes);

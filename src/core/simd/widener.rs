@@ -6,12 +6,12 @@ use core::arch::wasm32::*;
 pub struct Widener {
     kept: v128,
     rebias: v128,
-    /// The lowest bit of the exponent, and the other four.
+    /// These are the lowest bit of the exponent, and the other four.
     one: v128,
     exponent: v128,
 }
 
-/// Floats from their lower and upper 16 bits.
+/// Makes floats from their lower and upper 16 bits.
 #[inline(always)]
 fn join(lower: v128, upper: v128) -> [v128; 2] {
     [u16x8_shuffle::<0, 8, 1, 9, 2, 10, 3, 11>(lower, upper), u16x8_shuffle::<4, 12, 5, 13, 6, 14, 7, 15>(lower, upper)]
@@ -25,7 +25,7 @@ impl Widener {
         Self { kept, rebias, one, exponent }
     }
 
-    /// Zero for a zero, a subnormal, an infinity or a NaN.
+    /// Gives 0 for a zero, a subnormal, an infinity or a NaN.
     #[inline(always)]
     fn is_normal(&self, bits: v128) -> v128 {
         v128_and(u16x8_add(bits, self.one), self.exponent)
@@ -36,7 +36,7 @@ impl Widener {
         u16x8_add(v128_and(i16x8_shr(bits, 3), self.kept), self.rebias)
     }
 
-    /// The short way, if all sixteen are normal.
+    /// Takes the short way, if all sixteen are normal.
     #[inline(always)]
     pub fn normal(&self, halves: &[u8; 32]) -> Option<[v128; 4]> {
         let [low, high]: [v128; 2] = bytemuck::cast(*halves);

@@ -1,17 +1,119 @@
-//! Two small products for each tile, with a running softmax between them.
+//! Two small products for each tile of scores, with a running softmax between them.
 
 use super::{Attention, KEYS, MASK, QUERIES, RESULT, VALUES};
 use crate::core::error::Result;
-use crate::core::layout::{Axis, Layout};
-use crate::core::memory::{LINE, Reader, zeroed};
-use crate::core::simd::{axpy, decay, lanes, map, mul, splat};
+use crate::core::layout::{Axis, Layout, OPERANDS, per_operand};
+use crate::core::memory::{LINE, Reader, Writer, zeroed};
+use crate::core::partition::{CPU_PART_WORK, Part, Partition};
+use crate::core::simd::doubles::rescale;
+use crate::core::simd::{add, combine, decay, equal, lanes, scale, select, splat};
+use crate::ops::job::{Kind, Words};
 use crate::ops::matmul::cpu::accumulate;
 use crate::ops::operation::required;
-use crate::ops::rows::divide;
-use crate::ops::softmax::exponentiate;
+use crate::ops::parts::{CpuParts, Kernel, MAX_ELEMENTS, MAX_OUTPUTS, Sharing, Threads, fits_a_job};
+use crate::ops::rows::cpu::reciprocal;
+use crate::ops::softmax::{exponentiate, peak};
 
+/// A tile has at most this many rows and positions.
 const ROWS: usize = 66;
 const POSITIONS: usize = LINE / 2;
+/// The softmax of a score takes as long as this many multiply-adds, and reading an element as this many.
+const SCORE_COST: u64 = 32;
+const READING_COST: u64 = 8;
+
+/// Gives the leading axes and the key heads, then the five axes of [`Head`].
+pub fn layout(attention: &Attention) -> Layout {
+    let [_, group, tokens, positions] = attention.inner();
+    let (size, value_size) = (Axis::new(attention.size, &[1, 1], 0), Axis::new(attention.value_size, &[0, 0, 1], 1));
+    let outer = &attention.axes[..attention.axes.len() - 3];
+    Layout::new([outer, &[size, value_size, group, tokens, positions]].concat(), &[true; MASK + 1])
+}
+
+/// The work of one key head.
+struct Head {
+    size: usize,
+    value_size: usize,
+    group: Axis,
+    tokens: Axis,
+    positions: Axis,
+}
+
+impl Head {
+    /// Gives the axes outside the head too.
+    fn of(layout: &Layout) -> (&[Axis], Self) {
+        let (outer, &[size, value_size, group, tokens, positions]) =
+            layout.axes.split_last_chunk().expect("the layout is an attention's");
+        (outer, Self { size: size.size, value_size: value_size.size, group, tokens, positions })
+    }
+
+    fn rows(&self) -> usize {
+        self.group.size * self.tokens.size
+    }
+}
+
+fn count(axes: &[Axis]) -> usize {
+    axes.iter().map(|axis| axis.size).product()
+}
+
+pub fn cost(layout: &Layout) -> u64 {
+    let (outer, head) = Head::of(layout);
+    let scores = (count(outer) * head.rows()) as u64 * head.positions.size as u64;
+    scores * ((head.size + head.value_size) as u64 + SCORE_COST) + READING_COST * layout.total_elements()
+}
+
+pub fn parts(attention: &Attention, threads: Threads) -> CpuParts<'_> {
+    let (whole, [_, group, tokens, positions]) = (layout(attention), attention.inner());
+    let width = attention.size + attention.value_size;
+    let rows = (MAX_OUTPUTS / width).clamp(1, ROWS);
+    let tile = [group.size.min(rows), (rows / group.size).max(1), (MAX_ELEMENTS / 2 / width).clamp(1, POSITIONS)];
+    let total = cost(&whole);
+    let most = threads.share(total).min(CPU_PART_WORK);
+    // Parts are whole tiles, so the bits do not depend on the cut. Only a long part is cut along the positions.
+    let fits = |part: &Layout| {
+        let is_one_tile = count(Head::of(part).0) * Head::of(part).1.rows() <= tile[0] * tile[1];
+        cost(part) <= if is_one_tile { CPU_PART_WORK } else { most } && fits_a_job(part)
+    };
+    let grid = Partition::grown(whole, &[attention.size, attention.value_size, tile[0], tile[1], tile[2]], &fits);
+    // A dense copy of heads of one value would have other strides, and so take another kernel.
+    let sharing = match attention.size.min(attention.value_size) {
+        1 => Sharing::None,
+        _ => threads.sharing(&grid, total, cost(grid.largest())),
+    };
+    let first_end = if attention.causal { positions.size + 1 - tokens.size } else { positions.size };
+    let kernel = AttentionKernel { scale: attention.scale.0, first_end, tile, running: Vec::new() };
+    CpuParts { grid, kernel: Box::new(kernel), sharing }
+}
+
+pub struct AttentionKernel {
+    scale: f32,
+    /// The first token sees the positions before this, and each later token one more.
+    first_end: usize,
+    /// These are a tile's heads, tokens and positions.
+    tile: [usize; 3],
+    /// These are the peak and the total of each row of a part. Its sums wait in the result.
+    running: Vec<[f64; 2]>,
+}
+
+/// Some rows of a head, with where each operand starts for them.
+struct Tile<'a> {
+    head: &'a Head,
+    origins: [usize; OPERANDS],
+    heads: usize,
+    rows: usize,
+    /// This is as in the kernel, but counts from the part's first position.
+    first_end: isize,
+}
+
+impl Tile<'_> {
+    fn start(&self, operand: usize, row: usize) -> usize {
+        let Head { tokens, group, .. } = self.head;
+        self.origins[operand] + row / self.heads * tokens.strides[operand] + row % self.heads * group.strides[operand]
+    }
+
+    fn visible(&self, row: usize) -> usize {
+        (self.first_end + (row / self.heads) as isize).clamp(0, self.head.positions.size as isize) as usize
+    }
+}
 
 /// c += a · b, where `a` and `c` are dense, and `b` starts at `start` and has these strides along n and k.
 fn multiply(
@@ -21,78 +123,116 @@ fn multiply(
     [m, n, k]: [usize; 3],
     [start, along_n, along_k]: [usize; 3],
 ) -> Result {
-    let axes = vec![
-        Axis { size: m, strides: [k, 0, 0, n] },
-        Axis { size: n, strides: [0, along_n, 0, 1] },
-        Axis { size: k, strides: [1, along_k, 0, 0] },
-    ];
-    accumulate(&Layout { axes, offsets: [Some(0), Some(start), None, Some(0)] }, &Reader::of_floats(a), b, c)
+    let axes = vec![Axis::new(m, &[k, 0], n), Axis::new(n, &[0, along_n], 1), Axis::new(k, &[1, along_k], 0)];
+    accumulate(&Layout { axes, offsets: per_operand(&[Some(0), Some(start)], Some(0)) }, &Reader::of_floats(a), b, c)
 }
 
-fn scale(values: &mut [f32], factor: f32) {
-    map(values, |values| mul(values, splat(factor)));
+/// A masked score is −∞ even if it was NaN.
+fn apply_mask(scores: &mut [f32], mask: &[f32]) {
+    combine(scores, mask, |score, mask| select(mask, add(score, mask), equal(mask, splat(f32::NEG_INFINITY))));
 }
 
-pub fn compute(attention: &Attention, inputs: &[Option<Reader>], result: &mut [f32]) -> Result {
-    let (Attention { size, value_size, .. }, [_, group, tokens, positions]) = (attention, attention.inner());
-    let (size, value_size, outer) = (*size, *value_size, &attention.axes[..attention.axes.len() - 3]);
-    let (all_rows, mut spare) = (group.size * tokens.size, [0.0; POSITIONS]);
-    let most_rows = all_rows.min(ROWS);
-    let mut memory: Vec<f32> = zeroed(most_rows * (size + value_size + POSITIONS))?;
-    let (queries, rest) = memory.split_at_mut(most_rows * size);
-    let (sums, scores) = rest.split_at_mut(most_rows * value_size);
-    for mut index in 0..outer.iter().map(|axis| axis.size).product() {
-        let mut origins = [0; RESULT + 1];
-        for axis in outer {
-            origins.iter_mut().zip(axis.strides).for_each(|(origin, stride)| *origin += index % axis.size * stride);
-            index /= axis.size;
-        }
-        for first in (0..all_rows).step_by(ROWS) {
-            let (rows, mut running) = (ROWS.min(all_rows - first), [(f32::MIN, 0.0); ROWS]);
-            let token = |row: usize| (first + row) / group.size;
-            let start = |operand: usize, row: usize| {
-                origins[operand]
-                    + token(row) * tokens.strides[operand]
-                    + (first + row) % group.size * group.strides[operand]
-            };
-            for (row, query) in queries.chunks_mut(size).take(rows).enumerate() {
-                required(inputs, QUERIES).copy(start(QUERIES, row), 1, query);
-            }
-            scale(queries, attention.scale);
-            sums.fill(0.0);
-            let end = attention.visible(token(rows - 1));
-            for position in (0..end).step_by(POSITIONS) {
-                let (count, at) =
-                    (POSITIONS.min(end - position), |operand: usize| position * positions.strides[operand]);
-                let scores = &mut scores[..rows * count];
-                scores.fill(0.0);
-                let keys = [origins[KEYS] + at(KEYS), positions.strides[KEYS], 1];
-                multiply(queries, required(inputs, KEYS), scores, [rows, count, size], keys)?;
-                for (row, (scores, sums)) in scores.chunks_mut(count).zip(sums.chunks_mut(value_size)).enumerate() {
-                    if let Some(mask) = &inputs[MASK] {
-                        let mask = mask.line(start(MASK, row) + at(MASK), positions.strides[MASK], &mut spare[..count]);
-                        axpy(scores, 1.0, mask);
-                        scores
-                            .iter_mut()
-                            .zip(mask)
-                            .filter(|(_, mask)| **mask == f32::NEG_INFINITY)
-                            .for_each(|(score, mask)| *score = *mask);
-                    }
-                    scores[attention.visible(token(row)).saturating_sub(position).min(count)..].fill(f32::NEG_INFINITY);
-                    let (earlier_peak, earlier_total) = running[row];
-                    let (peak, total) = exponentiate(scores, earlier_peak);
-                    let fade = lanes(decay(splat(peak - earlier_peak)))[0];
-                    scale(sums, fade);
-                    running[row] = (peak, earlier_total * f64::from(fade) + total);
-                }
-                let values = [origins[VALUES] + at(VALUES), 1, positions.strides[VALUES]];
-                multiply(scores, required(inputs, VALUES), sums, [rows, value_size, count], values)?;
-            }
-            for (row, sums) in sums.chunks_mut(value_size).take(rows).enumerate() {
-                divide(sums, running[row].1);
-                result[start(RESULT, row)..][..value_size].copy_from_slice(sums);
-            }
+impl AttentionKernel {
+    pub fn read(words: &mut Words) -> Self {
+        Self {
+            scale: words.float(),
+            first_end: words.size(),
+            tile: [(); 3].map(|()| words.size()),
+            running: Vec::new(),
         }
     }
-    Ok(())
+
+    /// Adds a tile's positions to `sums`. `done` counts the part's rows before it.
+    fn attend(
+        &mut self,
+        tile: &Tile,
+        done: usize,
+        inputs: &[Option<Reader>],
+        sums: &mut [f32],
+        memory: &mut [f32],
+    ) -> Result {
+        let (Head { size, value_size, positions, .. }, rows) = (tile.head, tile.rows);
+        let (queries, memory) = memory.split_at_mut(rows * size);
+        let (spare, scores) = memory.split_at_mut(self.tile[2].min(positions.size));
+        for (row, query) in queries.chunks_mut(*size).enumerate() {
+            required(inputs, QUERIES).copy(tile.start(QUERIES, row), 1, query);
+        }
+        scale(queries, self.scale);
+        let end = tile.visible(rows - 1);
+        for position in (0..end).step_by(self.tile[2]) {
+            let (count, at) =
+                (self.tile[2].min(end - position), |operand: usize| position * positions.strides[operand]);
+            let scores = &mut scores[..rows * count];
+            scores.fill(0.0);
+            let keys = [tile.origins[KEYS] + at(KEYS), positions.strides[KEYS], 1];
+            multiply(queries, required(inputs, KEYS), scores, [rows, count, *size], keys)?;
+            for (row, (scores, sums)) in scores.chunks_mut(count).zip(sums.chunks_mut(*value_size)).enumerate() {
+                if let Some(mask) = &inputs[MASK] {
+                    let start = tile.start(MASK, row) + at(MASK);
+                    apply_mask(scores, mask.line(start, positions.strides[MASK], &mut spare[..count]));
+                }
+                scores[tile.visible(row).saturating_sub(position).min(count)..].fill(f32::NEG_INFINITY);
+                let [earlier_peak, earlier_total] = self.running[done + row];
+                let peak = peak(scores, earlier_peak as f32);
+                let fade = lanes(decay(splat(peak - earlier_peak as f32)))[0];
+                scale(sums, fade);
+                self.running[done + row] = [peak.into(), earlier_total * f64::from(fade) + exponentiate(scores, peak)];
+            }
+            let values = [tile.origins[VALUES] + at(VALUES), 1, positions.strides[VALUES]];
+            multiply(scores, required(inputs, VALUES), sums, [rows, *value_size, count], values)?;
+        }
+        Ok(())
+    }
+}
+
+impl Kernel for AttentionKernel {
+    fn compute(&mut self, part: &Part, inputs: &[Option<Reader>], output: &mut Writer) -> Result {
+        let ((outer, head), result) = (Head::of(&part.layout), output.floats());
+        let Head { size, value_size, group, tokens, positions } = head;
+        let ([tile_heads, tile_tokens, tile_positions], [_, first_token, first_position]) = (self.tile, part.corner);
+        if part.first {
+            self.running = zeroed(count(outer) * head.rows())?;
+            self.running.fill([f32::MIN.into(), 0.0]);
+        }
+        let most_rows = head.rows().min(tile_heads * tile_tokens);
+        let mut memory: Vec<f32> =
+            zeroed(most_rows * (size + value_size) + (most_rows + 1) * tile_positions.min(positions.size))?;
+        let ((sums, memory), mut done) = (memory.split_at_mut(most_rows * value_size), 0);
+        let steps = [(group, tile_heads), (tokens, tile_tokens)];
+        for mut index in 0..count(outer) * group.size.div_ceil(tile_heads) * tokens.size.div_ceil(tile_tokens) {
+            let mut origins = part.layout.offsets.map(|offset| offset.unwrap_or(0));
+            let mut advance = |(axis, step): (Axis, usize)| {
+                let start = index % axis.size.div_ceil(step) * step;
+                index /= axis.size.div_ceil(step);
+                origins.iter_mut().zip(axis.strides).for_each(|(origin, stride)| *origin += start * stride);
+                (start, step.min(axis.size - start))
+            };
+            let [(_, heads), (token, own_tokens)] = steps.map(&mut advance);
+            outer.iter().rev().for_each(|&axis| _ = advance((axis, 1)));
+            let first_end = (self.first_end + first_token + token) as isize - first_position as isize;
+            let tile = Tile { head: &head, origins, heads, rows: heads * own_tokens, first_end };
+
+            let sums = &mut sums[..tile.rows * value_size];
+            for (row, sums) in sums.chunks_mut(value_size).enumerate() {
+                match part.first {
+                    true => sums.fill(0.0),
+                    false => sums.copy_from_slice(&result[tile.start(RESULT, row)..][..value_size]),
+                }
+            }
+            self.attend(&tile, done, inputs, sums, memory)?;
+            for (row, sums) in sums.chunks_mut(value_size).enumerate() {
+                if part.last {
+                    rescale(sums, 0.0, reciprocal(self.running[done + row][1]));
+                }
+                result[tile.start(RESULT, row)..][..value_size].copy_from_slice(sums);
+            }
+            done += tile.rows;
+        }
+        Ok(())
+    }
+
+    fn describe(&self, words: &mut Vec<u32>) {
+        words.extend([Kind::Attention as u32, self.scale.to_bits(), self.first_end as u32]);
+        words.extend(self.tile.map(|size| size as u32));
+    }
 }

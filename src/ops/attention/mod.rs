@@ -1,12 +1,14 @@
 //! softmax(scale · Q Kᵀ + mask) V, a tile of scores at a time. The heads that share a key head are further rows
 //! of its queries, so a cache is read once for all of them.
 
-mod cpu;
+pub mod cpu;
 mod gpu;
 
-use super::operation::{Operands, Operation};
+use super::operation::{KnownAnswer, Operands, Operation};
+use super::parts::{CpuParts, Threads};
 use crate::core::error::{Result, error};
-use crate::core::memory::{Reader, Writer};
+use crate::core::key::Scalar;
+use crate::core::layout::{Axis, OUTPUT};
 use crate::core::shape::{List, Shape, broadcast, stride};
 use crate::kernel::{dispatch::Plan, profile::Profile};
 
@@ -14,24 +16,24 @@ const QUERIES: usize = 0;
 const KEYS: usize = 1;
 const VALUES: usize = 2;
 const MASK: usize = 3;
-const RESULT: usize = 4;
+const RESULT: usize = OUTPUT;
 
-/// Of one token's queries or results, so that its partial sums always fit a scratch buffer.
+/// This limits one token's queries or results, so that its partial sums always fit a scratch buffer.
 const MAX_WIDTH: usize = 1 << 18;
+/// Sentences, which is what most first calls are given, have no more positions than this.
+const MOST_SHORT_POSITIONS: usize = 256;
 
-#[derive(Clone, Copy, Debug)]
-struct Axis {
-    size: usize,
-    strides: [usize; RESULT + 1],
-}
-
+#[derive(Hash)]
 pub struct Attention {
-    /// The leading axes, largest last and at least one. Then key heads, the heads that share one, tokens and positions.
+    /// These are the leading axes, largest last and at least one. Then key heads, the heads that share one, tokens and
+    /// positions.
     axes: Vec<Axis>,
     size: usize,
     value_size: usize,
-    scale: f32,
+    scale: Scalar,
     causal: bool,
+    /// Whether the positions are so many that a faster shader is worth its longer compilation.
+    is_long: bool,
 }
 
 impl Attention {
@@ -64,7 +66,7 @@ impl Attention {
         let batch = broadcast(query_batch, key_batch).and_then(|batch| broadcast(&batch, value_batch));
         let batch = batch.ok_or_else(|| mismatch("the leading axes must broadcast"))?;
         let scores = [&batch[..], &[heads, tokens, positions]].concat();
-        if let Some(mask) = mask.filter(|mask| broadcast(mask, &scores).as_ref() != Some(&scores)) {
+        if let Some(mask) = mask.filter(|mask| broadcast(mask, &scores).as_deref() != Some(&scores)) {
             return Err(error!(ShapeMismatch, "attention: mask must broadcast to {}, but is {mask}", List(&scores)));
         }
         if heads.saturating_mul(size.max(value_size)) > MAX_WIDTH {
@@ -77,33 +79,34 @@ impl Attention {
         let result = Shape::from_sizes("the result", &[&batch[..], &[tokens, heads, value_size]].concat())?;
 
         let (rank, first, group) = (result.len(), batch.len(), heads / key_heads.max(1));
-        let along = |axis| [queries, keys, values, queries, &result].map(|shape| stride(shape, rank, axis));
+        let along = |axis| [queries, keys, values, &result].map(|shape| stride(shape, rank, axis));
         let of_mask = |axis| mask.map_or(0, |mask| stride(mask, rank, axis));
-        let mut axes = vec![Axis { size: 1, strides: [0; 5] }];
+        let mut axes = vec![Axis::UNIT];
         for (axis, &size) in batch.iter().enumerate() {
-            let mut strides = along(axis);
-            strides[MASK] = of_mask(axis);
-            axes.insert(axes.partition_point(|other| other.size <= size), Axis { size, strides });
+            let [query, key, value, result] = along(axis);
+            axes.insert(
+                axes.partition_point(|other| other.size <= size),
+                Axis::new(size, &[query, key, value, of_mask(axis)], result),
+            );
         }
-        let [query_row, key_row, value_row, _, result_row] = along(first);
-        let head = [size, 0, 0, of_mask(first), value_size];
+        let [query_row, key_row, value_row, result_row] = along(first);
         axes.extend([
-            Axis { size: key_heads, strides: [group * size, size, value_size, group * head[MASK], group * value_size] },
-            Axis { size: group, strides: head },
-            Axis { size: tokens, strides: [query_row, 0, 0, of_mask(first + 1), result_row] },
-            Axis { size: positions, strides: [0, key_row, value_row, of_mask(first + 2), 0] },
+            Axis::new(key_heads, &[group * size, size, value_size, group * of_mask(first)], group * value_size),
+            Axis::new(group, &[size, 0, 0, of_mask(first)], value_size),
+            Axis::new(tokens, &[query_row, 0, 0, of_mask(first + 1)], result_row),
+            Axis::new(positions, &[0, key_row, value_row, of_mask(first + 2)], 0),
         ]);
-        let scale = scale.unwrap_or_else(|| (size as f32).sqrt().recip());
-        Ok((result, Self { axes, size, value_size, scale, causal }))
+        let scale = Scalar(scale.unwrap_or_else(|| (size as f32).sqrt().recip()));
+        Ok((result, Self { axes, size, value_size, scale, causal, is_long: positions > MOST_SHORT_POSITIONS }))
     }
 
-    /// The key heads, the heads that share one, the tokens and the positions.
+    /// Gives the key heads, the heads that share one, the tokens and the positions.
     fn inner(&self) -> [Axis; 4] {
         let at = self.axes.len() - 4;
         [self.axes[at], self.axes[at + 1], self.axes[at + 2], self.axes[at + 3]]
     }
 
-    /// How many of the positions a token sees.
+    /// Gives how many of the positions a token sees.
     fn visible(&self, token: usize) -> usize {
         let [_, _, tokens, positions] = self.inner();
         positions.size - if self.causal { tokens.size - 1 - token } else { 0 }
@@ -115,7 +118,15 @@ impl Operation for Attention {
         gpu::plan(self, operands, gpu)
     }
 
-    fn compute(&self, inputs: &[Option<Reader>], output: &mut Writer) -> Result {
-        cpu::compute(self, inputs, output.floats())
+    fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
+        gpu::known_answers(self, operands, gpu)
+    }
+
+    fn cost(&self) -> u64 {
+        cpu::cost(&cpu::layout(self))
+    }
+
+    fn cpu_parts(&self, threads: Threads) -> CpuParts<'_> {
+        cpu::parts(self, threads)
     }
 }

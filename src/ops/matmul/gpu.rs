@@ -1,25 +1,25 @@
-//! The dispatches for one block of a product.
+//! The dispatches for one part of a product.
 
 use super::epilogue::{self, EpilogueParams};
-use super::product::{A, B, BIAS, C, Epilogue, GEMV_ROWS, Matmul, Order, Schedule, Term, transposed};
-use super::{integer, mma, schedule::gemv_groups, tiles};
-use crate::core::blocks::work;
+use super::product::{A, B, BIAS, C, Epilogue, GEMV_ROWS, Matmul, Order, Schedule, TAIL, Term, transposed};
+use super::{integer, mma, schedule::gemv_groups};
 use crate::core::dtype::{Dtype, Operand};
-use crate::core::layout::Axis;
-use crate::kernel::dispatch::{Access, Argument, Dispatch, LANES, Plan, Resource};
-
+use crate::core::layout::{Axis, per_operand};
+use crate::core::partition::work;
+use crate::kernel::dispatch::{Access, Argument, Dispatch, LANES, Mode, Plan, Resource};
 use crate::kernel::strided::{Extent, K, M, N, Strided, Strides};
 use crate::kernel::tile::{Staging, Tile};
+use crate::kernel::tiles;
 use crate::kernel::uniform::uniform;
 use crate::ops::operation::Operands;
 use crate::shaders;
 
-/// One invocation adds up this many parts, and a team more.
+/// One invocation adds up this many splits, and a team more.
 pub const FEW_SPLITS: usize = 16;
 const PARTIAL_SUMS: Resource = Resource::Scratch(0);
-/// What `shaders/matmul/panel.wgsl` calls each operand and its constants.
+/// These are what `shaders/matmul/panel.wgsl` calls each operand and its constants.
 const PANELS: [[&str; 5]; 2] =
-    [["a", "a_ALONG_K", "a_LINES", "a_BLOCK", "a_SHARERS"], ["b", "b_ALONG_K", "b_LINES", "b_BLOCK", "b_SHARERS"]];
+    [["a", "a_ALONG_K", "a_LINES", "a_WIDTH", "a_SHARERS"], ["b", "b_ALONG_K", "b_LINES", "b_WIDTH", "b_SHARERS"]];
 
 uniform! {
     struct ProductParams {
@@ -36,13 +36,13 @@ uniform! {
 }
 
 uniform! {
-    struct ReduceParams { extent: Extent, epilogue: EpilogueParams, parts: u32, quads_in_part: u32 }
+    struct ReduceParams { extent: Extent, epilogue: EpilogueParams, splits: u32, quads_in_split: u32 }
 }
 
 /// As the kernel takes it: a GEMV has its few lines as the rows, and weights in a block format are `B`.
 pub fn oriented(mut product: Strided, order: Order) -> Strided {
     if let Order::Gemv { transposed: true, .. }
-    | Order::Runs { transposed: true, .. }
+    | Order::BlockGemv { transposed: true, .. }
     | Order::Integer { transposed: true } = order
     {
         product.layout = transposed(&product.layout);
@@ -52,8 +52,8 @@ pub fn oriented(mut product: Strided, order: Order) -> Strided {
 }
 
 /// `tile` is for a tiled schedule.
-pub fn plan(block: Matmul, schedule: Schedule, tile: Tile, operands: &Operands, plan: &mut Plan) {
-    let product = oriented(operands.strided(block.layout), schedule.order);
+pub fn plan(part: Matmul, schedule: Schedule, tile: Tile, operands: &Operands, plan: &mut Plan) {
+    let product = oriented(operands.strided(part.layout), schedule.order);
     let k = product.layout.sizes()[2];
     let splits = schedule.splits(k);
     // Partial sums are always written in quads.
@@ -70,20 +70,23 @@ pub fn plan(block: Matmul, schedule: Schedule, tile: Tile, operands: &Operands, 
             dispatch.shader.set("TEAM", team);
             (dispatch, [product.access_along(A, K), product.access_along(B, b_axis)])
         }
-        Order::Runs { team, .. } => {
+        Order::BlockGemv { .. } | Order::Integer { .. } if !cfg!(feature = "tensors") => {
+            unreachable!("only tensors have block formats")
+        }
+        Order::BlockGemv { team, .. } => {
             let m = product.layout.sizes()[0];
             let rows = [1, 4, 8][usize::from(m > 1) + usize::from(m > 4)];
             let mut dispatch =
-                Dispatch::new(&shaders::MATMUL_RUNS, gemv_groups(team, &product.layout) * m.div_ceil(rows), 0);
+                Dispatch::new(&shaders::MATMUL_BLOCK_GEMV, gemv_groups(team, &product.layout) * m.div_ceil(rows), 0);
             dispatch.shader.set("ROWS", rows);
             dispatch.shader.set("TEAM", team);
-            (dispatch, [product.access_along(A, K), Access::Runs])
+            (dispatch, [product.access_along(A, K), Access::Codes])
         }
-        Order::Integer { .. } => return integer::plan(&product, block.epilogue, plan),
-        Order::Mma => return mma::plan(&product, block.epilogue, block.precision, plan),
+        Order::Integer { .. } => return integer::plan(&product, &part.epilogue, plan),
+        Order::Mma => return mma::plan(&product, &part.epilogue, part.precision, plan),
     };
     (dispatch.groups, dispatch.work) = (dispatch.groups * splits, work(&product.layout));
-    if block.term == Term::SquaredDifference {
+    if part.term == Term::SquaredDifference {
         dispatch.shader.set("DISTANCE", 1);
     }
     let method = Some(schedule.order.method(tile));
@@ -92,7 +95,7 @@ pub fn plan(block: Matmul, schedule: Schedule, tile: Tile, operands: &Operands, 
     let a = product.bind(&mut dispatch, "a", A, [M, K], a_access);
     let b = product.bind(&mut dispatch, "b", B, [K, N], b_access);
     let epilogue = match splits {
-        1 => epilogue::bind(block.epilogue, &product, &mut dispatch),
+        1 => epilogue::bind(&part.epilogue, &product, &mut dispatch),
         splits => bind_partial_sums(&product, splits, &mut dispatch),
     };
     dispatch.set_params(&ProductParams {
@@ -108,11 +111,11 @@ pub fn plan(block: Matmul, schedule: Schedule, tile: Tile, operands: &Operands, 
     });
     plan.push(dispatch);
     if splits > 1 {
-        plan.push(Dispatch { method, ..reduce(&product, block.epilogue, splits) });
+        plan.push(Dispatch { method, ..reduce(&product, &part.epilogue, splits) });
     }
 }
 
-/// The dispatch for one part of k, and how it reads `A` and `B`.
+/// Gives the dispatch for one split of k, and how it reads `A` and `B`.
 fn tiled(product: &Strided, tile: Tile, columns: Access) -> (Dispatch, [Access; 2]) {
     let ([m, n, k], [own_m, own_n], axes) = (tile.group(), tile.invocation(), product.layout.mnk());
     let kernel = match tile.staging() {
@@ -134,34 +137,35 @@ fn tiled(product: &Strided, tile: Tile, columns: Access) -> (Dispatch, [Access; 
     }
 
     let mut accesses = [product.access_along(A, M), columns];
-    for (operand, [name, along_k_name, lines_name, block_name, sharers_name]) in PANELS.into_iter().enumerate() {
+    for (operand, [name, along_k_name, lines_name, width_name, sharers_name]) in PANELS.into_iter().enumerate() {
         let (along_k, lines) = (axes[operand].strides[operand] != 1, tile.group()[operand]);
         let is_aligned = product.access_along(operand, K) == Access::Quads;
-        let in_blocks = along_k
+        let in_quads = along_k
             && is_aligned
             && (tile.staging() == Staging::Registers
                 || (axes[2].size.is_multiple_of(4) && tile.loads_evenly(lines, 4)));
-        if in_blocks {
+        if in_quads {
             accesses[operand] = Access::Quads;
         }
         shader.set(along_k_name, along_k.into());
         if tile.staging() != Staging::Registers {
             // Single values along k must come from enough invocations to fill whole sectors.
-            let wanted = if along_k && !in_blocks { tile.group()[2].min(16) } else { 1 };
+            let wanted = if along_k && !in_quads { tile.group()[2].min(16) } else { 1 };
             shader.link(&shaders::MATMUL_PANEL, name);
             shader.set(lines_name, lines);
-            shader.set(block_name, if in_blocks { 4 } else { 1 });
+            shader.set(width_name, if in_quads { 4 } else { 1 });
             shader.set(sharers_name, tile.sharers(lines, wanted));
         }
     }
     (dispatch, accesses)
 }
 
-/// Each part of k gets its own dense copy of the result, with rows padded to whole quads.
+/// Each split of k gets its own dense copy of the result, with rows padded to whole quads.
 fn bind_partial_sums(product: &Strided, splits: usize, dispatch: &mut Dispatch) -> EpilogueParams {
     let mut layout = product.layout.clone();
     layout.axes.insert(0, Axis { size: splits, ..Axis::UNIT });
     layout.remove(BIAS);
+    layout.remove(TAIL);
     layout.offsets[C] = Some(0);
     let mut stride = 1;
     for (axis, back) in layout.axes.iter_mut().rev().zip(1..).skip(K) {
@@ -170,17 +174,17 @@ fn bind_partial_sums(product: &Strided, splits: usize, dispatch: &mut Dispatch) 
         stride *= axis.size;
     }
     let output = Argument { resource: PARTIAL_SUMS, operand: Operand::whole(Dtype::F32, stride), whole_bytes: 0 };
-    epilogue::bind(Epilogue::NONE, &Strided { layout, arguments: [None, None, None, Some(output)] }, dispatch)
+    epilogue::bind(&Epilogue::NONE, &Strided { layout, arguments: per_operand(&[], Some(output)) }, dispatch)
 }
 
-/// Adds the parts up in a fixed order.
-fn reduce(product: &Strided, epilogue: Epilogue, splits: usize) -> Dispatch {
+/// Adds the splits up in a fixed order.
+fn reduce(product: &Strided, epilogue: &Epilogue, splits: usize) -> Dispatch {
     let (team, quads) = (if splits > FEW_SPLITS { 16 } else { 1 }, product.quads());
     let mut dispatch = Dispatch::new(&shaders::MATMUL_REDUCE, quads.div_ceil(LANES / team), 0);
     dispatch.shader.set("TEAM", team);
-    dispatch.bind("partials", PARTIAL_SUMS, quads * 16 * splits);
+    dispatch.bind("partials", PARTIAL_SUMS, Mode::Read, quads * 16 * splits);
     let epilogue = epilogue::bind(epilogue, product, &mut dispatch);
-    let (parts, quads_in_part) = (splits as u32, quads as u32);
-    dispatch.set_params(&ReduceParams { extent: product.extent(), epilogue, parts, quads_in_part });
+    let (splits, quads_in_split) = (splits as u32, quads as u32);
+    dispatch.set_params(&ReduceParams { extent: product.extent(), epilogue, splits, quads_in_split });
     dispatch
 }

@@ -1,11 +1,11 @@
 //! Products of weights in a block format and rows that are first rounded to 8 bits, by `dot4I8Packed`.
 
 use super::epilogue::{self, EpilogueParams};
-use super::product::{A, B, Epilogue, RUN_ROWS};
-use crate::core::blocks::work;
+use super::product::{A, B, BLOCK_GEMV_ROWS, Epilogue};
 use crate::core::dtype::codes::GROUP;
 use crate::core::layout::Layout;
-use crate::kernel::dispatch::{Access, Dispatch, LANES, Plan, Resource};
+use crate::core::partition::work;
+use crate::kernel::dispatch::{Access, Dispatch, LANES, Mode, Plan, Resource};
 use crate::kernel::method::Method;
 use crate::kernel::profile::Profile;
 use crate::kernel::strided::{Extent, K, M, N, Strided, Strides};
@@ -13,8 +13,8 @@ use crate::kernel::uniform::uniform;
 use crate::shaders;
 
 pub const TILE: usize = 64;
-/// For each group of the rows: its codes, and its scale and sum.
-const SCRATCH: [(&str, usize); 2] = [("rounded", GROUP), ("factors", 8)];
+/// Each group of the rows needs these bytes for its codes and their remainders, and for its scales and sum.
+const SCRATCH: [(&str, usize); 2] = [("rounded", 2 * GROUP), ("factors", 16)];
 
 uniform! {
     struct RoundParams { extent: Extent, a: Strides, groups_in_row: u32 }
@@ -24,11 +24,11 @@ uniform! {
     struct IntegerParams { extent: Extent, b: Strides, epilogue: EpilogueParams, groups_in_row: u32, workgroups: u32 }
 }
 
-pub fn can_run(block: &Layout, rows: usize, gpu: &Profile) -> bool {
-    let bytes = block.batches() as u64 * rows as u64 * block.sizes()[2] as u64;
+pub fn can_run(part: &Layout, rows: usize, gpu: &Profile) -> bool {
+    let values = part.batches() as u64 * rows as u64 * part.sizes()[2] as u64;
     gpu.integer_dot
-        && bytes <= gpu.limits.scratch_bytes() as u64
-        && bytes / GROUP as u64 <= gpu.limits.max_groups() as u64
+        && 2 * values <= gpu.limits.scratch_bytes() as u64
+        && values / GROUP as u64 <= gpu.limits.max_groups() as u64
 }
 
 fn workgroups(layout: &Layout) -> usize {
@@ -37,28 +37,28 @@ fn workgroups(layout: &Layout) -> usize {
 }
 
 /// It does not split k, so it needs tiles for most of the cores.
-pub fn pays(block: &Layout, gpu: &Profile) -> bool {
-    let [m, n, _] = block.sizes();
-    m.min(n) > 2 * RUN_ROWS && 2 * workgroups(block) >= gpu.cores() && !gpu.is_broken(Method::Integer)
+pub fn pays(part: &Layout, gpu: &Profile) -> bool {
+    let [m, n, _] = part.sizes();
+    m.min(n) > 2 * BLOCK_GEMV_ROWS && 2 * workgroups(part) >= gpu.cores() && !gpu.is_broken(Method::Integer)
 }
 
 /// The weights are `B`.
-pub fn plan(product: &Strided, epilogue: Epilogue, plan: &mut Plan) {
+pub fn plan(product: &Strided, epilogue: &Epilogue, plan: &mut Plan) {
     let (layout, extent) = (&product.layout, product.extent());
     let groups_in_row = layout.sizes()[2] / GROUP;
     let groups = layout.batches() * layout.sizes()[0] * groups_in_row;
     let mut round = Dispatch::new(&shaders::MATMUL_ROUND, groups.div_ceil(LANES), 0);
     let mut multiply = Dispatch::new(&shaders::MATMUL_INTEGER, workgroups(layout), work(layout));
-    for dispatch in [&mut round, &mut multiply] {
+    for (dispatch, mode) in [(&mut round, Mode::Write), (&mut multiply, Mode::Read)] {
         dispatch.method = Some(Method::Integer);
         for (index, (name, bytes)) in SCRATCH.into_iter().enumerate() {
-            dispatch.bind(name, Resource::Scratch(index), groups * bytes);
+            dispatch.bind(name, Resource::Scratch(index), mode, groups * bytes);
         }
     }
     let (a, groups_in_row) =
         (product.bind(&mut round, "a", A, [M, K], product.access_along(A, K)), groups_in_row as u32);
     round.set_params(&RoundParams { extent, a, groups_in_row });
-    let b = product.bind(&mut multiply, "b", B, [K, N], Access::Runs);
+    let b = product.bind(&mut multiply, "b", B, [K, N], Access::Codes);
     let epilogue = epilogue::bind(epilogue, product, &mut multiply);
     multiply.set_params(&IntegerParams { extent, b, epilogue, groups_in_row, workgroups: multiply.groups as u32 });
     plan.push(round);

@@ -2,11 +2,11 @@
 
 use super::epilogue::{self, EpilogueParams};
 use super::product::{A, B, Epilogue, Matmul, Precision, transposed};
-use crate::core::blocks::{Budget, work};
 use crate::core::dtype::Dtype;
 use crate::core::dtype::Operand;
-use crate::core::layout::Layout;
-use crate::kernel::dispatch::{Access, Argument, Dispatch, Plan, Resource};
+use crate::core::layout::{Axis, Layout, per_operand};
+use crate::core::partition::{Budget, work};
+use crate::kernel::dispatch::{Argument, Dispatch, Mode, Plan, Resource};
 use crate::kernel::method::Method;
 use crate::kernel::profile::Profile;
 use crate::kernel::strided::{Extent, K, M, Strided, Strides};
@@ -14,10 +14,10 @@ use crate::kernel::uniform::uniform;
 use crate::shaders;
 
 pub const TILE: usize = 128;
-/// The lines, and the steps of 16 along k, that a workgroup of `mma_pack.wgsl` takes.
+/// These are the lines, and the steps of 16 along k, that a workgroup of `mma_pack.wgsl` takes.
 const PACK_LINES: usize = 64;
 const PACK_STEPS: usize = 8;
-/// The scratch buffer after those of the two packed operands.
+/// This is the scratch buffer after those of the two packed operands.
 const MAGNITUDES: usize = 2;
 /// A near cube of this many multiply-adds fits the scratch buffers once packed.
 const MAX_WORK: u64 = 1 << 36;
@@ -30,8 +30,8 @@ uniform! {
     struct MmaParams { extent: Extent, epilogue: EpilogueParams, k: u32, groups: u32 }
 }
 
-/// How many f16 stand for one value: none at full precision.
-fn parts(precision: Precision) -> usize {
+/// Gives how many f16 stand for one value: none at full precision.
+fn terms(precision: Precision) -> usize {
     match precision {
         Precision::Highest => 0,
         Precision::High => 2,
@@ -42,12 +42,12 @@ fn parts(precision: Precision) -> usize {
 /// Tensor cores truncate as they add, so their error grows with k itself and not with its root. Longer
 /// sums are finished in f32.
 fn max_depth(precision: Precision) -> usize {
-    16384 / parts(precision).pow(2).max(1)
+    16384 / terms(precision).pow(2).max(1)
 }
 
-/// Narrows a budget to blocks that tensor cores can take, if they would be used.
+/// Narrows a budget to parts that tensor cores can take, if they would be used.
 pub fn limit(product: &Matmul, gpu: &Profile, budget: Budget) -> Budget {
-    let wanted = parts(product.precision) > 0 && (pays(&product.layout, product.precision) || gpu.forced.is_some());
+    let wanted = terms(product.precision) > 0 && (pays(&product.layout, product.precision) || gpu.forced.is_some());
     if !gpu.tensor_cores || !wanted {
         return budget;
     }
@@ -63,25 +63,25 @@ fn steps(layout: &Layout) -> usize {
 }
 
 fn packed_bytes(layout: &Layout, operand: usize, precision: Precision) -> u64 {
-    padded_lines(layout, operand).saturating_mul(steps(layout) as u64 * 32 * parts(precision) as u64)
+    padded_lines(layout, operand).saturating_mul(steps(layout) as u64 * 32 * terms(precision) as u64)
 }
 
-pub fn can_run(block: &Layout, product: &Matmul, gpu: &Profile) -> bool {
+pub fn can_run(part: &Layout, product: &Matmul, gpu: &Profile) -> bool {
     let fits = |operand| {
-        let bytes = packed_bytes(block, operand, product.precision);
+        let bytes = packed_bytes(part, operand, product.precision);
         bytes > 0 && bytes <= gpu.limits.scratch_bytes() as u64 && bytes / 4096 <= gpu.limits.max_groups() as u64
     };
-    gpu.tensor_cores && fits(A) && fits(B) && block.sizes()[2] <= max_depth(product.precision)
+    gpu.tensor_cores && fits(A) && fits(B) && part.sizes()[2] <= max_depth(product.precision)
 }
 
 /// Whether the product is large enough to earn back the packing, and to fill the cores without split-k.
 pub fn pays(layout: &Layout, precision: Precision) -> bool {
     let [m, n, k] = layout.sizes();
-    let least = 256 * parts(precision);
+    let least = 256 * terms(precision);
     m.min(n).min(k) >= least && layout.outputs() >= least * 4096
 }
 
-pub fn plan(product: &Strided, epilogue: Epilogue, precision: Precision, plan: &mut Plan) {
+pub fn plan(product: &Strided, epilogue: &Epilogue, precision: Precision, plan: &mut Plan) {
     let layout = &product.layout;
     let (k, steps) = (layout.sizes()[2] as u32, steps(layout));
     let a_lines = padded_lines(layout, A) as usize;
@@ -90,15 +90,15 @@ pub fn plan(product: &Strided, epilogue: Epilogue, precision: Precision, plan: &
     let mut multiply = Dispatch::new(&shaders::MATMUL_MMA, groups, work(layout));
 
     for (operand, name, lines) in [(A, "fragments_a", layout.clone()), (B, "fragments_b", transposed(layout))] {
-        let lines = Strided { layout: lines, arguments: [product.arguments[operand], None, None, None] };
+        let lines = Strided { layout: lines, arguments: per_operand(&[product.arguments[operand]], None) };
         let bytes = packed_bytes(layout, operand, precision) as usize;
-        for parts in [0, parts(precision)] {
+        for terms in [0, terms(precision)] {
             let groups = padded_lines(layout, operand) as usize / PACK_LINES * steps.div_ceil(PACK_STEPS);
             let mut pack = Dispatch::new(&shaders::MATMUL_MMA_PACK, groups, 0);
-            pack.shader.set("PARTS", parts);
+            pack.shader.set("TERMS", terms);
             let a = lines.bind(&mut pack, "a", A, [M, K], lines.access_along(A, K));
-            pack.bind("fragments", Resource::Scratch(operand), bytes);
-            pack.bind("magnitudes", Resource::Scratch(MAGNITUDES), magnitude_bytes);
+            pack.bind("fragments", Resource::Scratch(operand), Mode::Write, bytes);
+            pack.bind("magnitudes", Resource::Scratch(MAGNITUDES), Mode::Write, magnitude_bytes);
             pack.set_params(&PackParams {
                 extent: lines.extent(),
                 a,
@@ -108,31 +108,26 @@ pub fn plan(product: &Strided, epilogue: Epilogue, precision: Precision, plan: &
                 steps: steps as u32,
                 first_magnitude: (operand * a_lines) as u32,
             });
-            pack.clear = (operand == A && parts == 0).then_some(MAGNITUDES);
+            pack.clear = (operand == A && terms == 0).then_some(MAGNITUDES);
             plan.push(Dispatch { method: Some(Method::Mma), ..pack });
         }
-        multiply.bind(name, Resource::Scratch(operand), bytes);
+        multiply.bind(name, Resource::Scratch(operand), Mode::Read, bytes);
     }
-    multiply.shader.set("PARTS", parts(precision));
-    multiply.bind("magnitudes", Resource::Scratch(MAGNITUDES), magnitude_bytes);
+    multiply.shader.set("TERMS", terms(precision));
+    multiply.bind("magnitudes", Resource::Scratch(MAGNITUDES), Mode::Read, magnitude_bytes);
     let epilogue = epilogue::bind(epilogue, product, &mut multiply);
     multiply.set_params(&MmaParams { extent: product.extent(), epilogue, k, groups: groups as u32 });
     plan.push(Dispatch { method: Some(Method::Mma), ..multiply });
 }
 
-/// To learn whether the browser knows the syntax.
+/// Gives a dispatch that is only compiled, to learn whether the browser knows the draft syntax.
 pub fn sample() -> Dispatch {
     let mut sample = Dispatch::new(&shaders::MATMUL_MMA, 0, 0);
     for name in ["fragments_a", "fragments_b", "magnitudes"] {
-        sample.bind(name, Resource::Output, 0);
+        sample.bind(name, Resource::Output, Mode::Read, 0);
     }
-    sample.shader.link(Epilogue::NONE.activation.module(), "");
-    sample.read("bias", None, 0..0, Access::Quads);
-    sample.write(
-        "c",
-        Argument { resource: Resource::Output, operand: Operand::whole(Dtype::F32, 0), whole_bytes: 0 },
-        0..0,
-        Access::Quads,
-    );
+    let output = Argument { resource: Resource::Output, operand: Operand::whole(Dtype::F32, 0), whole_bytes: 0 };
+    let layout = Layout::new(vec![Axis::UNIT; 3], &[]);
+    epilogue::bind(&Epilogue::NONE, &Strided { layout, arguments: per_operand(&[], Some(output)) }, &mut sample);
     sample
 }

@@ -1,23 +1,28 @@
 //! A validated product, and the views of it that both backends take.
 
-use crate::core::blocks::Block;
+use crate::core::key::Scalar;
 use crate::core::layout::{Layout, OUTPUT};
+use crate::core::partition::Part;
 use crate::kernel::{method::Method, tile::Tile};
-use crate::ops::activation::Activation;
+use crate::ops::{activation::Activation, expression::Expression};
+use std::rc::Rc;
 
-/// The operands. `A` and `B` each have stride 1 along k or along their outer axis.
+/// These are the operands. `A` and `B` each have stride 1 along k or along their outer axis.
 pub const A: usize = 0;
 pub const B: usize = 1;
 pub const BIAS: usize = 2;
+pub const TAIL: usize = 3;
 pub const C: usize = OUTPUT;
 
-/// And the kernel for block formats this many.
-pub const RUN_ROWS: usize = 16;
+/// An epilogue's tail has at most this many constants.
+pub const TAIL_CONSTANTS: usize = 4;
+/// The kernel for block formats takes up to this many rows.
+pub const BLOCK_GEMV_ROWS: usize = 16;
 /// The GEMV kernels take up to this many rows or columns.
 pub const GEMV_ROWS: usize = 4;
 
 #[cfg_attr(target_arch = "wasm32", wasm_bindgen::prelude::wasm_bindgen)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Precision {
     Highest,
     High,
@@ -26,29 +31,32 @@ pub enum Precision {
 }
 
 /// What is summed over k.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Term {
     Product,
     /// (a − b)², for distances. Its expansion into products would cancel for points far from the origin.
     SquaredDifference,
 }
 
-/// c = activation(alpha · sums + beta · bias)
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// c = tail(activation(alpha · sums + beta · bias))
+#[derive(Clone, Debug, Hash)]
 pub struct Epilogue {
-    /// c holds the sums over the earlier part of k.
+    /// Whether c holds the sums over the earlier part of k.
     pub accumulate: bool,
-    pub alpha: f32,
-    pub beta: f32,
+    pub alpha: Scalar,
+    pub beta: Scalar,
     pub activation: Activation,
+    /// These are element-wise steps that the planner has fused in. Their second input, if any, is the operand `TAIL`.
+    pub tail: Option<Rc<Expression>>,
 }
 
 impl Epilogue {
-    pub const NONE: Self = Self { accumulate: false, alpha: 1.0, beta: 0.0, activation: Activation::None };
+    pub const NONE: Self =
+        Self { accumulate: false, alpha: Scalar(1.0), beta: Scalar(0.0), activation: Activation::None, tail: None };
 }
 
 /// The families of kernels. Within one, all add in the same order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Order {
     Simple,
     Tiled,
@@ -59,8 +67,8 @@ pub enum Order {
         dot: bool,
     },
     Mma,
-    /// A few rows, and weights in a block format. `transposed` if the weights are `A`.
-    Runs {
+    /// This serves a few rows, with weights in a block format. It is `transposed` if the weights are `A`.
+    BlockGemv {
         team: usize,
         transposed: bool,
     },
@@ -78,21 +86,21 @@ impl Order {
             Self::Tiled => Method::Tiled(tile),
             Self::Gemv { team, .. } => Method::Gemv { team },
             Self::Mma => Method::Mma,
-            Self::Runs { team, .. } => Method::Runs { team },
+            Self::BlockGemv { team, .. } => Method::BlockGemv { team },
             Self::Integer { .. } => Method::Integer,
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Schedule {
     pub order: Order,
-    /// A block's k is cut into parts of this length, to fill the device.
+    /// A part's k is cut into parts of this length, to fill the device.
     pub split_length: usize,
 }
 
 impl Schedule {
-    /// With k in one part.
+    /// Gives a schedule that does not split k.
     pub fn whole(order: Order) -> Self {
         Self { order, split_length: usize::MAX }
     }
@@ -102,27 +110,29 @@ impl Schedule {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Matmul {
     pub layout: Layout,
     pub epilogue: Epilogue,
     pub term: Term,
     pub precision: Precision,
-    /// The values in a block of the dtypes of `A` and `B`.
-    pub blocks: [usize; 2],
-    /// For a block of a larger product, that product's.
+    /// A block of the dtypes of `A` and `B` holds this many values.
+    pub block_lengths: [usize; 2],
+    /// A part of a larger product keeps that product's schedule, so that the cut does not change the bits.
     pub schedule: Option<Schedule>,
+    /// The tuner sets this to override the device's choice.
+    pub tile: Option<Tile>,
 }
 
 impl Matmul {
-    pub fn block(&self, block: Block) -> Self {
-        let accumulate = self.epilogue.accumulate || !block.first;
-        let epilogue = Epilogue { accumulate, ..if block.last { self.epilogue } else { Epilogue::NONE } };
-        Self { layout: block.layout, epilogue, ..*self }
+    pub fn part(&self, part: Part) -> Self {
+        let accumulate = self.epilogue.accumulate || !part.first;
+        let epilogue = Epilogue { accumulate, ..if part.last { self.epilogue.clone() } else { Epilogue::NONE } };
+        Self { layout: part.layout, epilogue, ..*self }
     }
 }
 
-/// The same product stated as Cᵀ = Bᵀ · Aᵀ, so that a kernel for few rows serves few columns too.
+/// Gives the same product stated as Cᵀ = Bᵀ · Aᵀ, so that a kernel for few rows serves few columns too.
 pub fn transposed(layout: &Layout) -> Layout {
     let mut transposed = layout.clone();
     transposed.axes.swap(layout.axes.len() - 3, layout.axes.len() - 2);
@@ -141,7 +151,7 @@ pub fn gemv_name(layout: &Layout) -> &'static str {
     if n < m { "matrix-vector" } else { "vector-matrix" }
 }
 
-/// A GEMV with its few lines as the rows, and whether that took transposing.
+/// Gives a GEMV with its few lines as the rows, and whether that took transposing.
 pub fn with_few_rows(layout: &Layout) -> (Layout, bool) {
     let [m, n, _] = layout.sizes();
     if n < m { (transposed(layout), true) } else { (layout.clone(), false) }

@@ -2,6 +2,7 @@
 
 use super::product::{A, B, Epilogue, Matmul, Precision, Term};
 use crate::core::error::{Result, error};
+use crate::core::key::Scalar;
 use crate::core::layout::{Axis, Layout, coalesce};
 use crate::core::shape::{Shape, broadcast, stride};
 use crate::ops::activation::Activation;
@@ -93,7 +94,7 @@ pub fn batched(a: &Shape, b: &Shape, bias: Option<&Shape>, gemm: Gemm, batch: &[
     let bias = bias.filter(|_| gemm.beta != 0.0);
     let axis = |index: Option<usize>, size, a, b| {
         let along = |shape: &Shape| index.map_or(0, |index| stride(shape, result.len(), index));
-        Axis { size, strides: [a, b, bias.map_or(0, along), along(&result)] }
+        Axis::new(size, &[a, b, bias.map_or(0, along)], along(&result))
     };
     let mut axes = coalesce(&mut (0..batch_rank).map(|index| {
         axis(Some(index), sizes[index], left.batch_stride(batch_rank, index), right.batch_stride(batch_rank, index))
@@ -105,14 +106,22 @@ pub fn batched(a: &Shape, b: &Shape, bias: Option<&Shape>, gemm: Gemm, batch: &[
     if taller.is_some() {
         axes.pop();
     }
-    axes.push(taller.unwrap_or(m));
-    axes.push(axis(n_axis, right.outer, 0, right.outer_stride));
-    axes.push(axis(None, left.depth, left.depth_stride, right.depth_stride));
+    let n = axis(n_axis, right.outer, 0, right.outer_stride);
+    axes.extend([taller.unwrap_or(m), n, axis(None, left.depth, left.depth_stride, right.depth_stride)]);
 
-    let layout = Layout { axes, offsets: [Some(0), Some(0), bias.map(|_| 0), Some(0)] };
-    let epilogue = Epilogue { accumulate: false, alpha: gemm.alpha, beta: gemm.beta, activation: gemm.activation };
+    let layout = Layout::new(axes, &[true, true, bias.is_some()]);
+    let epilogue =
+        Epilogue { alpha: Scalar(gemm.alpha), beta: Scalar(gemm.beta), activation: gemm.activation, ..Epilogue::NONE };
     Ok((
         result,
-        Matmul { layout, epilogue, term: Term::Product, precision: gemm.precision, blocks: [1; 2], schedule: None },
+        Matmul {
+            layout,
+            epilogue,
+            term: Term::Product,
+            precision: gemm.precision,
+            block_lengths: [1; 2],
+            schedule: None,
+            tile: None,
+        },
     ))
 }

@@ -1,9 +1,9 @@
 //! Few long lines are cut into segments to fill the device, and a second dispatch merges those.
 
 use super::{Reduce, Reduction};
-use crate::core::blocks::{Blocks, Budget, WORK_PER_ELEMENT, work};
 use crate::core::layout::OUTPUT;
-use crate::kernel::dispatch::{Access, Dispatch, LANES, Plan, Resource};
+use crate::core::partition::{Budget, Partition, WORK_PER_ELEMENT, work};
+use crate::kernel::dispatch::{Access, Dispatch, LANES, Mode, Plan, Resource};
 use crate::kernel::profile::Profile;
 use crate::kernel::strided::{M, N};
 use crate::kernel::uniform::uniform;
@@ -36,7 +36,7 @@ uniform! {
     }
 }
 
-/// The invocations that share a line. Neighbours read neighbouring memory: along the line, or across lines.
+/// Gives the invocations that share a line. Neighbours read neighbouring memory: along the line, or across lines.
 fn team_for(cols: usize, length: usize) -> usize {
     (length / if cols == 1 { 4 } else { LEAST_SHARE }).next_power_of_two().min(LANES / cols.min(32).next_power_of_two())
 }
@@ -45,9 +45,9 @@ pub fn plan(reduce: &Reduce, operands: &Operands, gpu: &Profile) -> Plan {
     let ([outer, inner, length], limits) = (reduce.layout.sizes(), &gpu.limits);
     let room = (limits.scratch_bytes() / PARTIAL_BYTES).min(limits.max_groups());
     let depth = (gpu.kind.first_submit_work() / WORK_PER_ELEMENT / 2) as usize;
-    // No timing comes into the order of a sum, so it is settled before the blocks are paced.
-    let blocks = Blocks::new(&reduce.layout, &Budget { depth, outputs: room / 2, ..limits.resident_budget() });
-    let ([rows, cols, depth], stretches) = (blocks.largest().sizes(), blocks.stretches());
+    // No timing comes into the order of a sum, so it is settled before the parts are paced.
+    let parts = Partition::new(&reduce.layout, &Budget { depth, outputs: room / 2, ..limits.resident_budget() });
+    let ([rows, cols, depth], stretches) = (parts.largest().sizes(), parts.stretches());
     let team = if inner == 1 && outer * length > INVOCATIONS * LEAST_SHARE {
         team_for(1, depth / 4)
     } else {
@@ -57,15 +57,15 @@ pub fn plan(reduce: &Reduce, operands: &Operands, gpu: &Profile) -> Plan {
     let segment_length = depth.div_ceil((INVOCATIONS / (outer * inner) / team).min(most).max(1)).max(1);
     let kernel = match reduce.reduction {
         Reduction::Sum | Reduction::Mean => &shaders::REDUCE_SUM,
-        Reduction::Max => &shaders::REDUCE_MAX,
-        Reduction::Argmax => &shaders::REDUCE_ARGMAX,
+        Reduction::Max | Reduction::Min => &shaders::REDUCE_MAX,
+        Reduction::Argmax | Reduction::Argmin => &shaders::REDUCE_ARGMAX,
         Reduction::Length => &shaders::REDUCE_LENGTH,
     };
     let mut plan = Plan::default();
-    for (index, block) in blocks.paced(limits.submit_work).iter().enumerate() {
-        let ([_, cols, length], lines) = (block.layout.sizes(), block.layout.outputs());
+    for (index, part) in parts.paced(limits.submit_work).iter().enumerate() {
+        let ([_, cols, length], lines) = (part.layout.sizes(), part.layout.outputs());
         let (segments, last, strided) =
-            (length.div_ceil(segment_length).max(1), block.last, operands.strided(block.layout));
+            (length.div_ceil(segment_length).max(1), part.last, operands.strided(part.layout));
         let is_direct = segments == 1 && stretches == 1;
         for merges in [false, true].into_iter().take(if is_direct { 1 } else { 2 }) {
             // The partials of each line are those of the stretches so far, then one for each segment.
@@ -75,11 +75,15 @@ pub fn plan(reduce: &Reduce, operands: &Operands, gpu: &Profile) -> Plan {
             };
             let work = if merges { 0 } else { work(&strided.layout) };
             let mut dispatch = Dispatch::new(kernel, lines.div_ceil(LANES / team) * groups_of_line, work);
+            if reduce.reduction.is_least() {
+                dispatch.shader.set("NEGATES", 1);
+            }
             dispatch.shader.set("MERGES", merges.into());
             dispatch.shader.set("FINISHES", (is_direct || (merges && last)).into());
             dispatch.bind(
                 "partials",
                 Resource::Scratch(0),
+                Mode::Write,
                 if is_direct { 1 } else { lines * (segments + 1) } * PARTIAL_BYTES,
             );
             let x = strided.bind(&mut dispatch, "x", 0, [M, N], Access::Elements);

@@ -1,29 +1,57 @@
-//! One value for each line along an axis.
+//! One value for each line along an axis, or along several that are neighbours.
 
 mod cpu;
 mod gpu;
 
-use super::operation::{Operands, Operation, required};
+use super::operation::{KnownAnswer, Operands, Operation};
+use super::parts::{CpuParts, Threads};
 use crate::core::error::{Result, error};
 use crate::core::layout::{Axis, Layout};
-use crate::core::memory::{Reader, Writer};
-use crate::core::shape::{Shape, count};
-use crate::kernel::{dispatch::Plan, profile::Profile};
+use crate::core::partition::work;
+use crate::core::shape::{MAX_RANK, Shape, count};
+use crate::kernel::{dispatch::Plan, profile::Limits, profile::Profile};
+use std::{ops::Range, rc::Rc};
 
 /// f32 holds every index up to this.
 pub const MAX_INDEXED: usize = 1 << 24;
 
 #[cfg_attr(target_arch = "wasm32", wasm_bindgen::prelude::wasm_bindgen)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reduction {
     Sum,
     Mean,
     Max,
     Argmax,
-    /// What `normalize` divides by: the Euclidean length, or 1 in place of 0.
+    Min,
+    Argmin,
+    /// This is what `normalize` divides by: the Euclidean length, or 1 in place of 0.
     Length,
 }
 
+impl Reduction {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sum => "sum",
+            Self::Mean => "mean",
+            Self::Max => "max",
+            Self::Argmax => "argmax",
+            Self::Min => "min",
+            Self::Argmin => "argmin",
+            Self::Length => "search",
+        }
+    }
+
+    /// Whether it picks one of the values, and so has no result for none.
+    fn picks(self) -> bool {
+        matches!(self, Self::Max | Self::Argmax) || self.is_least()
+    }
+
+    fn is_least(self) -> bool {
+        matches!(self, Self::Min | Self::Argmin)
+    }
+}
+
+#[derive(Hash)]
 pub struct Reduce {
     reduction: Reduction,
     /// m is the axes before the one that is reduced, n those after it, and k that one.
@@ -31,33 +59,27 @@ pub struct Reduce {
 }
 
 impl Reduce {
-    pub fn new(reduction: Reduction, shape: &Shape, axis: i64, keep_dims: bool) -> Result<(Shape, Self)> {
-        let name = match reduction {
-            Reduction::Sum => "sum",
-            Reduction::Mean => "mean",
-            Reduction::Max => "max",
-            Reduction::Argmax => "argmax",
-            Reduction::Length => "search",
-        };
-        let axis = shape.axis(name, axis)?;
-        let (before, length, after) = (&shape[..axis], shape[axis], &shape[axis + 1..]);
-        if length == 0 && matches!(reduction, Reduction::Max | Reduction::Argmax) {
+    /// The result keeps the axes, at size 1.
+    pub fn new(reduction: Reduction, shape: &Shape, axes: Range<usize>) -> Result<(Shape, Self)> {
+        let (name, axis) = (reduction.name(), axes.start);
+        let (before, length, after) = (&shape[..axes.start], count(&shape[axes.clone()]), &shape[axes.end..]);
+        if let Some(axis) = axes.clone().find(|&axis| shape[axis] == 0 && reduction.picks()) {
             return Err(error!(ShapeMismatch, "{name}: axis {axis} must hold a value, but the shape is {shape}"));
         }
-        if length > MAX_INDEXED && reduction == Reduction::Argmax {
-            return Err(error!(TooLarge, "argmax: axis {axis} of {shape} is over the limit of 2^24 ({MAX_INDEXED})"));
+        if length > MAX_INDEXED && matches!(reduction, Reduction::Argmax | Reduction::Argmin) {
+            return Err(error!(TooLarge, "{name}: axis {axis} of {shape} is over the limit of 2^24 ({MAX_INDEXED})"));
         }
-        let result = Shape::from_sizes("the result", &[before, &[1][..keep_dims.into()], after].concat())?;
+        let result = Shape::from_sizes("the result", &[before, &[1; MAX_RANK][axes], after].concat())?;
         let inner = count(after);
         let axes = vec![
-            Axis { size: count(before), strides: [length.saturating_mul(inner), 0, 0, inner] },
-            Axis { size: inner, strides: [1, 0, 0, 1] },
-            Axis { size: length, strides: [inner, 0, 0, 0] },
+            Axis::new(count(before), &[length.saturating_mul(inner)], inner),
+            Axis::new(inner, &[1], 1),
+            Axis::new(length, &[inner], 0),
         ];
-        Ok((result, Self { reduction, layout: Layout { axes, offsets: [Some(0), None, None, Some(0)] } }))
+        Ok((result, Self { reduction, layout: Layout::new(axes, &[true]) }))
     }
 
-    /// Of a sum. The mean of nothing is NaN, as in NumPy.
+    /// Gives what a sum is divided by. The mean of nothing is NaN, as in NumPy.
     fn divisor(&self) -> f32 {
         match (self.reduction, self.layout.sizes()[2]) {
             (Reduction::Mean, 0) => f32::NAN,
@@ -72,8 +94,30 @@ impl Operation for Reduce {
         gpu::plan(self, operands, gpu)
     }
 
-    fn compute(&self, inputs: &[Option<Reader>], output: &mut Writer) -> Result {
-        cpu::compute(self, required(inputs, 0), output.floats());
-        Ok(())
+    fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
+        // One line in stretches needs a device whose bindings are small.
+        let limits = Limits { max_binding_bytes: gpu.limits.max_binding_bytes.min(8192), ..gpu.limits };
+        let cramped = Profile { limits, ..gpu.clone() };
+        // These are lines for a workgroup each, lines in segments, and a line in stretches. A broken kernel may well
+        // find the largest value of one line, but not of several. A missing barrier shows most where some
+        // invocations take more steps than others.
+        let cases = [([13, 701], gpu), ([5, 16_411], gpu), ([1, 5003], &cramped)].map(|([lines, length], gpu)| {
+            let sizes = [(gpu.limits.max_buffer_bytes as usize / 8 / length).clamp(1, lines), length];
+            let shape = Shape::from_sizes("", &sizes).expect("it is small");
+            let (_, reduce) = Self::new(self.reduction, &shape, 1..2).expect("the axis is there");
+            let operands = operands.resized(&|operand, _| [0, if operand == 0 { shape.count() } else { sizes[0] }]);
+            let mut check = KnownAnswer::new(self.reduction.name(), Rc::new(reduce), operands, gpu);
+            check.samples[0].is_fine = self.reduction.picks();
+            check
+        });
+        cases.into()
+    }
+
+    fn cost(&self) -> u64 {
+        work(&self.layout)
+    }
+
+    fn cpu_parts(&self, _: Threads) -> CpuParts<'_> {
+        cpu::parts(self)
     }
 }

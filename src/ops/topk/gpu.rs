@@ -1,13 +1,13 @@
 //! Workgroups turn stretches of a row into sorted lists, which are merged until one is left.
 
 use super::{ENTRY_WORDS, FILTER, TopK};
-use crate::core::blocks::WORK_PER_ELEMENT;
-use crate::kernel::dispatch::{Access, Dispatch, LANES, Plan, Resource};
+use crate::core::partition::WORK_PER_ELEMENT;
+use crate::kernel::dispatch::{Access, Dispatch, LANES, Mode, Plan, Resource};
 use crate::kernel::uniform::uniform;
 use crate::ops::operation::Operands;
 use crate::shaders;
 
-/// Elements for each workgroup of `select.wgsl`, and at most for each of `sort.wgsl`.
+/// Each workgroup of `select.wgsl` takes this many elements, and each of `sort.wgsl` at most the next number.
 const SELECT_STRETCH: usize = 2048;
 const SORT_STRETCH: usize = 1024;
 const MOST_SELECTED: usize = 32;
@@ -32,7 +32,7 @@ fn selects(length: usize, k: usize) -> bool {
     k <= MOST_SELECTED && length > LANES
 }
 
-/// How many times a kernel handles each element, as a measure of its work.
+/// Gives how many times a kernel handles each element, as a measure of its work.
 pub fn passes(length: usize, k: usize) -> u64 {
     if selects(length, k) { 8 } else { 32 }
 }
@@ -45,14 +45,14 @@ struct Lists {
 }
 
 impl Lists {
-    /// The first stage, and the elements that each of its lists stands for.
+    /// Gives the first stage, and the elements that each of its lists stands for.
     fn first(topk: &TopK) -> (Self, usize) {
         let cols = topk.piece.cols.len();
         let stretch = if selects(cols, topk.k) { SELECT_STRETCH } else { SORT_STRETCH.min(cols.next_power_of_two()) };
         (Self { count: cols.div_ceil(stretch), length: topk.k.min(stretch) }, stretch)
     }
 
-    /// How many become one. With short lists, a pass is mostly its launch.
+    /// Gives how many become one. With short lists, a pass is mostly its launch.
     fn ways(self) -> usize {
         self.count.min(if self.length <= MOST_SELECTED { 8 } else { 2 })
     }
@@ -66,13 +66,13 @@ impl Lists {
         (topk.piece.rows.len() * self.count) as u64 * (self.length * ENTRY_WORDS) as u64 * 4
     }
 
-    fn bind(self, topk: &TopK, dispatch: &mut Dispatch, name: &'static str, scratch: usize) {
+    fn bind(self, topk: &TopK, dispatch: &mut Dispatch, name: &'static str, mode: Mode, scratch: usize) {
         let resource = if self.count == 1 { Resource::Output } else { Resource::Scratch(scratch) };
-        dispatch.bind(name, resource, self.bytes(topk) as usize);
+        dispatch.bind(name, resource, mode, self.bytes(topk) as usize);
     }
 }
 
-/// Of any one stage.
+/// Gives the bytes of the largest stage's lists.
 pub fn most_bytes(topk: &TopK) -> u64 {
     let stages = std::iter::successors(Some(Lists::first(topk).0), |lists| lists.merged(topk));
     stages.map(|lists| lists.bytes(topk)).max().unwrap_or(0)
@@ -96,7 +96,7 @@ pub fn plan(topk: &TopK, operands: &Operands) -> Plan {
         groups: first.groups as u32,
     };
     first.set_params(&params);
-    lists.bind(topk, &mut first, "lists", scratch);
+    lists.bind(topk, &mut first, "lists", Mode::Write, scratch);
     plan.push(first);
 
     while let Some(merged) = lists.merged(topk) {
@@ -110,9 +110,9 @@ pub fn plan(topk: &TopK, operands: &Operands) -> Plan {
             merged_length: merged.length as u32,
             ways: lists.ways() as u32,
         });
-        lists.bind(topk, &mut merge, "earlier", scratch);
+        lists.bind(topk, &mut merge, "earlier", Mode::Read, scratch);
         (lists, scratch) = (merged, 1 - scratch);
-        lists.bind(topk, &mut merge, "lists", scratch);
+        lists.bind(topk, &mut merge, "lists", Mode::Write, scratch);
         plan.push(merge);
     }
     plan

@@ -1,25 +1,30 @@
 //! The largest values of each row. The tensor is cut into pieces that fit the backend, and the winners of a row
 //! that spans several meet on the host.
 
+mod cpu;
 mod gpu;
 pub mod ranking;
 
-use super::operation::{Operands, Operation, required};
+use super::operation::{KnownAnswer, Operands, Operation};
+use super::parts::{CpuParts, Threads};
 use super::rows::{Piece, Rows};
 use crate::core::error::{Result, error};
-use crate::core::memory::{LINE, Reader, Writer};
+use crate::core::layout::OUTPUT;
 use crate::core::shape::Shape;
 use crate::kernel::dispatch::Plan;
 use crate::kernel::profile::{Limits, Profile};
-use ranking::{PADDING, Ranking, key_of};
+use std::rc::Rc;
 
 /// An entry is a key and an index.
 pub const ENTRY_WORDS: usize = 2;
-/// An optional input with a value for each column. Where that is 0, the entry is padding.
+/// This is an optional input with a value for each column. Where that is 0, the entry is padding.
 const FILTER: usize = 1;
 
-/// Leaves `k` entries for each row of a piece, best first. Their indices count from the piece's first column.
-#[derive(Clone, Debug)]
+/// Keeping a word of the result in order takes as long as this many multiply-adds.
+const RANKING_COST: u64 = 1024;
+
+/// This leaves `k` entries for each row of a piece, best first. Their indices count from the piece's first column.
+#[derive(Clone, Debug, Hash)]
 pub struct TopK {
     pub rows: Rows,
     pub piece: Piece,
@@ -40,7 +45,12 @@ impl TopK {
         if k == 0 {
             return Vec::new();
         }
+        // Each piece ranks k entries of its own, so a row stays whole where it can.
+        let keeps_rows = limits.streams_rows && k <= limits.scratch_bytes() / (4 * ENTRY_WORDS);
         let mut limit = Rows::piece_limit(limits, gpu::passes(rows.length, k));
+        if keeps_rows {
+            limit = limit.max(rows.length);
+        }
         loop {
             let mut pieces = Vec::new();
             for Piece { rows: own, cols } in rows.pieces(limit) {
@@ -49,14 +59,15 @@ impl TopK {
                     pieces.push(Self { rows, k: k.min(cols.len()), piece: Piece { rows: own, cols } });
                 }
             }
-            if limit == 1 || pieces.iter().all(|piece| gpu::most_bytes(piece) <= limits.scratch_bytes() as u64) {
+            let fits = |piece: &Self| gpu::most_bytes(piece) <= limits.scratch_bytes() as u64;
+            if keeps_rows || limit == 1 || pieces.iter().all(fits) {
                 return pieces;
             }
             limit /= 2;
         }
     }
 
-    /// Of the result.
+    /// Counts the words of the result.
     pub fn words(&self) -> usize {
         self.piece.rows.len() * self.k * ENTRY_WORDS
     }
@@ -67,26 +78,25 @@ impl Operation for TopK {
         gpu::plan(self, operands)
     }
 
-    fn compute(&self, inputs: &[Option<Reader>], output: &mut Writer) -> Result {
-        let (input, Piece { rows, cols }) = (required(inputs, 0), self.piece.clone());
-        let (mut ranking, mut spare) = (Ranking::new(self.k)?, [0.0; LINE]);
-        let (filter, mut spare_filter) = (inputs.get(FILTER).and_then(Option::as_ref), [1.0; LINE]);
-        let entries = bytemuck::cast_slice_mut(&mut output.floats()[..self.words()]);
-        for (row, entries) in rows.zip(entries.chunks_mut(self.k)) {
-            for col in (0..cols.len()).step_by(LINE) {
-                let start = row * self.rows.length + cols.start + col;
-                let line = input.line(start, 1, &mut spare[..LINE.min(cols.len() - col)]);
-                let allowed = &mut spare_filter[..line.len()];
-                let allowed = match filter {
-                    Some(filter) => filter.line(cols.start + col, 1, allowed),
-                    None => allowed,
-                };
-                for ((&value, &allowed), index) in line.iter().zip(allowed).zip(col as u32..) {
-                    ranking.offer(if allowed == 0.0 { PADDING } else { [key_of(value), index] });
-                }
-            }
-            ranking.take_worst(entries);
-        }
-        Ok(())
+    fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
+        // These have several lists to select or to sort, and then to merge. The last is for a device with small limits.
+        let own = (self.piece.cols.len().min(2100), self.k.min(40));
+        let cases = [(2100, 5), (1100, 40), own].map(|(length, k)| {
+            let topk = Self::cut(Rows { count: 2, length }, 0, k, &gpu.limits).swap_remove(0);
+            let count = |operand| if operand == OUTPUT { topk.words() } else { 2 * length };
+            let operands = operands.resized(&|operand, _| [0, count(operand)]);
+            let mut check = KnownAnswer { tolerance: 0.0, ..KnownAnswer::new("topk", Rc::new(topk), operands, gpu) };
+            check.samples[0].is_fine = true;
+            check
+        });
+        cases.into()
+    }
+
+    fn cost(&self) -> u64 {
+        self.piece.work(1) + self.words() as u64 * RANKING_COST
+    }
+
+    fn cpu_parts(&self, _: Threads) -> CpuParts<'_> {
+        cpu::parts(self)
     }
 }

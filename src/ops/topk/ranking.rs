@@ -1,7 +1,7 @@
 //! The order of `topk`: largest first, NaN last, and of equal values the lower index first.
 
 use crate::core::error::Result;
-use crate::core::memory::zeroed;
+use crate::core::memory::reserved;
 use std::{cmp::Reverse, collections::BinaryHeap};
 
 const NAN_KEY: u32 = 1;
@@ -10,10 +10,10 @@ const ZERO_KEY: u32 = 1 << 31;
 /// A key and an index.
 pub type Entry = [u32; 2];
 
-/// Stands for no value, and ranks below any.
+/// This entry stands for no value, and ranks below any.
 pub const PADDING: Entry = [0, u32::MAX];
 
-/// An integer in the order of the floats. `shaders/topk/entry.wgsl` makes the same.
+/// Gives an integer in the order of the floats. `shaders/topk/entry.wgsl` makes the same.
 pub fn key_of(value: f32) -> u32 {
     let size = value.abs().to_bits();
     match value {
@@ -31,7 +31,7 @@ pub fn value_of(key: u32) -> f32 {
     }
 }
 
-/// Keeps the best `k` of what one row offers.
+/// A ranking keeps the best `k` of what one row offers.
 pub struct Ranking {
     k: usize,
     kept: BinaryHeap<Reverse<u64>>,
@@ -39,9 +39,7 @@ pub struct Ranking {
 
 impl Ranking {
     pub fn new(k: usize) -> Result<Self> {
-        let mut room = zeroed(k)?;
-        room.clear();
-        Ok(Self { k, kept: room.into() })
+        Ok(Self { k, kept: reserved(k)?.into() })
     }
 
     #[inline]

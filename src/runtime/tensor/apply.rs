@@ -1,19 +1,31 @@
 //! Runs an operation on tensors.
 
-use super::Tensor;
-use crate::backend::{Fill, View};
+use super::view::Tensor;
+use crate::backend::interface::Fill;
 use crate::core::dtype::Dtype;
 use crate::core::error::{Result, error};
-use crate::core::shape::{Shape, count};
+use crate::core::shape::{MAX_ELEMENTS, Shape, count};
 use crate::host::room;
 use crate::ops::block_copy::BlockCopy;
-use crate::ops::elementwise::Elementwise;
+use crate::ops::concat::{Concat, MAX_PIECES};
+use crate::ops::crop::Crop;
+use crate::ops::elementwise::{Argument, Elementwise};
+use crate::ops::expression::{Function, MAX_ARITY};
 use crate::ops::operation::Operation;
 use crate::ops::transpose::Transpose;
+use crate::runtime::planner::{Step, Work};
+use arrayvec::ArrayVec;
 use std::rc::Rc;
 
+/// An argument of an element-wise function.
+#[derive(Clone, Copy)]
+pub enum Term<'a> {
+    Tensor(&'a Tensor),
+    Number(f32),
+}
+
 impl Tensor {
-    /// A new tensor on this one's backend.
+    /// Gives a new tensor on this one's backend.
     pub fn apply(
         &self,
         operation: Rc<dyn Operation>,
@@ -21,17 +33,21 @@ impl Tensor {
         shape: Shape,
         dtype: Dtype,
     ) -> Result<Self> {
-        let result = Self::allocate(self.heap(), "the result", shape, dtype, Fill::Operation)?;
+        // No operation is run for an empty result, so that gets its buffer now.
+        let result = match shape.count() {
+            0 => Self::allocate(&self.heap, "the result", shape, dtype, Fill::Operation)?,
+            _ => Self::declare(&self.heap, "the result", shape, dtype)?,
+        };
         result.overwrite(operation, inputs)?;
         Ok(result)
     }
 
-    /// For an operation whose result has this tensor's shape.
+    /// Applies an operation whose result has this tensor's shape.
     pub fn map(&self, operation: Rc<dyn Operation>, inputs: &[Option<&Self>]) -> Result<Self> {
         self.apply(operation, inputs, self.shape.clone(), Dtype::F32)
     }
 
-    /// An f32 copy, if this tensor is in a block format.
+    /// Gives an f32 copy, if this tensor is in a block format.
     pub fn decoded(&self) -> Result<Option<Self>> {
         (self.format().block > 1)
             .then(|| self.map(Rc::new(Elementwise::copy(self.shape.count())), &[Some(self)]))
@@ -53,8 +69,47 @@ impl Tensor {
         if out.shape != shape {
             return Err(error!(ShapeMismatch, "out must have the result's shape {shape}, but has {}", out.shape));
         }
-        out.heap().finish_readings(Some(out));
+        out.prepare_to_write();
         out.overwrite(operation, inputs).map(|()| None)
+    }
+
+    /// Applies a function to this tensor and to as many of the others as it takes. The result is as for `apply_into`.
+    pub fn elementwise(&self, function: Function, others: [Term; 2], out: Option<&Self>) -> Result<Option<Self>> {
+        let (mut arguments, mut inputs) = (ArrayVec::<_, MAX_ARITY>::new(), ArrayVec::<_, MAX_ARITY>::new());
+        for &term in &[Term::Tensor(self), others[0], others[1]][..function.definition().arity] {
+            arguments.push(match term {
+                Term::Number(number) => Argument::Number(number),
+                Term::Tensor(tensor) => {
+                    inputs.push(Some(tensor));
+                    Argument::Tensor(&tensor.shape)
+                }
+            });
+        }
+        let (shape, operation) = Elementwise::new(function, &arguments)?;
+        self.apply_into(Rc::new(operation), &inputs, shape, out)
+    }
+
+    pub fn combine(&self, function: Function, other: Term) -> Result<Self> {
+        Ok(self.elementwise(function, [other; 2], None)?.expect("there is no `out`"))
+    }
+
+    pub fn crop(&self, starts: &[i64], ends: &[i64], steps: &[i64]) -> Result<Self> {
+        let (shape, Crop { source, copy }) = Crop::new(&self.shape, starts, ends, steps)?;
+        self.apply(Rc::new(copy), &[Some(&self.flat_view(source)?)], shape, Dtype::F32)
+    }
+
+    /// There must be a tensor, or more.
+    pub fn concat(tensors: &[&Self], axis: i64) -> Result<Self> {
+        let (shape, concat) = Concat::new(&mut tensors.iter().map(|tensor| &tensor.shape), axis)?;
+        if tensors.len() <= MAX_PIECES {
+            let inputs: ArrayVec<_, MAX_PIECES> = tensors.iter().copied().map(Some).collect();
+            return tensors[0].apply(Rc::new(concat), &inputs, shape, Dtype::F32);
+        }
+        let mut parts = ArrayVec::<_, MAX_PIECES>::new();
+        for group in tensors.chunks(tensors.len().div_ceil(MAX_PIECES).max(MAX_PIECES)) {
+            parts.push(Self::concat(group, axis)?);
+        }
+        Self::concat(&parts.iter().collect::<ArrayVec<_, MAX_PIECES>>(), axis)
     }
 
     pub fn transpose(&self, order: Option<&[u64]>) -> Result<Self> {
@@ -101,11 +156,21 @@ impl Tensor {
     }
 
     fn overwrite(&self, operation: Rc<dyn Operation>, inputs: &[Option<&Self>]) -> Result {
-        if inputs.iter().flatten().any(|input| !Rc::ptr_eq(input.heap(), self.heap())) {
+        if inputs.iter().flatten().any(|input| !Rc::ptr_eq(&input.heap, &self.heap)) {
             return Err(error!(DeviceLost, "a tensor belongs to a GPU device that was lost and has been replaced"));
         }
         if self.shape.count() == 0 {
             return Ok(());
+        }
+        if !operation.takes_tables() {
+            let operands = inputs.iter().flatten().chain([&self]);
+            if let Some(Self { shape, .. }) = operands.copied().find(|operand| operand.shape.count() > MAX_ELEMENTS) {
+                let advice = "Take slices of it, or use search or gather";
+                return Err(error!(
+                    TooLarge,
+                    "an operand of shape {shape} is over the limit of 2^29 elements. {advice}"
+                ));
+            }
         }
         room()?;
         let read = || inputs.iter().enumerate().map(|(index, input)| input.filter(|_| operation.reads(index)));
@@ -113,19 +178,9 @@ impl Tensor {
         if read().flatten().any(|input| Rc::ptr_eq(&input.storage, &self.storage)) {
             return self.copy_from(&self.apply(operation.clone(), inputs, self.shape.clone(), self.dtype())?);
         }
-
-        let (mut causes, mut held) = (Vec::new(), Vec::with_capacity(inputs.len()));
-        for input in read() {
-            input.iter().for_each(|input| input.collect_causes(&mut causes));
-            held.push(input.map(|input| input.storage.buffer().map(|buffer| (buffer, input.operand))).transpose()?);
-        }
-        let views: Vec<_> = held
-            .iter()
-            .map(|input| input.as_ref().map(|(buffer, operand)| View { buffer: &**buffer, operand: *operand }))
-            .collect();
-        let output = View { buffer: &*self.buffer_to_overwrite()?, operand: self.operand };
-        self.backend().run(operation, &views, output, &mut causes)?;
-        self.written(causes);
-        Ok(())
+        self.heap.enqueue(|queue| {
+            let inputs = read().map(|input| input.map(|input| input.place_in(queue))).collect();
+            Step { work: Work::Operation(operation.clone(), self.place_in(queue)), inputs }
+        })
     }
 }

@@ -1,18 +1,20 @@
 //! Between a file's bytes, where each block is whole, and a storage's planes.
 
-use super::{Heap, Tensor};
-use crate::backend::Pending;
+use super::heap::Heap;
+use super::read::Reader;
+use super::view::Tensor;
+use crate::backend::interface::Pending;
 use crate::core::dtype::{Dtype, Format, PlanesMut};
 use crate::core::error::{Result, error};
 use crate::core::memory::zeroed;
-use crate::core::shape::Shape;
+use crate::core::shape::{Shape, count};
 use crate::host::{HostArray, TimeSlice, property};
 use std::{ops::Range, rc::Rc};
 
-/// Elements that pass through wasm memory at once.
+/// This many elements pass through wasm memory at once.
 const CHUNK: usize = 1 << 15;
 
-/// A storage of `count` elements, each chunk of which `fill` makes.
+/// Gives a storage of `count` elements, each chunk of which `fill` makes.
 fn storage(
     format: &Format,
     count: usize,
@@ -34,14 +36,15 @@ fn storage(
 
 /// Rounds whole blocks. Values left over are for the shape's check to refuse.
 pub fn encode(format: &Format, values: &HostArray) -> Result<HostArray> {
-    let count = Shape::new("values", &[values.length()])?.count() / format.block * format.block;
+    let count =
+        Shape::stored("values", &[values.length()], format.max_elements())?.count() / format.block * format.block;
     let mut line = zeroed(CHUNK.min(count))?;
     storage(format, count, &mut |elements, planes| {
         let line = &mut line[..elements.len()];
         values.get(elements.start, line);
-        let Some(index) = format.encode(planes, 0, line) else { return Ok(()) };
+        let Some(Range { start: index, .. }) = format.encode(planes, 0, line) else { return Ok(()) };
         let (index, value) = (elements.start + index, values.describe(elements.start + index));
-        Err(error!(InvalidArgument, "values[{index}] must be {}, but is {value}", format.demand()))
+        Err(error!(InvalidArgument, "values[{index}] must be {}, but is {value}", format.requirement()))
     })
 }
 
@@ -78,16 +81,31 @@ impl Tensor {
         let mut file = zeroed(file_bytes(format, CHUNK.min(count)))?;
         let stored = storage(format, count, &mut |elements, planes| {
             let file = &mut file[..file_bytes(format, elements.len())];
-            bytes.part(file_bytes(format, elements.start)..wanted)?.copy_bytes(file)?;
+            bytes.subarray(file_bytes(format, elements.start)..wanted)?.copy_bytes(file)?;
             (0..format.planes.len()).for_each(|plane| exchange(format, plane, file, planes[plane], false));
             Ok(())
         })?;
         Self::upload(heap, shape, dtype, &stored, count as u64)
     }
 
+    /// Overwrites rows from `row` on, with bytes as [`Self::read_bytes`] gives them.
+    pub fn write_stored(&self, row: u64, bytes: &HostArray) -> Result {
+        let (format, given) = (self.format(), bytes.length());
+        let width = count(self.shape.get(1..).unwrap_or(&[])).max(format.block);
+        let row_bytes = (width / format.block) as u64 * format.block_bytes() as u64;
+        if !given.is_multiple_of(row_bytes) {
+            return Err(error!(
+                ShapeMismatch,
+                "writeBytes: bytes must be whole rows of {row_bytes} bytes, but has {given}"
+            ));
+        }
+        let target = self.rows_to_write("writeBytes: bytes", row, given / row_bytes * width as u64)?;
+        target.copy_from(&Self::from_bytes(&self.heap, target.shape.clone(), self.dtype(), bytes)?)
+    }
+
     /// Takes the bytes as they are now.
-    pub fn read_bytes(&self) -> Result<Pending<HostArray>> {
-        let (format, count, causes) = (self.format(), self.shape.count(), self.pending_causes()?);
+    pub fn read_bytes(&self) -> Result<Pending<'static, HostArray>> {
+        let (format, count) = (self.format(), self.shape.count());
         // Whole words come back, one plane after the other.
         let (mut starts, mut ranges, mut length) = ([0; 2], [0..0, 0..0], 0);
         for plane in (0..format.planes.len()).filter(|_| count > 0) {
@@ -95,11 +113,11 @@ impl Tensor {
             (starts[plane], ranges[plane]) = (length * 4 + bytes.start % 4, bytes.start / 4..bytes.end.div_ceil(4));
             length += ranges[plane].len();
         }
-        let mut read = self.backend().read(HostArray::allocate(length)?, true);
+        let reader = Reader::new(&self.heap, HostArray::allocate(length)?, true);
         for words in ranges {
-            read.append(&*self.storage.buffer()?, words)?;
+            reader.append(self, words)?;
         }
-        let words = read.finish(causes);
+        let words = reader.finish(self)?;
         Ok(Box::pin(async move {
             let stored = HostArray::bytes(property(words.await?.as_js(), "buffer"))?;
             if format.planes.len() == 1 && length * 4 == file_bytes(format, count) {
@@ -112,7 +130,7 @@ impl Tensor {
                 let (file, shares) = memory.split_at_mut(file_bytes(format, end - start));
                 for (plane, (first, size)) in starts.iter().zip(format.planes).enumerate() {
                     let place = first + start / format.block * size..first + end / format.block * size;
-                    stored.part(place.clone())?.copy_bytes(&mut shares[..place.len()])?;
+                    stored.subarray(place.clone())?.copy_bytes(&mut shares[..place.len()])?;
                     exchange(format, plane, file, shares, true);
                 }
                 bytes.set_bytes(file_bytes(format, start), file);

@@ -1,7 +1,8 @@
 //! Reads back the winners of each piece, and ranks those of a row that spans several.
 
-use super::Tensor;
-use crate::backend::Pending;
+use super::read::Reader;
+use super::view::Tensor;
+use crate::backend::interface::Pending;
 use crate::core::dtype::Dtype;
 use crate::core::error::Result;
 use crate::core::memory::LINE;
@@ -14,20 +15,20 @@ use std::rc::Rc;
 /// The best `k` of each row of a matrix of scores.
 pub struct Best {
     pub values: HostArray,
-    /// A `Float32Array` that holds the bits of a `Uint32Array`.
+    /// This is a `Float32Array` that holds the bits of a `Uint32Array`.
     pub indices: HostArray,
     k: usize,
     cols: usize,
-    /// For the rows of the latest `Winners` that have columns still to come.
+    /// These are for the rows of the latest `Winners` that have columns still to come.
     rankings: Vec<Option<Ranking>>,
 }
 
 /// Those of a part of the matrix, on their way back.
 pub struct Winners {
     pieces: Vec<TopK>,
-    /// The part's first row and column.
+    /// These are the part's first row and column.
     corner: [usize; 2],
-    entries: Pending<HostArray>,
+    entries: Pending<'static, HostArray>,
 }
 
 impl Best {
@@ -46,7 +47,7 @@ impl Best {
 
     /// A row's columns must come in order.
     pub async fn take(&mut self, Winners { pieces, corner: [first_row, first_col], entries }: Winners) -> Result {
-        let (words, k, mut spare, mut next_word) = (entries.await?, self.k, vec![Entry::default(); LINE], 0);
+        let (words, k, mut next_word) = (entries.await?, self.k, 0);
         for TopK { piece, k: kept, .. } in &pieces {
             // Whole rows need no ranking, and so are taken as one.
             let is_whole = piece.cols.len() == self.cols;
@@ -57,7 +58,9 @@ impl Best {
                     ranking = Some(Ranking::new(k)?);
                 }
                 for start in (0..count).step_by(LINE) {
-                    let (_slice, entries) = (TimeSlice::start().await, &mut spare[..LINE.min(count - start)]);
+                    // The line is on the stack, so that a call holds no memory while it waits for its turn.
+                    let _slice = TimeSlice::start().await;
+                    let entries = &mut [Entry::default(); LINE][..LINE.min(count - start)];
                     words.get(next_word, bytemuck::cast_slice_mut(entries));
                     next_word += entries.len() * ENTRY_WORDS;
                     let Some(ranking) = &mut ranking else {
@@ -74,7 +77,8 @@ impl Best {
                     continue;
                 }
                 for start in (0..k).step_by(LINE).rev() {
-                    let (_slice, entries) = (TimeSlice::start().await, &mut spare[..LINE.min(k - start)]);
+                    let _slice = TimeSlice::start().await;
+                    let entries = &mut [Entry::default(); LINE][..LINE.min(k - start)];
                     ranking.take_worst(entries);
                     self.store(first + start, entries);
                 }
@@ -86,17 +90,16 @@ impl Best {
 
 impl Tensor {
     pub(super) fn winners(&self, pieces: Vec<TopK>, filter: Option<&Self>, corner: [usize; 2]) -> Result<Winners> {
-        let mut causes = self.pending_causes()?;
-        let mut read = self.backend().read(HostArray::allocate(pieces.iter().map(TopK::words).sum())?, false);
+        let reader = Reader::new(&self.heap, HostArray::allocate(pieces.iter().map(TopK::words).sum())?, false);
         for piece in &pieces {
             let shape = Shape::from_sizes("the result", &[piece.words()])?;
-            self.apply(Rc::new(piece.clone()), &[Some(self), filter], shape, Dtype::F32)?
-                .append_to(&mut *read, &mut causes)?;
+            let entries = self.apply(Rc::new(piece.clone()), &[Some(self), filter], shape, Dtype::F32)?;
+            reader.append(&entries, entries.elements())?;
         }
-        Ok(Winners { pieces, corner, entries: read.finish(causes) })
+        Ok(Winners { pieces, corner, entries: reader.finish(self)? })
     }
 
-    pub fn topk(&self, k: u64) -> Result<Pending<Best>> {
+    pub fn topk(&self, k: u64) -> Result<Pending<'static, Best>> {
         let pieces = TopK::pieces(&self.shape, k, &self.backend().limits())?;
         let [rows, cols] = pieces.first().map_or([0; 2], |piece| [piece.rows.count, piece.rows.length]);
         let (mut best, winners) = (Best::new(rows, cols, k as usize)?, self.winners(pieces, None, [0; 2])?);

@@ -1,5 +1,6 @@
 // Arguments that could be ignored, or could wrap, in silence.
 
+import { BINARY, UNARY } from "../function-reference.js";
 import { add, assert, createContext, equal, matmul, onEachBackend, rejects, throws } from "../harness.js";
 
 onEachBackend("every method refuses an argument that it does not take", async (context) => {
@@ -24,7 +25,17 @@ onEachBackend("every method refuses an argument that it does not take", async (c
         mean: [0, {}],
         max: [0, {}],
         argmax: [0, {}],
-        gather: [[0]],
+        ...Object.fromEntries(Object.keys(UNARY).map((name) => [name, []])),
+        ...Object.fromEntries(Object.keys(BINARY).map((name) => [name, [1, {}]])),
+        clamp: [0, 1, {}],
+        where: [x, 1, {}],
+        min: [0, {}],
+        argmin: [0, {}],
+        variance: [0, {}],
+        crop: [[0], [1], {}],
+        toArray: [],
+        writeBytes: [new Uint8Array(8), {}],
+        gather: [[0], {}],
         oneHot: [1],
         rope: [x, x, {}],
         attention: [x, x, {}],
@@ -47,6 +58,7 @@ onEachBackend("every method refuses an argument that it does not take", async (c
         tune: [{}],
         tensor: [[1], [1], {}],
         zeros: [[1], {}],
+        concat: [[x], 0],
         fromBytes: [new Uint8Array(4), [1], {}],
         fromBuffer: [{}, [1], {}],
         scope: [() => {}],

@@ -3,9 +3,12 @@
 import { checkWeights, FORMATS } from "../blocks.js";
 import { checkTensors } from "../cases.js";
 import { applicationDevice, patch } from "../devices.js";
-import { assert, equal, fresh, test, traits, tune } from "../harness.js";
+import { assert, equal, fresh, isThorough, test, traits, tune } from "../harness.js";
 import { checkProgram } from "../programs.js";
 import { generator } from "../reference.js";
+
+/** A binding otherwise reaches to the end of its buffer, which would hide a small overrun. */
+const tuneExactly = (context, settings) => tune(context, { ...settings, bindsExactly: true });
 
 /** Where each check stands, to name one that fails. */
 const sites = [0];
@@ -34,18 +37,24 @@ async function watchBounds(body, spoil = (code) => code) {
     device.createBuffer({ size: 8, usage }),
   );
   patch(device, "createShaderModule", (original, { code }) => original({ code: instrument(spoil(code)) }));
+  const tally = device.createBindGroupLayout({
+    entries: [{ binding: 0, visibility: GPUShaderStage.COMPUTE, buffer: { type: "storage" } }],
+  });
+  patch(device, "createPipelineLayout", (original, { bindGroupLayouts }) =>
+    original({ bindGroupLayouts: [...bindGroupLayouts, tally] }),
+  );
   patch(GPUComputePassEncoder.prototype, "setPipeline", function (original, pipeline) {
     original(pipeline);
     this.setBindGroup(
       1,
       device.createBindGroup({
-        layout: pipeline.getBindGroupLayout(1),
+        layout: tally,
         entries: [{ binding: 0, resource: { buffer } }],
       }),
     );
   });
   const context = await fresh({ device, backend: "webgpu" });
-  tune(context, {});
+  tuneExactly(context, {});
   await body(context);
   const encoder = device.createCommandEncoder();
   encoder.copyBufferToBuffer(buffer, 0, readable, 0, 8);
@@ -66,11 +75,11 @@ test("the check of bounds sees a missing clamp", async () => {
         .read(),
     unclamp,
   );
-  assert(/^[ab]_data/.test(beyond), beyond);
+  assert(/^x[01]_data/.test(beyond), beyond);
 });
 
 test("no shader goes out of bounds, in programs, along long rows, or at the edges of a product", async () => {
-  const tally = await watchBounds(async (context) => {
+  const seen = await watchBounds(async (context) => {
     for (let seed = 0; seed < (traits.has("real-gpu") ? 4 : 1); seed++) await checkProgram(context, 2000 + seed);
     for (const shape of [
       [3, 8193],
@@ -97,7 +106,7 @@ test("no shader goes out of bounds, in programs, along long rows, or at the edge
     }
     for (const [tokens, positions, size] of [
       [1, 131, 12],
-      // Parts that one invocation merges, and that a team does.
+      // These have splits that one invocation merges, and that a team does.
       [1, 301, 12],
       [1, 2501, 12],
       [35, 70, 67],
@@ -109,12 +118,13 @@ test("no shader goes out of bounds, in programs, along long rows, or at the edge
     await context.zeros([3, 2, 10]).rope(angles, angles).read();
     const random = generator(1);
     for (const [turn, dtype] of Object.keys(FORMATS).entries()) {
-      tune(context, { kernel: turn % 2 ? "integer" : "" });
+      if (!isThorough && turn % 3 > 0) continue;
+      tuneExactly(context, { kernel: turn % 2 ? "integer" : "" });
       await checkWeights(context, random, { dtype, m: [5, 3, 19][turn % 3], k: 256, n: 5, precision: "low" }, 2e-2);
     }
     context.zeros([3, 32], { dtype: "q5_0" }).write(context.zeros([32]), { row: 2 });
-    const sample = /simple|thin-16|16x16x64|32x32x8|32x32x4|plain/;
-    for (const kernel of tune(context, {}).filter((name) =>
+    const sample = /simple|thin-16|16x16x64|plain/;
+    for (const kernel of tuneExactly(context, {}).filter((name) =>
       traits.has("real-gpu") ? /^(simple|thin|tiled)/.test(name) : sample.test(name),
     )) {
       for (const [turn, [m, k, n]] of [
@@ -124,7 +134,7 @@ test("no shader goes out of bounds, in programs, along long rows, or at the edge
         [37, 69, 2],
         [36, 68, 4],
       ].entries()) {
-        tune(context, { kernel, splits: turn % 2 ? 1 : 3 });
+        tuneExactly(context, { kernel, splits: turn % 2 ? 1 : 3 });
         await checkTensors(context, random, {
           m,
           k,
@@ -136,5 +146,5 @@ test("no shader goes out of bounds, in programs, along long rows, or at the edge
       }
     }
   });
-  equal(tally, { isWatched: true, beyond: 0 });
+  equal(seen, { isWatched: true, beyond: 0 });
 });

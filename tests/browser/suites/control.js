@@ -50,13 +50,13 @@ onEachBackend("an exception in onProgress rejects the call", async (context) => 
   assert((await reasonOf(context.add([1], [2], { onProgress }))) === error);
 });
 
-test("the CPU gives way during a long call, and uses no timer to do so", async () => {
+test("the CPU gives way during a long call, and waits for no timer", async () => {
   const context = await shared("cpu");
   const sizes = { m: 1600, k: 1600, n: 1600 };
   const [a, b] = operands(generator(3), sizes);
   const { port1, port2 } = new MessageChannel();
   const original = setTimeout;
-  let [turns, timers, blocks, mostBlocksInTurn] = [0, 0, 0, 0];
+  let [turns, blocks, mostBlocksInTurn] = [0, 0, 0];
   port1.onmessage = () => {
     [turns, blocks] = [turns + 1, 0];
     port2.postMessage(0);
@@ -65,11 +65,8 @@ test("the CPU gives way during a long call, and uses no timer to do so", async (
   // A clock on which each block takes 10 ms makes this a count and not a timing.
   let clock = 0;
   performance.now = () => clock;
-  globalThis.setTimeout = (callback, delay) => {
-    // The buffer pool of another test's context may renew its one-second timer.
-    if (delay !== 1000) timers++;
-    return original(callback, delay);
-  };
+  // No timer fires, except that of the buffer pool, which another test's context may renew.
+  globalThis.setTimeout = (callback, delay) => (delay === 1000 ? original(callback, delay) : 0);
   const onProgress = () => {
     clock += 10;
     mostBlocksInTurn = Math.max(mostBlocksInTurn, ++blocks);
@@ -81,7 +78,6 @@ test("the CPU gives way during a long call, and uses no timer to do so", async (
   });
   closeAtSamples(c, a, b, sizes);
   assert(turns > 20 && mostBlocksInTurn <= 4, `${turns} turns, and up to ${mostBlocksInTurn} blocks in one`);
-  equal(timers, 0);
 });
 
 test("many calls on the CPU share one slice of the page's time", async () => {

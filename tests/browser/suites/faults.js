@@ -27,7 +27,7 @@ function runOutOfMemory() {
   });
 }
 
-/** Calls on arrays compile asynchronously, and tensors do not. */
+/** Compiling is asynchronous, unless a submit cannot wait for it. */
 function failCompiling(replacement) {
   let struck = false;
   const applies = () => !struck;
@@ -42,7 +42,7 @@ function failCompiling(replacement) {
 
 const THROWERS = [
   [GPUDevice, ["createBuffer", "createShaderModule", "createBindGroup", "createCommandEncoder"]],
-  [GPUDevice, ["pushErrorScope"]],
+  [GPUDevice, ["pushErrorScope", "createBindGroupLayout", "createPipelineLayout"]],
   [GPUComputePipeline, ["getBindGroupLayout"]],
   [GPUCommandEncoder, ["beginComputePass", "copyBufferToBuffer", "finish"]],
   [GPUComputePassEncoder, ["setPipeline", "setBindGroup", "dispatchWorkgroups", "end"]],
@@ -62,8 +62,13 @@ const FAULTS = [
   ["mapAsync throwing", "GPU_ERROR", () => patchOnce(GPUBuffer.prototype, "mapAsync", throwing, isRead)],
   ["compiling throwing", "GPU_ERROR", () => failCompiling(throwing)],
   ["no memory", "OUT_OF_MEMORY", runOutOfMemory],
+  // An empty submit only makes Firefox look for results.
   ...THROWERS.flatMap(([owner, methods]) =>
-    methods.map((method) => [`${method} throwing`, "GPU_ERROR", () => patchOnce(owner.prototype, method, throwing)]),
+    methods.map((method) => [
+      `${method} throwing`,
+      "GPU_ERROR",
+      () => patchOnce(owner.prototype, method, throwing, (first) => method !== "submit" || first.length > 0),
+    ]),
   ),
 ];
 
@@ -175,7 +180,7 @@ test("a shader that is refused twice is not compiled again, and spoils no other 
   const context = await fresh({ backend: "webgpu" });
   let refusals = 0;
   patch(GPUDevice.prototype, "createShaderModule", (original, descriptor) => {
-    if (!descriptor.code.includes("a + b")) return original(descriptor);
+    if (!descriptor.code.includes("= apply_add(")) return original(descriptor);
     refusals++;
     return refuseShader(original);
   });
@@ -206,6 +211,8 @@ test("a map for writing that is rejected fails no later call", async () => {
 test("a map for reading that is rejected leaves the tensor whole", async () => {
   const context = await fresh({ backend: "webgpu" });
   const x = context.tensor([1], [1]).add(1);
+  // The kernel's own check has a map too.
+  await x.read();
   patchOnce(GPUBuffer.prototype, "mapAsync", async () => throwing());
   await rejects(x.read(), "GPU_ERROR");
   equal(await x.read(), [2]);

@@ -5,28 +5,26 @@ import {
   BACKENDS,
   equal,
   fresh,
+  isThorough,
   onEachBackend,
   rejects,
   shared,
   test,
   throws,
-  traits,
   tune,
 } from "../harness.js";
 import { close, exact, generator, mapRows, permute, product, relativeError, softmax } from "../reference.js";
 
 const DTYPES = Object.keys(FORMATS);
-/** An emulated GPU takes seconds over each variant, so there each dtype gets some of the cases. */
+/** In a quick run on the GPU, each dtype gets a case or two, and between them they get all. */
 const some = (cases, index, backend) =>
-  backend === "cpu" || traits.has("real-gpu") ? cases : cases.filter((_, at) => at % 3 === index % 3);
+  backend === "cpu" || isThorough ? cases : cases.filter((_, at) => at % DTYPES.length === index % cases.length);
 
-// These bytes are a stored format. The file must never change.
+// These bytes are a stored format. The files must never change.
 onEachBackend("the stored fixture of each dtype opens, decodes and comes back whole", async (context) => {
-  const cases = await (await fetch("/fixtures/stored.json")).json();
-  equal(
-    cases.map(({ dtype }) => dtype),
-    ["f32", "f16", "bf16", ...DTYPES],
-  );
+  const files = ["stored", "stored-with-offsets"].map(async (name) => (await fetch(`/fixtures/${name}.json`)).json());
+  const cases = (await Promise.all(files)).flat();
+  equal(cases.map(({ dtype }) => dtype).sort(), ["f32", "f16", "bf16", ...DTYPES].sort());
   for (const one of cases) await checkCase(context, one);
 });
 
@@ -59,7 +57,7 @@ for (const [index, dtype] of DTYPES.entries()) {
     const rounds = backend === "cpu" || navigator.gpu.wgslLanguageFeatures.has("packed_4x8_integer_dot_product");
     for (const sizes of some(cases, index, backend)) {
       const error = await checkWeights(context, generator(index), { dtype, precision: "low", ...sizes }, 2e-2);
-      assert(error < 1e-2 && error > 1e-4 === rounds, `${error}`);
+      assert(error < 1e-2 && error > 2e-6 === rounds, `${error}`);
     }
   });
 
@@ -168,6 +166,52 @@ onEachBackend("what cannot be stored is refused with the figure, and changes not
     table.write(context.tensor(ones.slice(32).with(5, bad), [32]), { row: 1 });
     await rejects(table.readBytes(), "INVALID_ARGUMENT", /finite and at most 524000/);
     equal(await table.slice(0, 1).read(), ones.slice(32));
+  }
+});
+
+onEachBackend('"low" keeps its bound on the outliers of a language model', async (context, backend) => {
+  if (backend === "webgpu") tune(context, { kernel: "integer" });
+  const [random, sizes] = [generator(1), { m: 3, k: 512, n: 64, transposeB: true }];
+  for (const [size, every] of [
+    [50, 128],
+    [200, 128],
+    [200, 11],
+  ]) {
+    const isOutlier = (at) => (at % sizes.k) % every === 5;
+    const x = random.floats(3 * 512).map((value, at) => (isOutlier(at) ? size : value));
+    const w = random.floats(64 * 512).map((value, at) => (isOutlier(at) ? value / size : value));
+    const weights = context.tensor(w, [64, 512], { dtype: "q8_0" });
+    const y = await context.tensor(x, [3, 512]).matmul(weights, { transposeB: true, precision: "low" }).read();
+    const error = relativeError(y, product(x, await weights.read(), sizes));
+    assert(error < 1e-2, `${error} with ${size}`);
+  }
+});
+
+onEachBackend("a row that does not fit spoils itself alone, and the error names it", async (context) => {
+  for (const [dtype, bad] of [
+    ["q8_0", Number.NaN],
+    ["f16", 1e6],
+  ]) {
+    const [values, table] = [generator(1).floats(40 * 64), context.zeros([42, 64], { dtype })];
+    table.write(context.tensor(values.with(17 * 64 + 40, bad), [40, 64]), { row: 2 });
+    const [query, only] = [
+      table.gather([5]),
+      (isAllowed) => Uint8Array.from({ length: 42 }, (_, row) => isAllowed(row)),
+    ];
+    const search = (filter) => table.search(context.tensor(values.subarray(0, 64), [64]), 1, { filter });
+    const others = only((row) => row !== 19);
+    const allowed = [others, context.tensor([...others], [42]), only((row) => row === 2)].map(search);
+    for (const found of allowed) equal((await found).indices, [2]);
+    for (const failing of [
+      () => table.readBytes(),
+      search,
+      () => search(only((row) => row === 19)),
+      () => query.read(),
+    ])
+      await rejects(failing(), "INVALID_ARGUMENT", /, in row 19$/);
+    close(await table.slice(20, 21).read(), values.subarray(18 * 64, 19 * 64), dtype, 1e-2);
+    table.write(Array(64).fill(0), { row: 19 });
+    equal([(await search()).indices, (await table.read()).length], [[2], 42 * 64]);
   }
 });
 

@@ -4,5 +4,5 @@ import { checkCase } from "../blocks.js";
 import { equal, onEachBackend } from "../harness.js";
 
 const cases = await (await fetch("/build/gguf.json")).json();
-equal(cases.length, 16);
+equal(cases.length, 20);
 for (const one of cases) onEachBackend(`${one.dtype}, ${one.label}`, (context) => checkCase(context, one));

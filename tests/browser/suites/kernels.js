@@ -1,14 +1,13 @@
 // Forces each matmul kernel, at sizes below, at and above its edges.
 
 import { checkTensors } from "../cases.js";
-import { assert, shared, test, traits, tune } from "../harness.js";
+import { assert, isThorough, shared, test, tune } from "../harness.js";
 import { ACTIVATIONS, generator } from "../reference.js";
 
 const context = await shared("webgpu");
 const TRANSPOSES = [false, true].flatMap((transposeA) =>
   [false, true].map((transposeB) => ({ transposeA, transposeB })),
 );
-const everyCombination = traits.has("real-gpu");
 
 /** The first shape of each is aligned to quads. */
 function shapesFor(kernel) {
@@ -39,6 +38,7 @@ function shapesFor(kernel) {
       ),
     ];
   }
+  assert(kernel.startsWith("tiled"), `no shapes are known for the kernel ${kernel}`);
   const [rows, cols] = kernel.slice(6).split("x").map(Number);
   return [
     [rows, 64, cols],
@@ -46,7 +46,7 @@ function shapesFor(kernel) {
     [rows - 1, 127, cols - 1],
     [rows + 1, 65, cols + 1],
     // Shorter than a slice, which is one more variant to compile.
-    ...(everyCombination || rows * cols <= 1024 ? [[2 * rows + 3, 7, 5]] : []),
+    ...(isThorough || rows * cols <= 1024 ? [[2 * rows + 3, 7, 5]] : []),
   ];
 }
 
@@ -61,27 +61,37 @@ function force(kernel, splits, [m, k, n]) {
   return { m, k, n };
 }
 
-// The others are for lower precision and for block formats, which have suites of their own.
-const kernels = tune(context, {}).filter((name) => /^(simple|thin|tiled)/.test(name));
+// These are for lower precision and for block formats, which have suites of their own. Any other kernel is tested
+// here, and fails if `shapesFor` does not know it.
+const kernels = tune(context, {}).filter((name) => !/^(tensor-cores|integer|blocks-)/.test(name));
+
+test("the kernels to force are all there", () => {
+  for (const kind of ["simple", "thin", "tiled"])
+    assert(
+      kernels.some((name) => name.startsWith(kind)),
+      kind,
+    );
+});
 
 for (const [seed, kernel] of kernels.entries()) {
   const random = generator(seed);
   const shapes = shapesFor(kernel);
   const isLarge = /128|-8x8/.test(kernel);
 
-  test(`${kernel} in each orientation`, async () => {
+  test(`${kernel} with transposed operands and plain ones`, async () => {
     for (const [turn, transposes] of TRANSPOSES.entries()) {
-      // The largest get one orientation each, in turn.
-      if (!everyCombination && isLarge && turn !== seed % 4) continue;
+      // The largest get one orientation each, in turn, and the others two.
+      if (!isThorough && (turn + seed) % (isLarge ? 4 : 2) !== 0) continue;
       // A large tile takes seconds to compile when emulated, so there each orientation gets one alignment.
-      const share = kernel.startsWith("tiled") && !everyCombination;
+      const share = kernel.startsWith("tiled") && !isThorough;
       for (const shape of share ? (turn % 3 === 0 ? shapes.slice(0, 2) : shapes.slice(2)) : shapes) {
         await checkTensors(context, random, { ...force(kernel, 1, shape), ...transposes });
       }
     }
   });
 
-  if (isLarge && !everyCombination && seed % 3 !== 0) continue;
+  // In a quick run, every third tile stands for the rest.
+  if (kernel.startsWith("tiled") && !isThorough && seed % 3 !== 0) continue;
   test(`${kernel} with split k, a batch, f16 and an epilogue`, async () => {
     const [m, , n] = shapes[0];
     const fused = { batchA: [2, 1], batchB: [3], biasShape: [3, 1, n], alpha: 0.5, beta: -2 };
@@ -92,7 +102,7 @@ for (const [seed, kernel] of kernels.entries()) {
       await checkTensors(context, random, { ...force(kernel, splits, [m, k, n]), ...fused, activation: "relu" });
     }
     const activations = Object.keys(ACTIVATIONS);
-    for (const [turn, activation] of (everyCombination ? activations : [random.pick(activations)]).entries()) {
+    for (const [turn, activation] of (isThorough ? activations : [random.pick(activations)]).entries()) {
       const dtypes = ["f16", random.pick(["f16", "f32"]), "f16"];
       const varied = { ...TRANSPOSES[(turn + seed) % 4], activation, dtypes, skipped: random.pick([0, 1]) };
       await checkTensors(context, random, { ...force(kernel, 1, [m, 68, n]), ...fused, ...varied });

@@ -9,7 +9,7 @@ import {
   randomTensor,
 } from "../cases.js";
 import { limitedContext } from "../devices.js";
-import { test, throws, traits } from "../harness.js";
+import { shared, test, throws, traits } from "../harness.js";
 import { close, exact, generator, mapRows, normalize, ranked, softmax } from "../reference.js";
 
 const TINY = { maxBufferSize: 1 << 18, maxStorageBufferBindingSize: 4096, maxComputeWorkgroupsPerDimension: 6 };
@@ -57,4 +57,16 @@ test("rows may be longer than a binding", async () => {
       );
     }
   }
+});
+
+test("a small grid never parts the two values that rope turns together", async () => {
+  const limits = { maxBufferSize: 1 << 20, maxStorageBufferBindingSize: 1 << 16, maxComputeWorkgroupsPerDimension: 7 };
+  const [actual, expected] = [await limitedContext(limits), await shared("cpu")].map((context) => {
+    const make = (shape, seed) =>
+      context.tensor(generator(seed).floats(shape.reduce((one, other) => one * other)), shape);
+    return make([3, 5, 134], 1)
+      .rope(make([3, 67], 2), make([3, 67], 3))
+      .read();
+  });
+  close(await actual, await expected);
 });

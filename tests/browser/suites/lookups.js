@@ -86,9 +86,14 @@ if (BACKENDS.includes("webgpu")) {
   test("many writes to an f16 cache share their read-backs, and each has its own outcome", async () => {
     const context = await shared("webgpu");
     const [cache, row] = [context.zeros([200, 2], { dtype: "f16" }), context.tensor([1, 2], [2])];
+    const fill = async () => {
+      for (let at = 0; at < 200; at++) cache.write(at === 150 ? row.mul(5e4) : row, { row: at });
+      equal(await cache.slice(149, 150).read(), [1, 2]);
+    };
+    // The first time, each kernel's own check has a map too.
+    await fill();
     const maps = spy(GPUBuffer.prototype, "mapAsync");
-    for (let at = 0; at < 200; at++) cache.write(at === 150 ? row.mul(5e4) : row, { row: at });
-    equal(await cache.slice(149, 150).read(), [1, 2]);
+    await fill();
     assert(maps.length <= 4, `${maps.length} maps`);
     await rejects(cache.read(), "INVALID_ARGUMENT", /65504.*f16, but one was 100000/);
     equal(await cache.slice(199).read(), [1, 2]);

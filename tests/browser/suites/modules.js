@@ -49,6 +49,7 @@ test("calls under way go on when a context brings in the whole module", async ()
   equal(await context.tensor([1, 3], [2], { dtype: "f16" }).mean(0).read(), [2]);
   await busy;
   assert(calls >= 2);
+  closeAtSamples(await matmul(a, b, { ...sizes, backend: "cpu" }), a, b, sizes, 20);
   context = await createContext({ backend: "webgpu" });
   equal(await context.tensor([1, 3], [2], { dtype: "f16" }).mean(0).read(), [2]);
   context.dispose();

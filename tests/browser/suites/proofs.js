@@ -1,8 +1,9 @@
 // A browser that drops work, and a driver that miscompiles, with no error from either.
 
+import { FORMATS } from "../blocks.js";
 import { checkArrays, checkTensors, operands } from "../cases.js";
 import { applicationDevice, dropSubmit, patch } from "../devices.js";
-import { assert, equal, fresh, rejects, test, tune, tunerIdle } from "../harness.js";
+import { assert, equal, fresh, rejects, shared, test, tune, tunerIdle } from "../harness.js";
 import { close, generator, product } from "../reference.js";
 
 test("a dropped submit does not give the result of the call before", async () => {
@@ -25,7 +26,7 @@ test("a dropped submit fails what rests on it, however far back, and nothing els
   dropSubmit();
   let [bad, good] = [start.add(2), start];
   bad.gpuBuffer();
-  // More submits than the ledger has slots.
+  // More submits than the ring of breadcrumbs has slots.
   for (let step = 0; step < 600; step++) {
     [bad, good] = [bad.add(1), good.add(1)];
     bad.gpuBuffer();
@@ -117,7 +118,40 @@ test("the tuner does not switch to a miscompiled tile", async () => {
   const context = await fresh({ backend: "webgpu" });
   const [a, b] = [context.zeros([400, 300]), context.zeros([300, 400])];
   for (let call = 0; call < 24; call++) a.matmul(b).dispose();
+  await context.sync();
   await tunerIdle(context);
   assert(context.info.fallbacks.length >= 2);
   equal(context.explain({ m: 400, k: 300, n: 400 }).kernel, "tiled-32x32x4-4x4-registers");
+});
+
+test("a driver that flushes subnormal f16 changes no value", async () => {
+  const flushing = `fn flushing(pair: u32) -> vec2f {
+    let values = unpack2x16float(pair); return select(values, vec2f(), abs(values) < vec2f(0x1p-14f)); }`;
+  patch(GPUDevice.prototype, "createShaderModule", (original, { code }) =>
+    original({ code: code.replaceAll("unpack2x16float", "flushing") + flushing }),
+  );
+  const [gpu, cpu] = [await fresh({ backend: "webgpu" }), await shared("cpu")];
+  const halves = Uint16Array.from({ length: 1 << 16 }, (_, bits) => bits);
+  const [actual, expected] = await Promise.all(
+    [gpu, cpu].map((it) => it.fromBytes(halves, [1 << 16], { dtype: "f16" }).read()),
+  );
+  assert(
+    actual.every((value, bits) => Object.is(value, expected[bits])),
+    "some f16 is read wrongly",
+  );
+
+  const [sizes, random] = [{ m: 1, k: 256, n: 8, transposeB: true }, generator(1)];
+  for (const [dtype, blockBytes, scalesAt] of [
+    ["q8_0", 34, [0]],
+    ["q4_k", 144, [0, 2]],
+    ["q6_k", 210, [208]],
+  ]) {
+    const bytes = Uint8Array.from({ length: (2048 / FORMATS[dtype].block) * blockBytes }, () => random.int(0, 255));
+    for (let start = 0; start < bytes.length; start += blockBytes)
+      for (const at of scalesAt) bytes[start + at + 1] &= 3;
+    const [x, weights] = [random.floats(256), await cpu.fromBytes(bytes, [8, 256], { dtype }).read()];
+    const y = gpu.tensor(x, [1, 256]).matmul(gpu.fromBytes(bytes, [8, 256], { dtype }), { transposeB: true });
+    close(await y.read(), product(x, weights, sizes), dtype);
+  }
+  equal(gpu.info.fallbacks, []);
 });

@@ -100,6 +100,9 @@ test("the pool has a cap, and empties when idle", async () => {
 
 // Only Chromium can be told to collect garbage.
 if (!isFirefox) {
+  // A collection from a task of its own finds no stale pointer on the stack.
+  const collectGarbage = () => globalThis.gc({ type: "major", execution: "async" });
+
   test("contexts on the application's device are collected once disposed of", async () => {
     const device = await applicationDevice();
     const make = async () => {
@@ -110,14 +113,14 @@ if (!isFirefox) {
     };
     const contexts = [];
     for (let count = 0; count < 50; count++) contexts.push(await make());
-    await eventually(() => contexts.filter((context) => context.deref()).length <= 1, globalThis.gc);
+    await eventually(() => contexts.filter((context) => context.deref()).length <= 1, collectGarbage);
   });
 
   onEachBackend("a forgotten tensor is freed", async (_, backend) => {
     const context = await fresh({ backend });
     (() => context.zeros([1000]).slice(1))();
     equal(context.memory().tensors, 2);
-    await eventually(() => context.memory().liveBytes === 0, globalThis.gc);
+    await eventually(() => context.memory().liveBytes === 0, collectGarbage);
   });
 }
 
@@ -191,4 +194,20 @@ test("calls on arrays keep to 256 MiB on a phone, however many run and whatever 
     close(results.at(-1), product(a, b, sizes));
   }
   assert(memory.peak <= 256 << 20, `${memory.peak} bytes`);
+});
+
+test("each mapping is asked for its range once, since Safari copies the buffer each time", async () => {
+  const [context, asked] = [await fresh({ backend: "webgpu" }), new Set()];
+  tune(context, {});
+  patch(GPUBuffer.prototype, "getMappedRange", function (original, ...range) {
+    assert(!asked.has(this), "asked twice");
+    asked.add(this);
+    return original(...range);
+  });
+  patch(GPUBuffer.prototype, "unmap", function (original) {
+    asked.delete(this);
+    original();
+  });
+  const ones = new Float32Array(600_000).fill(1);
+  equal([(await context.add(ones, ones)).at(-1), await context.tensor([3], [1]).read()], [2, [3]]);
 });

@@ -2,7 +2,7 @@ import { randomBlocks } from "../blocks.js";
 import { randomDtype, randomTensor } from "../cases.js";
 import { limitedContext } from "../devices.js";
 import { BACKENDS, equal, onEachBackend, test, throws } from "../harness.js";
-import { REDUCTIONS, reduce } from "../model-reference.js";
+import { REDUCTIONS, reduce, reduceAxes } from "../model-reference.js";
 import { ACTIVATIONS, close, generator } from "../reference.js";
 
 const NAMES = Object.keys(REDUCTIONS);
@@ -19,7 +19,7 @@ async function checkEveryAxis(context, random, shape, dtype) {
         await y.read(),
         reduce(name, values, shape, axis),
         `${name} ${shape} ${axis}`,
-        name.endsWith("max") ? 0 : 2e-6,
+        /max|min/.test(name) ? 0 : 2e-6,
       );
     }
   }
@@ -33,6 +33,37 @@ onEachBackend("reductions match f64 along every axis", async (context) => {
   close(await tensor.sum(0).read(), reduce("sum", values, [5, 64], 0));
 });
 
+async function checkSetsOfAxes(context, random, shape) {
+  const [x, values] = randomTensor(context, random, shape, "f32", 3);
+  for (let bits = 0; bits < 2 ** shape.length; bits++) {
+    const axes = [...shape.keys()].filter((axis) => bits & (1 << axis));
+    for (const name of NAMES.filter((name) => !name.startsWith("arg"))) {
+      const keepDims = random.chance();
+      const y = x[name](axes.length === shape.length ? undefined : axes.toReversed(), { keepDims });
+      equal(
+        y.shape,
+        shape.flatMap((size, axis) => (axes.includes(axis) ? (keepDims ? [1] : []) : [size])),
+      );
+      close(await y.read(), reduceAxes(name, values, shape, axes), `${name} ${shape} ${axes}`, 2e-6);
+    }
+  }
+}
+
+onEachBackend("reductions match f64 over every set of axes", async (context) => {
+  for (const shape of [[], [3, 5, 2, 7]]) await checkSetsOfAxes(context, generator(2), shape);
+});
+
+onEachBackend("variance keeps its digits beside a large mean, and takes ddof", async (context) => {
+  const values = generator(3)
+    .floats(3 * 5000)
+    .map((x) => x + 1e6);
+  const x = context.tensor(values, [5000, 3]);
+  close(await x.variance(0).read(), reduce("variance", values, [5000, 3], 0), "", 1e-6, 0);
+  const few = context.tensor([1, 2, 6]);
+  close(await few.variance(0, { ddof: 1 }).read(), [7], "", 1e-6);
+  equal(await few.variance(undefined, { ddof: 3 }).read(), [Infinity]);
+});
+
 onEachBackend("NaN wins, ties go to the first, and infinities pass", async (context) => {
   const [nan, infinity] = [Number.NaN, Number.POSITIVE_INFINITY];
   const rows = [
@@ -44,7 +75,8 @@ onEachBackend("NaN wins, ties go to the first, and infinities pass", async (cont
     [-7, -3, -5, -3],
   ];
   const x = context.tensor(rows.flat(), [6, 4]);
-  for (const name of NAMES) {
+  equal(await x.slice(0, 2).variance(1).read(), [nan, nan]);
+  for (const name of NAMES.filter((name) => name !== "variance")) {
     const expected = rows.map(REDUCTIONS[name]);
     equal(await x[name](1).read(), expected, name);
     equal(await x.transpose()[name](0).read(), expected, name);
@@ -76,10 +108,16 @@ onEachBackend("reductions of nothing, and their bad arguments", async (context) 
     [await empty.sum(1).read(), await empty.mean(1).read(), await empty.max(0).read()],
     [[0, 0], [Number.NaN, Number.NaN], []],
   );
-  for (const name of ["max", "argmax"])
-    throws(() => empty[name](1), "SHAPE_MISMATCH", /axis 1 must hold a value.*\[2, 0\]/);
-  for (const name of NAMES) {
+  for (const name of ["max", "argmax", "min", "argmin"])
+    throws(() => empty[name](1), "SHAPE_MISMATCH", /must hold a value.*\[2, 0\]/);
+  for (const name of ["argmax", "argmin"])
     throws(() => empty[name](), "INVALID_ARGUMENT", /^axis must be an integer, but is undefined/);
+  throws(() => empty.sum([1, -1]), "INVALID_ARGUMENT", /no axis twice.*\[1, -1\]/);
+  throws(() => empty.sum([0.5]), "INVALID_ARGUMENT", /^axis\[0\] must be an integer/);
+  throws(() => empty.sum({ keepDims: true }), "INVALID_ARGUMENT", /^axis must be an integer or an array/);
+  throws(() => empty.variance(0, { ddof: -1 }), "INVALID_ARGUMENT", /^ddof must be/);
+  equal([await empty.sum().toArray(), await empty.variance().toArray()], [0, Number.NaN]);
+  for (const name of NAMES) {
     throws(() => empty[name](2), "INVALID_ARGUMENT", /from -2 to 1 .* is 2/);
     throws(() => empty[name](0, { keepdims: true }), "INVALID_ARGUMENT", /"keepDims"/);
     throws(() => context.zeros([])[name](0), "SHAPE_MISMATCH", /at least 1 axis/);
@@ -109,5 +147,14 @@ if (BACKENDS.includes("webgpu")) {
       [3, 40, 50],
     ])
       await checkEveryAxis(context, generator(3), shape, "f32");
+    await checkSetsOfAxes(context, generator(4), [30, 4, 50]);
   });
 }
+
+onEachBackend("a sum that overflows only on the way is finite", async (context) => {
+  const many = (value) => context.tensor(Array(20_000).fill(value), [2, 10_000]);
+  close(await many(1e35).mean(1).read(), [1e35, 1e35]);
+  close(await many(-3e38).mean(0).slice(0, 1).read(), [-3e38]);
+  close(await context.tensor([3e38, 3e38, -3e38, -2e38], [4]).sum(0).read(), [1e38]);
+  equal(await many(1e35).sum(1).read(), [Infinity, Infinity]);
+});

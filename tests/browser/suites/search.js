@@ -114,7 +114,7 @@ onEachBackend("search names a bad argument, and leaves no tensor behind", async 
     /\[queries, 3\].* \[3, 4\]/,
   );
   await rejects(table.search(query, 1, { filter: new Uint8Array(3) }), "SHAPE_MISMATCH", /each of 4 rows.* \[3\]/);
-  await rejects(table.search([0, 0, 0], 1), "INVALID_ARGUMENT", /^queries must be a tensor/);
+  await rejects(table.search("near", 1), "INVALID_ARGUMENT", /^queries must be/);
   await rejects(table.search(query, -1), "INVALID_ARGUMENT", /^k must be/);
   await rejects(table.search(query, 1, { metric: "euclidean" }), "INVALID_ARGUMENT", /"l2"/);
   for (const filter of [null, [1, 1, 1, 1]])
@@ -172,3 +172,51 @@ if (BACKENDS.includes("webgpu") && traits.has("real-gpu")) {
     assert(memory.peak < 2 ** 28, `${memory.peak} bytes`);
   });
 }
+
+onEachBackend("a row's cosine with itself is at most 1", async (context) => {
+  using table = context.tensor(generator(1).floats(200 * 384), [200, 384]);
+  const { values } = await table.search(table, 1, { metric: "cosine" });
+  assert(values.every((value) => value <= 1 && value > 0.99999));
+});
+
+onEachBackend("a filter that allows few rows gives what one that allows more does", async (context) => {
+  const random = generator(2);
+  using table = context.tensor(random.floats(3001 * 32), [3001, 32], { dtype: "q8_0" });
+  using queries = context.tensor(random.floats(2 * 32), [2, 32]);
+  // The filter starts at an odd byte, and allows the last row.
+  const few = Uint8Array.from({ length: 3002 }, (_, at) => at % 300 === 1).subarray(1);
+  using asTensor = context.tensor([...few], [3001]);
+  for (const metric of ["dot", "cosine", "l2"]) {
+    const all = await table.search(queries, 3001, { metric });
+    const kept = [...all.indices.keys()].filter((at) => few[all.indices[at]]);
+    for (const filter of [few, asTensor]) {
+      const { values, indices, count } = await table.search(queries, 20, { metric, filter });
+      equal([count, indices], [11, kept.map((at) => all.indices[at])]);
+      close(
+        values,
+        kept.map((at) => all.values[at]),
+      );
+    }
+  }
+  equal((await table.search(queries, 5, { filter: new Uint8Array(3001) })).count, 0);
+});
+
+onEachBackend("a narrow filter may start at any byte, and allow the first and the last rows", async (context) => {
+  for (const [offset, rows] of [
+    [0, 64],
+    [1, 99],
+    [2, 1],
+    [3, 45],
+  ]) {
+    const table = context.tensor(Array.from({ length: rows }, (_, row) => [-row]));
+    const [filter, allowed] = [
+      new Uint8Array(offset + rows + 9)
+        .fill(1)
+        .subarray(offset, offset + rows)
+        .fill(0),
+      [...new Set([0, rows >> 1, rows - 1])],
+    ];
+    for (const row of allowed) filter[row] = 128;
+    equal((await table.search([1], 9, { filter })).indices, allowed);
+  }
+});

@@ -2,22 +2,10 @@
 // must work afterwards.
 
 import { operands } from "../cases.js";
-import { patch } from "../devices.js";
-import { assert, createContext, TilemulError, test, traits, tune } from "../harness.js";
+import { METHODS, patch } from "../devices.js";
+import { assert, createContext, isThorough, TilemulError, test, traits, tune } from "../harness.js";
 import { checkRead, queueProgram } from "../programs.js";
 import { generator, product } from "../reference.js";
-
-const METHODS = [
-  [
-    GPUDevice,
-    "createBuffer createShaderModule createComputePipeline createComputePipelineAsync createBindGroup createCommandEncoder pushErrorScope popErrorScope",
-  ],
-  [GPUComputePipeline, "getBindGroupLayout"],
-  [GPUCommandEncoder, "beginComputePass copyBufferToBuffer clearBuffer finish"],
-  [GPUComputePassEncoder, "setPipeline setBindGroup dispatchWorkgroups end"],
-  [GPUQueue, "writeBuffer submit onSubmittedWorkDone"],
-  [GPUBuffer, "mapAsync getMappedRange unmap destroy"],
-].flatMap(([owner, names]) => names.split(" ").map((name) => [owner.prototype, name]));
 
 /** The methods that each applies to, and what it does in place of one. */
 const FAULTS = {
@@ -89,11 +77,10 @@ const counts = {};
 for (const [index, [fault, [applies]]] of Object.entries(FAULTS).entries()) {
   test(`${fault} at the Nth call of each method`, async () => {
     const random = generator(traits.has("long") ? 100 + index : index);
-    // Each run compiles anew. So on a software GPU the quick sweep takes a third of the methods, and the long one all.
-    const isThorough = traits.has("long") || traits.has("real-gpu");
+    // Each run compiles anew. So a quick sweep takes a sixth of the methods.
     const all = METHODS.filter(([, name]) => applies.test(name));
-    const methods = all.filter((_, at) => isThorough || all.length < 5 || at % 3 === index);
-    const tries = Math.ceil((isThorough ? 8 : 3) / methods.length);
+    const methods = all.filter((_, at) => isThorough || all.length < 5 || at % 6 === 3 * index);
+    const tries = Math.ceil((isThorough ? 8 : 2) / methods.length);
     for (const method of methods) {
       // The programs of a real GPU reach every operation.
       const seed = random.int(0, traits.has("real-gpu") ? 30 : 1);

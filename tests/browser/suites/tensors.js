@@ -152,9 +152,9 @@ onEachBackend("bad arguments throw at the call", async (context, backend) => {
     [() => a.matmul(2), /^other must be a tensor/],
     [() => a.add(1, { out: context.zeros([2, 3], { dtype: "f16" }) }), /f32/],
     [() => a.slice(1, 3), /within 2 rows/],
-    [() => a.slice(-1), /^start/],
+    [() => a.slice(0.5), /^start/],
     [() => a.transpose([0, 0]), /each axis/],
-    [() => a.reshape([-1, 2]), /^shape\[0\]/],
+    [() => a.reshape([-2, 3]), /^shape\[0\]/],
     [() => context.zeros(Array(9).fill(1)), /at most 8 axes/],
     [() => context.zeros([1], { dtype: "f64" }), /^dtype/],
     [() => context.tensor([1, "2"], [2]), /^values\[1\]/],
@@ -184,4 +184,19 @@ onEachBackend("disposal and mixed contexts are clear errors, and work under way 
   throws(() => context.zeros([1]), "DISPOSED");
   await rejects(context.add([1], [2]), "DISPOSED");
   a.dispose();
+});
+
+onEachBackend("a context and its tensors work inside the proxies that state libraries make", async (context) => {
+  const watched = (target) =>
+    new Proxy(target, {
+      get(_, key, receiver) {
+        const value = Reflect.get(target, key, receiver);
+        return typeof value === "object" && value !== null ? watched(value) : value;
+      },
+    });
+  const state = watched({ context, x: context.tensor([1, 2], [2]) });
+  equal(await state.context.scope(() => state.x.add(state.x).read()), [2, 4]);
+  equal([state.context.info.backend, await state.context.add([1], [2])], [context.info.backend, [3]]);
+  state.x.dispose();
+  throws(() => state.x.add(1), "DISPOSED");
 });

@@ -1,39 +1,20 @@
 import { operands } from "../cases.js";
 import { patch } from "../devices.js";
-import { after, assert, equal, eventually, fresh, rejects, shared, sleep, test, tune } from "../harness.js";
+import {
+  after,
+  assert,
+  equal,
+  eventually,
+  fresh,
+  freshModule,
+  rejects,
+  shared,
+  sleep,
+  test,
+  tune,
+} from "../harness.js";
 import { close, closeAtSamples, exact, generator, product, roundToHalf } from "../reference.js";
-
-const LARGE = { m: 530, k: 777, n: 401 };
-const [A, B] = operands(generator(1), LARGE);
-
-/** The workers that start from now on. `make` may give a faulty one. */
-function spyOnWorkers(make = (Original, ...args) => new Original(...args)) {
-  const [Original, workers] = [Worker, []];
-  globalThis.Worker = new Proxy(Original, {
-    construct(_, args) {
-      const worker = make(Original, ...args);
-      worker.addEventListener("message", ({ data }) => {
-        worker.isReady = true;
-        if (data.length) worker.replies = (worker.replies ?? 0) + 1;
-      });
-      workers.push(worker);
-      return worker;
-    },
-  });
-  after(() => {
-    globalThis.Worker = Original;
-  });
-  return workers;
-}
-
-const repliesOf = (workers) => workers.reduce((sum, { replies = 0 }) => sum + replies, 0);
-
-async function withWorkers(threads) {
-  const [workers, context] = [spyOnWorkers(), await fresh({ backend: "cpu", threads })];
-  await context.matmul(A, B, LARGE);
-  await eventually(() => workers.length === threads && workers.every(({ isReady }) => isReady));
-  return { context, workers };
-}
+import { A, B, countJobs, fail, LARGE, onJobs, spyOnWorkers, withWorkers } from "../workers.js";
 
 test("the option is checked, and info reports it", async () => {
   for (const threads of [0, -1, 1.5, "2", null, Number.NaN])
@@ -54,8 +35,9 @@ test("no worker starts for one thread, or for work that would not gain", async (
 
 test("the bits depend on neither the threads nor the kernel, for arrays and for tensors", async () => {
   const [alone, random] = [await fresh({ backend: "cpu", threads: 1 }), generator(2)];
+  const sent = countJobs();
   for (const threads of [2, 5]) {
-    const { context, workers } = await withWorkers(threads);
+    const { context } = await withWorkers(threads);
     for (const sizes of [
       { m: 515, k: 530, n: 517, activation: "gelu", alpha: 0.3 },
       { m: 97, k: 1301, n: 1030, transposeB: true, activation: "tanh", beta: 0.7 },
@@ -68,15 +50,40 @@ test("the bits depend on neither the threads nor the kernel, for arrays and for 
       const expected = await alone.matmul(a, b, options);
       closeAtSamples(expected, a, b, options);
       tune(alone, { kernel: threads === 2 ? "tiled-3x12" : "tiled-6x12" });
-      const before = repliesOf(workers);
+      const before = sent.jobs;
       exact(await context.matmul(a, b, options), expected);
-      const between = repliesOf(workers);
+      const between = sent.jobs;
       const { batch = 1, m, k, n, ...gemm } = sizes;
       const left = context.tensor(a, gemm.transposeA ? [batch, k, m] : [batch, m, k]);
       const right = context.tensor(b, gemm.transposeB ? [batch, n, k] : [batch, k, n]);
       exact(await left.matmul(right, { ...gemm, bias: context.tensor(options.bias, [n]) }).read(), expected);
-      assert(before < between && between < repliesOf(workers), `no worker took part in ${JSON.stringify(sizes)}`);
+      assert(before < between && between < sent.jobs, `no worker took part in ${JSON.stringify(sizes)}`);
     }
+  }
+});
+
+test("some rows by a matrix that is read in place give the bits that packing it gives, in both kernels", async () => {
+  const [context, random] = [await fresh({ backend: "cpu", threads: 1 }), generator(3)];
+  for (let round = 0; round < 60; round++) {
+    tune(context, { kernel: round % 2 ? "tiled-6x12" : "tiled-3x12" });
+    const m = random.pick([5, 8, 13, 16, 65, 128]);
+    const [k, n] = [random.pick([1, 3, 4, 30, 256, 259, 1030, 2052]), m + random.int(1, 21)];
+    const [a, b] = [random.floats(m * k), random.floats(n * k).map(roundToHalf)];
+    const [expected, ...others] = await Promise.all(
+      context.scope(() => {
+        const [x, w] = [context.tensor(a, [m, k]), context.tensor(b, [n, k], { dtype: random.pick(["f32", "f16"]) })];
+        const packed = x.matmul(context.tensor(b, [n, k]).transpose());
+        const inPlace = [
+          x.matmul(w, { transposeB: true }),
+          x.transpose().matmul(w, { transposeA: true, transposeB: true }),
+          w.matmul(x, { transposeB: true }).transpose(),
+          w.matmul(x.transpose()).transpose(),
+        ];
+        return [packed, ...inPlace].map((result) => result.read());
+      }),
+    );
+    close(expected, product(a, b, { m, k, n, transposeB: true }));
+    for (const [way, values] of others.entries()) exact(values, expected, `${m} × ${k} × ${n}, way ${way}`);
   }
 });
 
@@ -98,22 +105,67 @@ test("a call does not wait for workers that never start", async () => {
 });
 
 for (const [fate, strike] of Object.entries({
-  fails: (worker) => worker.dispatchEvent(new ErrorEvent("error", { cancelable: true })),
+  fails: fail,
   "is ended in silence": (worker) => worker.terminate(),
   "cannot be sent its job": () => {
     throw new RangeError("injected");
   },
 })) {
+  // Nothing can refuse a write to shared memory.
+  if (crossOriginIsolated && fate.startsWith("cannot")) continue;
   test(`a call finishes with the same bits when a worker ${fate}`, async () => {
     const { context } = await withWorkers(2);
     const expected = await context.matmul(A, B, LARGE);
     let jobs = 0;
-    patch(Worker.prototype, "postMessage", function (original, request, transfer) {
-      if (request.job && ++jobs >= 3) strike(this);
-      original(request, transfer);
+    onJobs((worker) => {
+      if (++jobs >= 3) strike(worker);
     });
-    exact(await context.matmul(A, B, LARGE), expected);
-    equal(context.info.fallbacks.at(-1).from, "threads");
+    // A browser lets a worker that it ends finish what it is doing.
+    const multiply = async () => exact(await context.matmul(A, B, LARGE), expected);
+    await eventually(() => context.info.fallbacks.at(-1)?.from === "threads", multiply);
+  });
+}
+
+test("idle workers take the part of one that dawdles", async () => {
+  const { context, workers } = await withWorkers(3);
+  const expected = await context.matmul(A, B, LARGE);
+  const withheld = [];
+  onJobs((worker) => worker !== workers[0] || !withheld.push(worker));
+  exact(await context.matmul(A, B, LARGE), expected);
+  // Had the call waited until the worker was taken for dead, that would be noted.
+  equal([withheld.length > 0, context.info.fallbacks], [true, []]);
+});
+
+for (const [host, pattern, Stand] of [
+  ["has no Worker", /no Worker/, undefined],
+  [
+    "requires Trusted Types",
+    /TrustedScriptURL/,
+    class {
+      constructor() {
+        throw new TypeError("This document requires 'TrustedScriptURL' assignment.");
+      }
+    },
+  ],
+]) {
+  test(`a host that ${host} gets one thread, and the true reason`, async () => {
+    const [Original, { createContext }] = [Worker, await freshModule()];
+    globalThis.Worker = Stand;
+    after(() => Object.assign(globalThis, { Worker: Original }));
+    const context = await createContext({ backend: "cpu", threads: 2 });
+    closeAtSamples(await context.matmul(A, B, LARGE), A, B, LARGE);
+    assert(context.info.threads === 1 && pattern.test(context.info.fallbacks.at(-1).reason));
+  });
+}
+
+if (globalThis.document) {
+  test("a page with Node built in, as Electron makes, uses the web's workers", async () => {
+    const refuse = () => {
+      throw new Error("The V8 platform used by this instance of Node does not support creating Workers");
+    };
+    globalThis.process = { getBuiltinModule: () => ({ Worker: refuse }) };
+    after(() => delete globalThis.process);
+    equal((await withWorkers(2)).context.info.fallbacks, []);
   });
 }
 
@@ -210,7 +262,7 @@ test("a worker prepares the result of a large call on the GPU", async () => {
     sum,
     a.map((x) => 2 * x),
   );
-  equal([workers.length, repliesOf(workers), sum.byteOffset, sum.buffer.byteLength], [1, 1, 0, 4 << 20]);
+  equal([workers.length, workers[0].replies, sum.byteOffset, sum.buffer.byteLength], [1, 1, 0, 4 << 20]);
   assert(sum.buffer instanceof ArrayBuffer);
   patch(Worker.prototype, "postMessage", function () {
     this.dispatchEvent(new ErrorEvent("error", { cancelable: true }));

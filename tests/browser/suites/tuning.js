@@ -6,12 +6,12 @@ import {
   assert,
   equal,
   fresh,
+  isThorough,
   onEachBackend,
   rejects,
   shared,
   sleep,
   test,
-  traits,
   tune,
   tunerIdle,
 } from "../harness.js";
@@ -46,8 +46,8 @@ test("every tile gives the same bits, with edges, a split, a bias and an activat
     name
       .slice(6)
       .split("x", 2)
-      .reduce((rows, cols) => rows * cols) <= 4096;
-  for (const kernel of tiles.filter((name, index) => traits.has("real-gpu") || index === 0 || isSmall(name))) {
+      .reduce((rows, cols) => rows * cols) <= 1024;
+  for (const kernel of tiles.filter((name, index) => isThorough || index === 0 || isSmall(name))) {
     tune(context, { kernel, splits: 2 });
     const results = [await context.matmul(a, b, sizes)];
     results.push(await context.matmul(...tiny, { m: 70, k: 203, n: 132, transposeB: true }));

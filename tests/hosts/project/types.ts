@@ -1,4 +1,5 @@
 import { add, type Context, createContext, type MatmulOptions, matmul, type Tensor, TilemulError } from "tilemul";
+import { type Dense, eig, lstsq, solve, svd, synchronous } from "tilemul/linalg";
 
 const options: MatmulOptions = { m: 1, k: 1, n: 1, activation: "gelu" };
 export const fresh: Float32Array<ArrayBuffer>[] = [
@@ -14,6 +15,18 @@ using context: Context = await createContext({ powerPreference: "low-power" });
 using tensor: Tensor = context.scope(() => context.zeros([1]).add(1));
 export const values: Float32Array<ArrayBuffer> = await tensor.read();
 export const lost = (error: unknown) => error instanceof TilemulError && error.code === "DEVICE_LOST";
+
+const [rows, dense] = [
+  [
+    [2, 1],
+    [1, 3],
+  ],
+  { data: new Float32Array(4), shape: [2, 2] },
+];
+export const vectors: number[][] = [await solve(rows, [4, 7]), (await svd(rows)).s, (await eig(rows)).values.im];
+export const matrices: number[][][] = [await solve(rows, dense), (await synchronous()).inverse(rows)];
+export const typed: Float64Array[] = [(await lstsq(dense, [1, 2])).x, (await svd(dense, { full: true })).u.data];
+export const chained: Dense = await solve(await solve(dense, rows, { assume: "lower" }), rows);
 
 // @ts-expect-error An integer array may hold bytes.
 await add(new Uint8Array(1), [1]);

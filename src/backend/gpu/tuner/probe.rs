@@ -1,112 +1,129 @@
-//! Times a stand-in for a product, by the wall clock. Timestamp queries are often missing or coarsened.
+//! Times a stand-in for an operation, by the wall clock. Timestamp queries are often missing or coarsened.
 
-use crate::backend::gpu::{Gpu, PooledBuffer, Resources, Usage};
-use crate::core::blocks::{Blocks, Budget, work};
-use crate::core::dtype::Operand;
+use super::pacer::{Checkpoint, Pacer};
+use crate::backend::gpu::buffer::Usage;
+use crate::backend::gpu::launcher::{Launcher, Program, Resources};
+use crate::backend::gpu::pool::PooledBuffer;
+use crate::backend::gpu::self_check::verify;
+use crate::backend::rules::free_list::Lifetime;
 use crate::core::error::Result;
-use crate::core::layout::OUTPUT;
-use crate::core::ranges::packed;
+use crate::core::partition::work;
 use crate::host::{Completion, clock_tick, now};
-use crate::kernel::dispatch::Plan;
 use crate::kernel::profile::LEAST_SUBMIT_WORK;
 use crate::kernel::tile::Tile;
-use crate::ops::matmul::{Gemm, Matmul, Order, Schedule, arrays::ArrayMatmul, schedule};
-use crate::ops::operation::Operands;
+use crate::ops::operation::{Operands, Tunable};
 use std::rc::Rc;
 
-/// A sample lasts this long and this many ticks of the clock. Other work waits behind it.
+/// A sample lasts this long, or half as long while the user's work waits behind it.
 const SAMPLE_MILLISECONDS: f64 = 4.0;
+/// A sample also lasts this many ticks of the clock.
 const SAMPLE_TICKS: f64 = 8.0;
-/// A larger product is timed on a part of about this length.
+/// A larger operation is timed on a part of about this length.
 pub const PROBE_MILLISECONDS: f64 = 8.0;
-/// Recording more would hold the page up.
+/// A browser parses a shader on the thread that also takes the user's submits, for about this long.
+const COMPILE_MILLISECONDS: f64 = 4.0;
+/// Recording more dispatches than this would hold the page up.
 const MAX_DISPATCHES: usize = 1024;
 
-/// An error stops the tuning.
-pub type Checkpoint<'a> = &'a dyn Fn() -> Result;
+/// What every step of tuning works with.
+#[derive(Clone, Copy)]
+pub struct Bench<'a> {
+    pub launcher: &'a Rc<Launcher>,
+    pub pacer: &'a Pacer,
+    pub checkpoint: Checkpoint<'a>,
+}
 
-pub struct Probe {
-    gpu: Rc<Gpu>,
-    pub product: Matmul,
-    pub schedule: Schedule,
-    operands: Operands,
-    /// Zeros, for all the inputs and for the result.
+impl Bench<'_> {
+    /// Starts to compile and check an operation's kernels for a tile, once the tuner's share allows.
+    pub async fn make_ready(
+        self,
+        operation: &dyn Tunable,
+        operands: &Operands,
+        tile: Tile,
+    ) -> Result<(Rc<Program>, Completion)> {
+        let (launcher, operation, operands) = (self.launcher.clone(), operation.with_tile(tile), operands.clone());
+        let plan = || operation.plan(&operands, &launcher.submitter.profile.get());
+        if !plan().shaders().all(|shader| launcher.pipelines.is_at_hand(shader)) {
+            self.pacer.admit(COMPILE_MILLISECONDS, self.checkpoint).await?;
+            self.pacer.spend(COMPILE_MILLISECONDS);
+        }
+        let program = Rc::new(launcher.compile(plan()));
+        let (checked, profile) = (program.clone(), launcher.submitter.profile.get().clone());
+        let ready = Completion::of(Box::pin(async move {
+            let (submitter, mut causes) = (&launcher.submitter, Vec::new());
+            checked.compiled().wait().await?;
+            if !submitter.pool.is_closed() {
+                // The check has a submit of its own, so that a candidate's failure is nobody else's.
+                submitter.seal();
+                verify(&launcher, &checked, &|| operation.known_answers(&operands, &profile), &mut causes);
+                submitter.seal();
+            }
+            Completion::all(causes).wait().await
+        }));
+        Ok((program, ready))
+    }
+}
+
+pub struct Probe<'a> {
+    pub bench: Bench<'a>,
+    pub operation: Rc<dyn Tunable>,
+    pub operands: Operands,
+    /// One buffer of zeros serves for all the inputs, and the other takes the result.
     buffers: [PooledBuffer; 2],
 }
 
-impl Probe {
-    /// Has the product's orientation, dtypes, epilogue and number of splits.
-    pub fn of(gpu: &Rc<Gpu>, product: &Matmul, operands: &Operands) -> Self {
-        let profile = gpu.profile.borrow().clone();
-        let (blocks, whole) = schedule::cut(product, profile.limits.resident_budget(), &profile);
-        let most = ((profile.tuning.speed.unwrap_or(0.0) * PROBE_MILLISECONDS) as u64).max(LEAST_SUBMIT_WORK);
-        // Leaves room in a binding for an offset.
-        let elements = profile.limits.streamed_budget().elements.min(profile.limits.window_bytes() / 4 - 3);
-        let budget = Budget { work: most, elements, ..profile.limits.streamed_budget() };
-        let layout = packed(Blocks::new(blocks.largest(), &budget).largest());
-        let split_length = layout.sizes()[2].div_ceil(whole.splits(blocks.largest().sizes()[2])).next_multiple_of(4);
-        let schedule = Schedule { split_length, ..whole };
-
-        let place = |index: usize, operand: Operand| {
-            let offset = operand.offset % 4;
-            Operand { offset, capacity: offset + layout.elements(index), ..operand }
+impl<'a> Probe<'a> {
+    pub fn new(bench: Bench<'a>, operation: &dyn Tunable, operands: &Operands) -> Self {
+        let submitter = &bench.launcher.submitter;
+        let (operation, operands) = {
+            let profile = submitter.profile.get();
+            let most_work = ((profile.tuning.speed.unwrap_or(0.0) * PROBE_MILLISECONDS) as u64).max(LEAST_SUBMIT_WORK);
+            operation.stand_in(operands, most_work, &profile)
         };
-        let inputs =
-            operands.inputs.iter().enumerate().map(|(index, input)| input.map(|input| place(index, input))).collect();
-        let operands = Operands::new(inputs, place(OUTPUT, operands.output));
         let largest_input = operands.inputs.iter().flatten().map(|input| input.capacity).max().unwrap_or(0);
-        gpu.seal();
+        submitter.seal();
         let buffers = [largest_input, operands.output.capacity].map(|elements| {
-            let mut buffer = gpu.acquire(Usage::Storage, elements * 4);
-            buffer.set_reusable(false);
-            gpu.clear(&buffer);
+            // A buffer from the pool would be missed by the user's loop.
+            let mut buffer = submitter.pool.acquire_where(Usage::Storage, elements * 4, Lifetime::Long, &|_| false);
+            buffer.is_reusable = false;
             buffer
         });
-        gpu.seal();
-        Self {
-            gpu: gpu.clone(),
-            product: Matmul { layout, schedule: Some(schedule), ..product.clone() },
-            schedule,
-            operands,
-            buffers,
-        }
+        Self { bench, operation, operands, buffers }
     }
 
-    /// A plain product with k in one part.
-    pub fn plain(gpu: &Rc<Gpu>, [m, k, n]: [u64; 3]) -> Result<Self> {
-        let mut product = ArrayMatmul { batch: 1, m, k, n, gemm: Gemm::default() }.product(None, None, None)?;
-        product.schedule = Some(Schedule::whole(Order::Tiled));
-        Ok(Self::of(gpu, &product, &Operands::packed(&product.layout)))
-    }
-
-    pub fn entrant(&self, tile: Tile) -> Entrant<'_> {
-        let plan = self.product.plan_with(Some(tile), &self.operands, &self.gpu.profile.borrow());
-        Entrant { ready: self.gpu.make_ready(&self.product, &self.operands, tile), probe: self, tile, plan, repeats: 1 }
+    pub async fn entrant(&self, tile: Tile) -> Result<Entrant<'_>> {
+        let (program, ready) = self.bench.make_ready(&*self.operation, &self.operands, tile).await?;
+        Ok(Entrant { probe: self, tile, program, ready, repeats: 1 })
     }
 }
 
 pub struct Entrant<'a> {
-    pub probe: &'a Probe,
+    pub probe: &'a Probe<'a>,
     pub tile: Tile,
-    plan: Plan,
-    /// It has compiled and passed its check.
+    program: Rc<Program>,
+    /// This succeeds when the entrant has compiled and passed its check.
     pub ready: Completion,
-    /// Runs in a sample.
+    /// A sample runs the operation this many times.
     pub repeats: usize,
 }
 
 impl Entrant<'_> {
-    /// Milliseconds for one run. A sample that proves too short to measure is taken again, longer.
-    pub async fn time(&mut self, may_go_on: Checkpoint<'_>) -> Result<f64> {
-        let wanted = SAMPLE_MILLISECONDS.max(SAMPLE_TICKS * clock_tick());
+    /// Gives the milliseconds for one run. A sample that proves too short to measure is taken again, longer.
+    pub async fn time(&mut self) -> Result<f64> {
+        let Bench { pacer, checkpoint, .. } = self.probe.bench;
+        let length = if pacer.has_gpu_to_itself() { SAMPLE_MILLISECONDS } else { SAMPLE_MILLISECONDS / 2.0 };
+        let wanted = length.max(SAMPLE_TICKS * clock_tick());
+        pacer.admit(wanted, checkpoint).await?;
         loop {
-            may_go_on()?;
+            checkpoint()?;
             self.repeats = self.repeats.min(self.most_repeats(wanted));
             let (repeats, (elapsed, since_submit)) = (self.repeats, self.sample().await?);
+            pacer.spend(elapsed);
             self.repeats =
                 ((repeats as f64 * (wanted / elapsed).min(16.0)) as usize + 1).min(self.most_repeats(wanted));
             if elapsed >= wanted / 2.0 || self.repeats <= repeats {
-                // Firefox may tell of both ends at once. A sample that errs high costs a round, and one that errs low the contest.
+                // Firefox may tell of both ends at once. A sample that errs high costs a round, but one that errs
+                // low costs the contest.
                 let is_suspect = elapsed < wanted.min(since_submit / 2.0) / 2.0;
                 return Ok(if is_suspect { since_submit } else { elapsed } / repeats as f64);
             }
@@ -115,48 +132,38 @@ impl Entrant<'_> {
 
     /// A busy page can make a sample look short, so its length is also bounded by the speed, which cannot err high.
     fn most_repeats(&self, milliseconds: f64) -> usize {
-        let profile = self.probe.gpu.profile.borrow();
+        let profile = self.probe.bench.launcher.submitter.profile.get();
         let budget =
             profile.tuning.speed.map_or(0.0, |speed| speed * 4.0 * milliseconds).min(profile.limits.submit_work as f64);
-        let by_work = budget / work(&self.probe.product.layout) as f64;
-        (by_work as usize).min(MAX_DISPATCHES / self.plan.dispatches.len()).max(1)
+        let by_work = budget / work(self.probe.operation.layout()) as f64;
+        (by_work as usize).min(MAX_DISPATCHES / self.program.pipelines.len()).max(1)
     }
 
-    /// From the end of whatever was queued before to the end of this, which also cancels the browser's latency.
-    /// Then the same from the submit.
+    /// Gives two times that end with the sample: from the end of whatever was queued before, which cancels the
+    /// browser's latency, and from the submit.
     async fn sample(&self) -> Result<(f64, f64)> {
-        let (gpu, [input, output]) = (&self.probe.gpu, &self.probe.buffers);
-        gpu.drain().await;
-        let (before, submitted, mut causes) = (gpu.finished(), now(), Vec::new());
-        gpu.launch(&self.plan, &Resources { input: &|_| Some(input), output, refusal: None }, &mut causes);
-        gpu.repeat_launches(self.repeats);
-        let after = gpu.finished();
-        gpu.request_audit();
-        gpu.flush();
-        gpu.hasten(&before).await?;
+        let (launcher, [input, output]) = (self.probe.bench.launcher, &self.probe.buffers);
+        let (submitter, mut causes) = (&launcher.submitter, Vec::new());
+        submitter.seal();
+        submitter.drain().await;
+        submitter.flush();
+        let (before, submitted) = (submitter.device.fence(), now());
+        launcher.launch(&self.program, &Resources { input: &|_| Some(input), output, error_flag: None }, &mut causes);
+        submitter.repeat_launches(self.repeats);
+        submitter.flush();
+        let after = submitter.device.fence();
+        submitter.request_proof();
+        submitter.flush();
+        submitter.poller.wait(&before).await?;
         let start = now();
-        gpu.hasten(&after).await?;
+        submitter.poller.wait(&after).await?;
         let end = now();
-        gpu.hasten(&Completion::all(causes)).await?;
-        let multiply_adds = self.probe.product.layout.multiply_adds() as f64 * self.repeats as f64;
-        gpu.profile.borrow_mut().note_speed(multiply_adds / (end - submitted + clock_tick()));
+        submitter.poller.wait(&Completion::all(causes)).await?;
+        let multiply_adds = self.probe.operation.layout().multiply_adds() as f64 * self.repeats as f64;
+        let speed = multiply_adds / (end - submitted + clock_tick());
+        if submitter.profile.get().tuning.speed.is_none_or(|known| speed > known) {
+            submitter.profile.edit().note_speed(speed);
+        }
         Ok(((end - start).max(clock_tick() / 2.0), end - submitted))
-    }
-}
-
-impl Gpu {
-    /// Compiles a product's kernels for a tile in the background, and checks them.
-    pub(super) fn make_ready(self: &Rc<Self>, product: &Matmul, operands: &Operands, tile: Tile) -> Completion {
-        let (gpu, product, operands) = (self.clone(), product.clone(), operands.clone());
-        Completion::of(Box::pin(async move {
-            let (plan, mut causes) = (product.plan_with(Some(tile), &operands, &gpu.profile.borrow()), Vec::new());
-            gpu.compile_plan(&plan).wait().await?;
-            gpu.may_tune()?;
-            // In a submit of its own, so that a candidate's failure is nobody else's.
-            gpu.seal();
-            gpu.check_kernels(&plan, &product, &operands, &mut causes);
-            gpu.seal();
-            Completion::all(causes).wait().await
-        }))
     }
 }

@@ -1,25 +1,39 @@
-//! Chooses which tiles to time for a product, and times them against one another.
+//! Chooses which tiles to time for an operation, and times them against one another.
 
-use super::Request;
-use super::probe::{Checkpoint, Entrant, Probe};
-use crate::backend::gpu::Gpu;
-use crate::core::blocks::work;
+use super::pacer::wait;
+use super::probe::{Bench, Entrant, Probe};
 use crate::core::error::{Result, error};
+use crate::core::partition::work;
 use crate::kernel::contest::Contest;
+use crate::kernel::profile::Profile;
 use crate::kernel::tile::Tile;
-use crate::ops::matmul::{schedule, selection, tiles};
+use crate::kernel::tiles;
+use crate::ops::operation::{Operands, Tunable};
 use std::rc::Rc;
 
 /// Less work than this is over before any GPU has got going, so the favourite wins untimed.
 const LEAST_TIMED_WORK: u64 = 1 << 20;
 /// A shorter run is mostly launch, and says little about its tile.
 const LEAST_TELLING_MILLISECONDS: f64 = 0.05;
-/// For each heat: how many tiles may enter, and how far behind the favourite's their estimates may be. The second
-/// is for those that the first has made look good.
+/// Each heat admits so many tiles, whose estimates may be so many times the favourite's. The second heat is for
+/// those that the first has made look good.
 const HEATS: [(usize, f64); 2] = [(5, 1.4), (3, 1.1)];
 
-/// The contest, and the shortest time of a run.
-pub async fn contest(entrants: &mut [Entrant<'_>], may_go_on: Checkpoint<'_>) -> Result<(Contest, f64)> {
+/// An operation that runs on a default tile for want of a winner.
+pub struct Request {
+    pub key: u32,
+    pub operation: Rc<dyn Tunable>,
+    pub operands: Operands,
+    /// This counts the multiply-adds of all its calls so far.
+    pub work: u64,
+}
+
+pub fn ranked(operation: &dyn Tunable, operands: &Operands, gpu: &Profile) -> Vec<(Tile, f64)> {
+    tiles::ranked(gpu, &|tile, factor| operation.estimate(tile, factor, operands, gpu))
+}
+
+/// Gives the finished contest, and the shortest time of a run.
+pub async fn contest(entrants: &mut [Entrant<'_>]) -> Result<(Contest, f64)> {
     let (mut contest, mut shortest) = (Contest::new(entrants.len()), f64::INFINITY);
     loop {
         let mut times = Vec::new();
@@ -27,9 +41,9 @@ pub async fn contest(entrants: &mut [Entrant<'_>], may_go_on: Checkpoint<'_>) ->
             if entrants[index].repeats == 1 && index > 0 && std::ptr::eq(entrants[index].probe, entrants[0].probe) {
                 entrants[index].repeats = entrants[0].repeats.div_ceil(2);
             }
-            let time = entrants[index].time(may_go_on).await?;
+            let time = entrants[index].time().await?;
             shortest = shortest.min(time);
-            times.push((index, time / entrants[index].probe.product.layout.multiply_adds() as f64));
+            times.push((index, time / entrants[index].probe.operation.layout().multiply_adds() as f64));
         }
         if times.is_empty() {
             return Ok((contest, shortest));
@@ -38,107 +52,83 @@ pub async fn contest(entrants: &mut [Entrant<'_>], may_go_on: Checkpoint<'_>) ->
     }
 }
 
-impl Gpu {
-    /// Sizes the submits, starting with a product that is brief on any GPU.
-    pub(super) async fn measure_speed(self: &Rc<Self>, may_go_on: Checkpoint<'_>) -> Result {
-        for side in [256, 1024] {
-            let probe = Probe::plain(self, [side; 3])?;
-            let tile = tiles::quickest(&self.profile.borrow());
-            let mut entrant = probe.entrant(tile);
-            entrant.ready.wait().await?;
-            // The first run also pays for the buffers.
-            entrant.time(may_go_on).await?;
-            if entrant.time(may_go_on).await? > 0.25 {
-                break;
+/// Gives the fastest of the tiles that compile and pass their check.
+pub async fn race(probe: &Probe<'_>, tiles: &[Tile]) -> Result<Tile> {
+    let mut entrants = Vec::new();
+    for &tile in tiles {
+        entrants.push(probe.entrant(tile).await?);
+    }
+    for entrant in &entrants {
+        let _ = wait(&entrant.ready, probe.bench.checkpoint).await?;
+    }
+    entrants.retain(|entrant| entrant.ready.has_succeeded());
+    if entrants.is_empty() {
+        return Err(error!(GpuError, "none of the kernels works on this GPU"));
+    }
+    // A busy page blurs the times, so only a race on an idle GPU speaks for other operations.
+    let was_idle = probe.bench.pacer.has_gpu_to_itself();
+    let (contest, shortest) = contest(&mut entrants).await?;
+    if was_idle && entrants.len() > 1 && shortest > LEAST_TELLING_MILLISECONDS {
+        let mut profile = probe.bench.launcher.submitter.profile.edit();
+        let estimate = |tile| probe.operation.estimate(tile, 1.0, &probe.operands, &profile);
+        let ratios = entrants.iter().enumerate().map(|(index, it)| (it.tile, contest.score(index) / estimate(it.tile)));
+        let ratios: Vec<_> = ratios.collect();
+        profile.tuning.learn_factors(&ratios);
+    }
+    Ok(entrants[contest.winner()].tile)
+}
+
+/// Makes a tile the winner, once every variant that the operation needs of it has compiled and passed.
+async fn switch_to(bench: Bench<'_>, tile: Tile, request: &Request) -> Result {
+    let (_, ready) = bench.make_ready(&*request.operation, &request.operands, tile).await?;
+    wait(&ready, bench.checkpoint).await??;
+    bench.launcher.submitter.profile.edit().tuning.set_winner(request.key, tile);
+    Ok(())
+}
+
+async fn find_winner(bench: Bench<'_>, request: &Request, default: Tile) -> Result {
+    let profile = &bench.launcher.submitter.profile;
+    let favourites = ranked(&*request.operation, &request.operands, &profile.get());
+    if work(request.operation.layout()) < LEAST_TIMED_WORK {
+        return switch_to(bench, favourites.first().map_or(default, |&(tile, _)| tile), request).await;
+    }
+    bench.pacer.admit(1.0, bench.checkpoint).await?;
+    let (probe, mut winner) = (Probe::new(bench, &*request.operation, &request.operands), default);
+    // While the user works, a whole heat takes long, so the likeliest winner first meets the default alone.
+    let likeliest = favourites.iter().map(|&(tile, _)| tile).find(|&tile| Profile::fits_everywhere(tile));
+    if let Some(tile) = likeliest.filter(|_| !bench.pacer.has_gpu_to_itself()) {
+        winner = if tile == default { tile } else { race(&probe, &[tile, default]).await? };
+        switch_to(bench, winner, request).await?;
+    }
+    let mut tried = vec![winner];
+    for (heat, (most, margin)) in HEATS.into_iter().enumerate() {
+        let (ranked, mut entrants) = (ranked(&*probe.operation, &probe.operands, &profile.get()), Vec::new());
+        for (rank, &(tile, time)) in ranked.iter().enumerate() {
+            let is_unknown = tiles::suits_other_gpus(tile) && profile.get().tuning.factor(tile).is_none();
+            let is_promising = rank < most && time <= ranked[0].1 * margin;
+            if (is_promising || is_unknown) && !tried.contains(&tile) {
+                entrants.push(tile);
             }
         }
-        Ok(())
+        // The losers of a heat beside the user's work get a second chance.
+        tried.extend(entrants.iter().filter(|_| bench.pacer.has_gpu_to_itself()));
+        if !entrants.is_empty() {
+            let leads = heat > 0 || ranked[0].0 == winner;
+            entrants.insert(if leads { 0 } else { entrants.len() }, winner);
+            winner = race(&probe, &entrants).await?;
+            switch_to(bench, winner, request).await?;
+        }
     }
+    Ok(())
+}
 
-    /// The fastest of the tiles that compile and pass their check.
-    pub(super) async fn race(&self, probe: &Probe, tiles: &[Tile], may_go_on: Checkpoint<'_>) -> Result<Tile> {
-        let mut entrants: Vec<_> = tiles.iter().map(|&tile| probe.entrant(tile)).collect();
-        for entrant in &entrants {
-            let _ = entrant.ready.wait().await;
-            may_go_on()?;
-        }
-        entrants.retain(|entrant| entrant.ready.has_succeeded());
-        if entrants.is_empty() {
-            return Err(error!(GpuError, "none of the kernels works on this GPU"));
-        }
-        let (contest, shortest) = contest(&mut entrants, may_go_on).await?;
-        if entrants.len() > 1 && shortest > LEAST_TELLING_MILLISECONDS {
-            let mut profile = self.profile.borrow_mut();
-            let estimate =
-                |tile| tiles::estimate(tile, 1.0, &probe.product.layout, probe.schedule.split_length, profile.cores());
-            let ratios: Vec<_> = entrants
-                .iter()
-                .enumerate()
-                .map(|(index, entrant)| (entrant.tile, contest.score(index) / estimate(entrant.tile)))
-                .collect();
-            profile.tuning.learn_factors(&ratios);
-        }
-        Ok(entrants[contest.winner()].tile)
-    }
-
-    async fn find_winner(self: &Rc<Self>, request: &Request, default: Tile, may_go_on: Checkpoint<'_>) -> Result {
-        let layout = &request.product.layout;
-        if work(layout) < LEAST_TIMED_WORK {
-            let favourite =
-                tiles::ranked(layout, usize::MAX, &self.profile.borrow()).first().map_or(default, |&(tile, _)| tile);
-            return self.switch_to(favourite, request).await;
-        }
-        if self.profile.borrow().tuning.speed.is_none() {
-            self.measure_speed(may_go_on).await?;
-        }
-        let (probe, mut winner, mut tried) =
-            (Probe::of(self, &request.product, &request.operands), default, vec![default]);
-        for (heat, (most, margin)) in HEATS.into_iter().enumerate() {
-            let mut entrants = Vec::new();
-            {
-                let profile = self.profile.borrow();
-                let ranked = tiles::ranked(&probe.product.layout, probe.schedule.split_length, &profile);
-                for (rank, &(tile, time)) in ranked.iter().enumerate() {
-                    let is_unknown = tiles::suits_other_gpus(tile) && profile.tuning.factor(tile).is_none();
-                    let is_promising = rank < most && time <= ranked[0].1 * margin;
-                    if (is_promising || is_unknown) && !tried.contains(&tile) {
-                        entrants.push(tile);
-                    }
-                }
-            }
-            tried.extend(&entrants);
-            if !entrants.is_empty() {
-                let favourite = entrants[0];
-                if heat == 0 && self.profile.borrow().tuning.factor(favourite).is_some() {
-                    // Calls need not wait for the slowest entrant to compile.
-                    entrants.iter().for_each(|&tile| drop(probe.entrant(tile)));
-                    let _ = self.switch_to(favourite, request).await;
-                }
-                entrants.insert(if heat == 0 { entrants.len() } else { 0 }, winner);
-                winner = self.race(&probe, &entrants, may_go_on).await?;
-                self.switch_to(winner, request).await?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Once every variant that the product needs of the tile has compiled and passed.
-    async fn switch_to(self: &Rc<Self>, tile: Tile, request: &Request) -> Result {
-        self.make_ready(&request.product, &request.operands, tile).wait().await?;
-        self.profile.borrow_mut().tuning.set_winner(request.key, tile);
-        Ok(())
-    }
-
-    /// Leaves a winner for the request. If anything fails, that is the default.
-    pub(super) async fn settle(self: &Rc<Self>, request: &Request, may_go_on: Checkpoint<'_>) {
-        let Request { key, product, .. } = request;
-        let default = {
-            let profile = self.profile.borrow();
-            selection::default(product, schedule::cut(product, profile.limits.resident_budget(), &profile).1, &profile)
-        };
-        let _ = self.find_winner(request, default, may_go_on).await;
-        if may_go_on().is_ok() && selection::settled(*key, &self.profile.borrow()).is_none() {
-            self.profile.borrow_mut().tuning.set_winner(*key, default);
-        }
+/// Leaves a winner for the request. If anything fails, that is the default.
+pub async fn settle(bench: Bench<'_>, request: &Request) {
+    let profile = &bench.launcher.submitter.profile;
+    let default = request.operation.default_tile(&request.operands, &profile.get());
+    let _ = find_winner(bench, request, default).await;
+    let has_winner = || profile.get().winner(request.key).is_some();
+    if !has_winner() && switch_to(bench, default, request).await.is_err() && (bench.checkpoint)().is_ok() {
+        profile.edit().tuning.set_winner(request.key, default);
     }
 }

@@ -1,15 +1,17 @@
 //! Dot products of a few rows with weights in a block format, which are never widened in memory.
 
-use crate::core::dtype::codes::{Codes, GROUP, Group, Run, UNPACKED, Unpacked};
-use crate::core::dtype::fused_dot;
+use crate::core::dtype::codes::{Codes, FusedDot, GROUP, Group, Row, SubBlock, UNPACKED, Unpacked};
+use crate::core::dtype::fused_dot::{self, MAX_GROUPS};
 use crate::core::error::Result;
 use crate::core::memory::{Reader, zeroed};
 use crate::core::simd::{F32x4, add, dot, dot_codes, dot_sixteen, mul, multiply_add, splat, sum_lanes, widen_codes};
 
-/// A group of values, rounded to 8 bits and held in 16.
+const LARGEST: f32 = i16::MAX as f32;
+
+/// A group of values, rounded to 16 bits.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 struct Rounded {
-    runs: [[F32x4; 2]; 2],
+    sub_blocks: [[F32x4; 2]; 2],
     scale: f32,
 }
 
@@ -18,9 +20,9 @@ pub struct CodedDot<'a> {
     rows: &'a [f32],
     depth: usize,
     can_fuse: bool,
-    /// Empty at full precision.
+    /// This is empty at full precision.
     rounded: Vec<Rounded>,
-    /// Of each group, for the mins.
+    /// The mins need the sum of each group.
     sums: Vec<f32>,
     unpacked: Unpacked,
 }
@@ -28,28 +30,28 @@ pub struct CodedDot<'a> {
 /// Gives the sum of the rounded values too. A NaN or an infinity stays in the scale.
 fn round(values: &[f32; GROUP]) -> (Rounded, f32) {
     let peak = f32::from_bits(values.iter().fold(0, |peak, value| value.abs().to_bits().max(peak)));
-    let integers = values.map(|value| (value / peak * 127.0).round_ties_even() as i16);
-    let (scale, sum) = (peak / 127.0, integers.iter().sum::<i16>());
-    (Rounded { runs: bytemuck::cast(integers), scale }, f32::from(sum) * scale)
+    let integers = values.map(|value| (value / peak * LARGEST).round_ties_even() as i16);
+    let (scale, sum) = (peak / LARGEST, integers.iter().map(|&it| i32::from(it)).sum::<i32>());
+    (Rounded { sub_blocks: bytemuck::cast(integers), scale }, sum as f32 * scale)
 }
 
-/// `runs` gives the dot products of a group's two runs, and what further scales both.
+/// `sub_blocks` gives the dot products of a group's two sub-blocks, and what further scales both.
 #[inline(always)]
 fn dot_groups<Values>(
     codes: &Codes,
-    (stored, unpacked): (&[Run], &Unpacked),
+    (stored, unpacked): (&[SubBlock], &Unpacked),
     groups: &[Values],
-    runs: impl Fn(&[Run; 2], &Values) -> ([F32x4; 2], f32),
+    sub_blocks: impl Fn(&[SubBlock; 2], &Values) -> ([F32x4; 2], f32),
 ) -> f32 {
     let (mut sum, pairs) = (splat(0.0), stored.as_chunks().0.iter().zip(groups));
-    if codes.scales_runs {
+    if codes.scales_sub_blocks {
         for ((codes, group), &[first, second]) in pairs.zip(unpacked.scales.as_chunks().0) {
-            let ([a, b], scale) = runs(codes, group);
+            let ([a, b], scale) = sub_blocks(codes, group);
             sum = multiply_add(multiply_add(a, splat(first), mul(b, splat(second))), splat(scale), sum);
         }
     } else {
         for ((codes, group), shared) in pairs.zip(&unpacked.scales) {
-            let ([a, b], scale) = runs(codes, group);
+            let ([a, b], scale) = sub_blocks(codes, group);
             sum = multiply_add(add(a, b), splat(shared * scale), sum);
         }
     }
@@ -57,7 +59,7 @@ fn dot_groups<Values>(
 }
 
 #[inline(never)]
-fn dot_exact(codes: &Codes, unpacked: (&[Run], &Unpacked), values: &[f32]) -> f32 {
+fn dot_exact(codes: &Codes, unpacked: (&[SubBlock], &Unpacked), values: &[f32]) -> f32 {
     let groups: &[Group] = bytemuck::cast_slice(values);
     dot_groups(codes, unpacked, groups, |[a, b], [first, second]| {
         ([dot_sixteen(widen_codes(a), first), dot_sixteen(widen_codes(b), second)], 1.0)
@@ -65,14 +67,14 @@ fn dot_exact(codes: &Codes, unpacked: (&[Run], &Unpacked), values: &[f32]) -> f3
 }
 
 #[inline(never)]
-fn dot_rounded(codes: &Codes, unpacked: (&[Run], &Unpacked), groups: &[Rounded]) -> f32 {
-    dot_groups(codes, unpacked, groups, |[a, b], Rounded { runs, scale }| {
-        ([dot_codes(a, &runs[0]), dot_codes(b, &runs[1])], *scale)
+fn dot_rounded(codes: &Codes, unpacked: (&[SubBlock], &Unpacked), groups: &[Rounded]) -> f32 {
+    dot_groups(codes, unpacked, groups, |[a, b], Rounded { sub_blocks, scale }| {
+        ([dot_codes(a, &sub_blocks[0]), dot_codes(b, &sub_blocks[1])], *scale)
     })
 }
 
 impl<'a> CodedDot<'a> {
-    /// `depth` is whole blocks. `rounds` takes the rows to 8 bits.
+    /// `depth` is whole blocks. `rounds` takes the rows to 16 bits.
     pub fn new(codes: &'a Codes, rows: &'a [f32], depth: usize, rounds: bool) -> Result<Self> {
         let groups = rows.as_chunks::<GROUP>().0;
         let (mut rounded, mut sums) = (zeroed(if rounds { groups.len() } else { 0 })?, zeroed(groups.len())?);
@@ -87,11 +89,38 @@ impl<'a> CodedDot<'a> {
         Ok(Self { codes, rows, depth, can_fuse, rounded, sums, unpacked: bytemuck::Zeroable::zeroed() })
     }
 
-    /// `add` takes a row, and a part of its product with the weights from `start` on.
-    pub fn column(&mut self, weights: &Reader, start: usize, add: &mut dyn FnMut(usize, f32)) {
+    /// The weights are `count` lines from `start` on, `stride` apart. `add` takes a row, a line and a part of their
+    /// product.
+    pub fn multiply(
+        &mut self,
+        weights: &Reader,
+        [start, stride, count]: [usize; 3],
+        add: &mut dyn FnMut(usize, usize, f32),
+    ) {
         if let Some(dot) = self.codes.dot.filter(|_| self.can_fuse) {
-            return add(0, dot(weights.blocks(start, self.depth), bytemuck::cast_slice(self.rows)));
+            return self.fused(dot, weights, [start, stride, count], add);
         }
+        (0..count).for_each(|line| self.line(weights, start + line * stride, &mut |row, sum| add(row, line, sum)));
+    }
+
+    fn fused(
+        &self,
+        dot: FusedDot,
+        weights: &Reader,
+        [start, stride, count]: [usize; 3],
+        add: &mut dyn FnMut(usize, usize, f32),
+    ) {
+        let most = if stride == self.depth { MAX_GROUPS / self.sums.len() } else { 1 };
+        let [mut spare, mut dots] = [[0.0; MAX_GROUPS]; 2];
+        let mut row = Row { values: bytemuck::cast_slice(self.rows), sums: &self.sums, spare: &mut spare };
+        for first in (0..count).step_by(most) {
+            let dots = &mut dots[..most.min(count - first)];
+            dot(weights.blocks(start + first * stride, dots.len() * self.depth), &mut row, dots);
+            dots.iter().zip(first..).for_each(|(&sum, line)| add(0, line, sum));
+        }
+    }
+
+    fn line(&mut self, weights: &Reader, start: usize, add: &mut dyn FnMut(usize, f32)) {
         for done in (0..self.depth).step_by(UNPACKED) {
             let count = UNPACKED.min(self.depth - done);
             let unpacked = weights.unpack(self.codes, start + done, count, &mut self.unpacked);

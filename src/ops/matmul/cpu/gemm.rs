@@ -4,91 +4,28 @@
 //! tiles spill and run at half the speed, which is why this is not the crate matrixmultiply, with its 8 × 8.
 //! ARM has twice as many, and so takes two panels of a at once.
 
+use super::pack::{Patch, panel_steps};
 use crate::core::error::Result;
 use crate::core::layout::Layout;
 use crate::core::memory::{Reader, zeroed};
-use crate::core::simd::{F32x4, Quad, add, add_squared_difference, load, multiply_add, splat, store, transpose};
+use crate::core::simd::{F32x4, Quad, add, add_squared_difference, load, multiply_add, splat, store};
 use crate::ops::matmul::product::{A, B, C, Term};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const ROWS: usize = 3;
 const COL_QUADS: usize = 3;
-const COLS: usize = 4 * COL_QUADS;
+pub const COLS: usize = 4 * COL_QUADS;
 /// A panel of b stays in L1, and a block of each operand in L2.
-pub const BLOCK_K: usize = 256;
-const BLOCK_M: usize = 22 * ROWS;
-const BLOCK_N: usize = 44 * COLS;
+pub const KC: usize = 256;
+const MC: usize = 22 * ROWS;
+const NC: usize = 44 * COLS;
 
 /// Whether to keep 6 × 12 sums in registers. Both kernels give the same bits.
 pub static IS_WIDE: AtomicBool = AtomicBool::new(false);
 
-/// Room for each panel. Panels a power of two apart would fight over one cache set while they are packed.
-fn panel_steps(depth: usize) -> usize {
-    depth.next_multiple_of(4) + 2
-}
-
-/// Part of an operand: `lines` along its outer axis by `depth` along k.
-struct Patch<'a> {
-    source: &'a Reader<'a>,
-    start: usize,
-    line_stride: usize,
-    depth_stride: usize,
-    lines: usize,
-    depth: usize,
-}
-
-impl Patch<'_> {
-    /// Writes [panel][k][`width` quads], each quad holding `per_quad` lines. The lanes left over hold junk,
-    /// whose sums are dropped.
-    fn pack(&self, width: usize, per_quad: usize, panels: &mut [Quad], spare: &mut [f32]) {
-        if self.line_stride == 1 {
-            for step in 0..self.depth {
-                let mut rest = self.source.line(self.start + step * self.depth_stride, 1, &mut spare[..self.lines]);
-                let (mut at, mut in_panel) = (step * width, 0);
-                while !rest.is_empty() {
-                    match rest.first_chunk() {
-                        Some(quad) => store(&mut panels[at + in_panel], load(quad)),
-                        None => panels[at + in_panel][..rest.len()].copy_from_slice(rest),
-                    }
-                    rest = rest.get(per_quad..).unwrap_or_default();
-                    in_panel += 1;
-                    if in_panel == width {
-                        (at, in_panel) = (at + panel_steps(self.depth) * width, 0);
-                    }
-                }
-            }
-            return;
-        }
-        for quad in 0..self.lines.div_ceil(per_quad) {
-            let mut lines: [&[f32]; 4] = [&[]; 4];
-            for (index, spare) in spare.chunks_mut(self.depth).take(4).enumerate() {
-                let line = (quad * per_quad + index).min(self.lines - 1);
-                lines[index] = self.source.line(self.start + line * self.line_stride, self.depth_stride, spare);
-            }
-            interleave(lines, width, &mut panels[quad / width * panel_steps(self.depth) * width + quad % width..]);
-        }
-    }
-}
-
-/// Writes one element of each line to every `width`-th quad.
-fn interleave([a, b, c, d]: [&[f32]; 4], width: usize, out: &mut [Quad]) {
-    let mut at = 0;
-    for (((a, b), c), d) in a.as_chunks().0.iter().zip(b.as_chunks().0).zip(c.as_chunks().0).zip(d.as_chunks().0) {
-        let steps = transpose([load(a), load(b), load(c), load(d)]);
-        store(&mut out[at], steps[0]);
-        store(&mut out[at + width], steps[1]);
-        store(&mut out[at + 2 * width], steps[2]);
-        store(&mut out[at + 3 * width], steps[3]);
-        at += 4 * width;
-    }
-    for step in a.len() / 4 * 4..a.len() {
-        out[step * width] = [a[step], b[step], c[step], d[step]];
-    }
-}
-
 type Sums = [[F32x4; COL_QUADS]; ROWS];
 
-/// Written out, since a build for size would fill an array in memory, and leave it there.
+/// The zeros are written out, since a build for size would fill an array in memory, and leave it there.
 #[inline(always)]
 fn no_sums() -> Sums {
     let zero = splat(0.0);
@@ -196,27 +133,27 @@ fn add_distances(a: &[Quad], b: &[[Quad; COL_QUADS]], c: &mut [f32], pitch: usiz
 /// Adds to c.
 pub fn accumulate(layout: &Layout, term: Term, a: &Reader, b: &Reader, c: &mut [f32]) -> Result {
     let [m, n, k] = layout.mnk();
-    let most_depth = panel_steps(k.size.min(BLOCK_K));
-    let mut packed_a: Vec<Quad> = zeroed(m.size.min(BLOCK_M).div_ceil(ROWS) * most_depth)?;
-    let mut packed_b: Vec<Quad> = zeroed(n.size.min(BLOCK_N).div_ceil(COLS) * COL_QUADS * most_depth)?;
-    let mut spare = [0.0; 4 * BLOCK_K];
+    let most_depth = panel_steps(k.size.min(KC));
+    let mut packed_a: Vec<Quad> = zeroed(m.size.min(MC).div_ceil(ROWS) * most_depth)?;
+    let mut packed_b: Vec<Quad> = zeroed(n.size.min(NC).div_ceil(COLS) * COL_QUADS * most_depth)?;
+    let mut spare = [0.0; 4 * KC];
 
     for batch in 0..layout.batches() {
         let origins = layout.origins(batch);
-        for col in (0..n.size).step_by(BLOCK_N) {
-            let cols = BLOCK_N.min(n.size - col);
-            for first in (0..k.size).step_by(BLOCK_K) {
-                let depth = BLOCK_K.min(k.size - first);
+        for col in (0..n.size).step_by(NC) {
+            let cols = NC.min(n.size - col);
+            for first in (0..k.size).step_by(KC) {
+                let depth = KC.min(k.size - first);
                 let patch = |source, operand: usize, line_stride, line, lines| {
                     let start = origins[operand] + line * line_stride + first * k.strides[operand];
                     Patch { source, start, line_stride, depth_stride: k.strides[operand], lines, depth }
                 };
                 patch(b, B, n.strides[B], col, cols).pack(COL_QUADS, 4, &mut packed_b, &mut spare);
-                for row in (0..m.size).step_by(BLOCK_M) {
-                    let rows = BLOCK_M.min(m.size - row);
+                for row in (0..m.size).step_by(MC) {
+                    let rows = MC.min(m.size - row);
                     patch(a, A, m.strides[A], row, rows).pack(1, ROWS, &mut packed_a, &mut spare);
                     let corner = origins[C] + row * m.strides[C] + col;
-                    multiply_blocks(
+                    macro_kernel(
                         term,
                         &packed_a,
                         packed_b.as_chunks().0,
@@ -232,7 +169,7 @@ pub fn accumulate(layout: &Layout, term: Term, a: &Reader, b: &Reader, c: &mut [
 }
 
 #[inline(never)]
-fn multiply_blocks(
+fn macro_kernel(
     term: Term,
     a: &[Quad],
     b: &[[Quad; COL_QUADS]],
@@ -260,20 +197,13 @@ fn multiply_blocks(
     }
 }
 
-/// Some tens of microseconds of the kernel that `IS_WIDE` names, for timing.
+/// Runs the kernel that `IS_WIDE` names for some tens of microseconds, so that it can be timed.
 pub fn exercise() -> Result {
     const LINES: usize = 12;
-    let mut panels: Vec<Quad> = zeroed((LINES + LINES / ROWS) * panel_steps(BLOCK_K))?;
+    let mut panels: Vec<Quad> = zeroed((LINES + LINES / ROWS) * panel_steps(KC))?;
     let (c, panels) = panels.split_at_mut(LINES * LINES);
     for _ in 0..16 {
-        multiply_blocks(
-            Term::Product,
-            panels,
-            panels.as_chunks().0,
-            c.as_flattened_mut(),
-            LINES,
-            [LINES, LINES, BLOCK_K],
-        );
+        macro_kernel(Term::Product, panels, panels.as_chunks().0, c.as_flattened_mut(), LINES, [LINES, LINES, KC]);
     }
     Ok(())
 }

@@ -1,20 +1,42 @@
 //! Products with a few rows or columns, which read their large operand once, in order, and pack nothing.
 
 use super::coded_dot::CodedDot;
+use crate::core::dtype::{codes::GROUP, fused_dot::MAX_GROUPS};
 use crate::core::error::Result;
 use crate::core::layout::Layout;
 use crate::core::memory::{LINE, Reader, zeroed};
 use crate::core::simd::{axpy, dot, squared_distance};
-use crate::ops::matmul::product::{A, B, C, Precision, Term, is_dot, with_few_rows};
+use crate::ops::matmul::product::{A, B, C, Precision, Term, is_dot, transposed, with_few_rows};
 
 /// The few rows are held in stretches of this length, which fit the L2 cache.
-const STRETCH: usize = 16 * LINE;
+pub const STRETCH: usize = 16 * LINE;
+const _: () = assert!(STRETCH <= MAX_GROUPS * GROUP);
 
-/// Adds to c. For a distance, both operands must be contiguous along k.
-pub fn accumulate(layout: &Layout, term: Term, precision: Precision, a: &Reader, b: &Reader, c: &mut [f32]) -> Result {
-    let (layout, transposed) = with_few_rows(layout);
-    let (a, b) = if transposed { (b, a) } else { (a, b) };
-    let ([m, n, k], by_dots) = (layout.mnk(), term == Term::SquaredDifference || is_dot(&layout));
+/// How a thin product runs. Its parts all run as the whole would, whatever their own shapes, and so give its bits.
+#[derive(Clone, Copy)]
+pub struct Thin {
+    /// Whether the few lines are columns.
+    pub is_transposed: bool,
+    pub by_dots: bool,
+    pub term: Term,
+    /// Whether the few lines are rounded, where the weights are in a block format.
+    pub rounds: bool,
+}
+
+impl Thin {
+    /// For a distance, both operands must be contiguous along k.
+    pub fn of(layout: &Layout, term: Term, precision: Precision) -> Self {
+        let (few_rows, is_transposed) = with_few_rows(layout);
+        let by_dots = term == Term::SquaredDifference || is_dot(&few_rows);
+        Self { is_transposed, by_dots, term, rounds: precision == Precision::Low }
+    }
+}
+
+/// Adds to c.
+pub fn accumulate(layout: &Layout, thin: Thin, a: &Reader, b: &Reader, c: &mut [f32]) -> Result {
+    let Thin { is_transposed, by_dots, term, rounds } = thin;
+    let (layout, a, b) = if is_transposed { (&transposed(layout), b, a) } else { (layout, a, b) };
+    let [m, n, k] = layout.mnk();
     let sum_of = if term == Term::Product { dot } else { squared_distance };
     let (most_depth, most_cols) = (k.size.min(STRETCH), if by_dots { 0 } else { n.size.min(STRETCH) });
     let mut memory: Vec<f32> = zeroed(m.size * (most_depth + most_cols))?;
@@ -31,9 +53,7 @@ pub fn accumulate(layout: &Layout, term: Term, precision: Precision, a: &Reader,
             let mut add =
                 |row: usize, col: usize, sum: f32| c[origins[C] + row * m.strides[C] + col * n.strides[C]] += sum;
             if let Some(codes) = b.format().codes().filter(|_| by_dots && term == Term::Product) {
-                let mut coded = CodedDot::new(codes, rows, depth, precision == Precision::Low)?;
-                (0..n.size)
-                    .for_each(|col| coded.column(b, b_start + col * n.strides[B], &mut |row, sum| add(row, col, sum)));
+                CodedDot::new(codes, rows, depth, rounds)?.multiply(b, [b_start, n.strides[B], n.size], &mut add);
             } else if by_dots {
                 for col in 0..n.size {
                     if m.size == 1

@@ -1,0 +1,66 @@
+// Builds each wasm module with Cargo, wasm-bindgen and Binaryen, into build/wasm.
+
+import { createHash } from "node:crypto";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { cargoHome, ensureRust, TARGET } from "../setup/rust.js";
+import { ensureWasmBindgen } from "../setup/tools.js";
+import { outputOf, run } from "../shell.js";
+
+/** These are the Cargo features of each module of the main crate. */
+export const MODULES = { "tilemul-arrays": [], tilemul: ["tensors"] };
+export const LINALG = "tilemul-linalg";
+/** A debug build has panic messages, overflow checks and the names of functions. */
+export const IS_DEBUG = Boolean(process.env.TILEMUL_DEBUG);
+
+/** Gives the path of the file that holds a hash of a script's modules, by which it knows its own. */
+export const releaseFile = (script: string): string => `build/wasm/${script}.release`;
+
+/** Gives the path of the compiled module. */
+export function cargoBuild(file: string, selection: string[], folder = "."): string {
+  ensureRust();
+  // Panics name their source files, and the published module should not name this machine's folders.
+  const flags = JSON.stringify([`--remap-path-prefix=${join(cargoHome(), "registry", "src")}=crates`]);
+  const profile = IS_DEBUG ? [] : ["--release", "--config", `target.${TARGET}.rustflags=${flags}`];
+  const manifest = ["--manifest-path", join(folder, "Cargo.toml")];
+  run("cargo", ["build", "--quiet", "--lib", "--target", TARGET, ...manifest, ...profile, ...selection]);
+  const metadata = JSON.parse(
+    String(outputOf("cargo", ["metadata", ...manifest, "--no-deps", "--format-version", "1"])),
+  );
+  return join(metadata.target_directory, TARGET, IS_DEBUG ? "debug" : "release", file);
+}
+
+/** Writes both versions of each module that a script loads. */
+async function finish(script: string, modules: { name: string; bytes: Buffer }[]): Promise<void> {
+  const hash = createHash("sha256");
+  for (const { bytes } of modules) hash.update(bytes);
+  const release = hash.digest("hex").slice(0, 12);
+  mkdirSync("build/wasm", { recursive: true });
+  writeFileSync(releaseFile(script), release);
+
+  // Binaryen takes a second to load, which a build with nothing to do is spared.
+  const { optimise } = await import("./optimise.js");
+  for (const { name, bytes } of modules) {
+    const { relaxed, plain } = optimise(bytes, `${name} ${release}`, IS_DEBUG);
+    writeFileSync(`build/wasm/${name}-relaxed.wasm`, relaxed);
+    writeFileSync(`build/wasm/${name}.wasm`, plain);
+  }
+}
+
+export async function buildWasm(): Promise<void> {
+  ensureRust();
+  await ensureWasmBindgen();
+  const modules = Object.entries(MODULES).map(([name, features]) => {
+    const compiled = cargoBuild("tilemul.wasm", ["--no-default-features", "--features", features.join()]);
+    const output = ["--out-dir", "build/wasm", "--out-name", name];
+    run("wasm-bindgen", ["--target", "web", "--omit-default-module-path", ...output, compiled]);
+    return { name, bytes: readFileSync(`build/wasm/${name}_bg.wasm`) };
+  });
+  await finish("index", modules);
+}
+
+export function buildLinalgWasm(): Promise<void> {
+  return finish("linalg", [
+    { name: LINALG, bytes: readFileSync(cargoBuild("tilemul_linalg.wasm", ["--package", LINALG])) },
+  ]);
+}

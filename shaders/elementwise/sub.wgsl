@@ -1,5 +1,0 @@
-// import elementwise/map
-
-fn combine(a: vec4f, b: vec4f) -> vec4f {
-    return a - b;
-}

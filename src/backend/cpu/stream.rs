@@ -1,0 +1,115 @@
+//! Streams a call on arrays through wasm memory.
+
+use super::store::Store;
+use super::threads::{run_parts, threads_of};
+use crate::backend::array_call::{ArrayCall, Attempt};
+use crate::backend::interface::{ArrayBackend, Pending};
+use crate::backend::semaphore::{CPU, Permit};
+use crate::core::error::Result;
+use crate::core::layout::{Layout, OUTPUT};
+use crate::core::memory::{Reader, Writer, zeroed};
+use crate::core::partition::Part;
+use crate::core::ranges::{CopyRanges, packed};
+use crate::host::{HostArray, Worker};
+use crate::ops::operation::Divisible;
+use crate::ops::parts::{Kernel, Threads};
+use std::cell::Cell;
+
+const MAX_BYTES: u64 = 64 << 20;
+/// Faulting in this many takes about a third of a millisecond.
+const TOUCH_ELEMENTS: usize = 1 << 17;
+
+struct Arrays<'a> {
+    call: &'a ArrayCall,
+    largest: Layout,
+    out: HostArray,
+    checkpoint: &'a dyn Fn(f64) -> Result,
+    /// This holds a dense copy of each operand of a part, once this thread computes one.
+    memory: Vec<f32>,
+    loaded: [Option<CopyRanges>; OUTPUT],
+    /// This much of the result has been faulted in. That ends with the first sums, since it writes zeros.
+    touched: Cell<usize>,
+}
+
+impl Store for Arrays<'_> {
+    fn gather(&self, worker: &Worker, input: usize, ranges: &CopyRanges, to: &HostArray) -> Result {
+        self.call.inputs[input].iter().try_for_each(|array| worker.gather(array, ranges, to))
+    }
+
+    fn scatter(&self, worker: &Worker, ranges: &CopyRanges, from: &HostArray) -> Result {
+        self.touched.set(usize::MAX);
+        worker.scatter(from, ranges, &self.out)
+    }
+
+    fn compute(&mut self, kernel: &mut dyn Kernel, part: Part) -> Result {
+        if self.memory.is_empty() {
+            self.memory = zeroed(self.largest.total_elements() as usize)?;
+        }
+        let mut c = self.memory.as_mut_slice();
+        let inputs: [&mut [f32]; OUTPUT] =
+            std::array::from_fn(|input| c.split_off_mut(..self.largest.elements(input)).unwrap_or_default());
+        for (operand, array) in self.call.inputs_of(&part.layout) {
+            let ranges = CopyRanges::of(&part.layout, operand);
+            if self.loaded[operand].as_ref() != Some(&ranges) {
+                array.gather(&ranges, &mut inputs[operand][..ranges.elements()])?;
+                self.loaded[operand] = Some(ranges);
+            }
+        }
+        let readers: [_; OUTPUT] =
+            std::array::from_fn(|input| part.layout.offsets[input].map(|_| Reader::of_floats(inputs[input])));
+        kernel.compute(&Part { layout: packed(&part.layout), ..part }, &readers, &mut Writer::of_floats(c))?;
+        if part.last {
+            let ranges = CopyRanges::of(&part.layout, OUTPUT);
+            self.touched.set(usize::MAX);
+            self.out.scatter(&ranges, &c[..ranges.elements()])?;
+        }
+        Ok(())
+    }
+
+    fn prepare(&self) -> Result<bool> {
+        let (start, length) = (self.touched.get(), self.out.length() as usize);
+        if start >= length {
+            return Ok(false);
+        }
+        self.touched.set(length.min(start + TOUCH_ELEMENTS));
+        self.out.touch(&CopyRanges::contiguous(0, length), start..self.touched.get()).map(|()| true)
+    }
+
+    fn checkpoint(&self, done: f64) -> Result {
+        (self.checkpoint)(done)
+    }
+}
+
+pub struct Cpu;
+
+impl ArrayBackend for Cpu {
+    fn stream<'a>(&'a self, call: &'a ArrayCall, attempt: &'a Attempt<'a>) -> Pending<'a> {
+        Box::pin(stream(call, attempt))
+    }
+
+    fn kernel_name(&self, operation: &dyn Divisible) -> String {
+        if operation.layout().outputs() == 0 { "none".into() } else { operation.kernel_name(None) }
+    }
+}
+
+async fn stream(call: &ArrayCall, attempt: &Attempt<'_>) -> Result {
+    if call.operation.layout().outputs() == 0 {
+        return Ok(());
+    }
+    let parts = call.operation.cpu_parts(Threads { is_copied: true, ..threads_of(attempt.workers) });
+    let (largest, checkpoint) = (parts.grid.largest().clone(), attempt.checkpoint);
+    checkpoint(0.0)?;
+    let _permit = Permit::acquire(&CPU, largest.total_elements() * 4, MAX_BYTES, &call.turn).await?;
+    checkpoint(0.0)?;
+    let out = attempt.out.arrival().await?;
+    let mut arrays = Arrays {
+        call,
+        largest,
+        out,
+        checkpoint,
+        memory: Vec::new(),
+        loaded: Default::default(),
+        touched: Cell::new(0),
+    };
+    run_parts(parts, call.operation.cost(), attempt.workers, &mut arrays).await
+}

@@ -1,0 +1,188 @@
+//! Decides what is tuned, and when.
+
+use super::device_speed::{Benchmark, measure_speed, measure_tiles};
+use super::pacer::{Checkpoint, Pacer, wait};
+use super::probe::Bench;
+use super::race::{Request, ranked, settle};
+use crate::backend::gpu::launcher::Launcher;
+use crate::backend::gpu::shared_profile::SharedProfile;
+use crate::core::error::{Result, stopped};
+use crate::host::{Completion, now, spawn, unreferenced_sleep};
+use crate::kernel::dispatch::Plan;
+use crate::kernel::method::Method;
+use crate::kernel::profile::Kind;
+use crate::kernel::tiles;
+use crate::ops::operation::{Operands, Operation, Tunable};
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+/// This lets the call that prompted the tuner finish first.
+const DELAY_MILLISECONDS: f64 = 50.0;
+/// Past this, `tune` leaves the requests that are still waiting to the background.
+const EXPLICIT_MILLISECONDS: f64 = 2000.0;
+/// Older requests are dropped, and come again if their operation does.
+const MAX_REQUESTS: usize = 16;
+/// A software GPU compiles for seconds on the page's own cores, so there an operation must first have cost that much.
+const EMULATED_LEAST_WORK: u64 = 1 << 30;
+/// A tile that is at hand may be this many times as slow as the default, for work that would notice.
+const MOST_SUBSTITUTE_RATIO: f64 = 2.0;
+
+pub struct Tuner {
+    launcher: Rc<Launcher>,
+    profile: Rc<SharedProfile>,
+    benchmark: Benchmark,
+    pacer: Pacer,
+    /// The newest request is last.
+    requests: RefCell<Vec<Request>>,
+    has_measured_speed: Cell<bool>,
+    /// This is pending while the background task runs.
+    background: RefCell<Completion>,
+    /// This is pending until the last in line has had its turn. Two timings at once would spoil each other.
+    last_turn: RefCell<Completion>,
+    /// Tests that count the calls to WebGPU set this.
+    pub is_paused: Cell<bool>,
+}
+
+/// The right to time something. It passes on when this is dropped and all earlier turns have ended.
+struct Turn {
+    earlier: Completion,
+    own: Completion,
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        self.own.follow(self.earlier.clone());
+    }
+}
+
+impl Tuner {
+    pub fn new(launcher: Rc<Launcher>, benchmark: Benchmark) -> Rc<Self> {
+        let [background, last_turn] = [(); 2].map(|()| RefCell::new(Completion::settled(Ok(()))));
+        Rc::new(Self {
+            profile: launcher.submitter.profile.clone(),
+            pacer: Pacer::new(launcher.submitter.clone()),
+            launcher,
+            benchmark,
+            requests: RefCell::default(),
+            has_measured_speed: Cell::new(false),
+            background,
+            last_turn,
+            is_paused: Cell::new(false),
+        })
+    }
+
+    /// If a plan's default tile has yet to compile, gives a plan with a tile that is at hand. All tiles give the
+    /// same bits, and a compilation takes as long as hundreds of calls.
+    pub fn compiled_substitute(&self, operation: &dyn Tunable, plan: &Plan, operands: &Operands) -> Option<Plan> {
+        let (pipelines, profile, first) = (&self.launcher.pipelines, self.profile.get(), plan.dispatches.first()?);
+        let Some(Method::Tiled(default)) = first.method.filter(|_| !pipelines.is_at_hand(&first.shader)) else {
+            return None;
+        };
+        let is_brief = plan.work() <= profile.kind.first_submit_work();
+        let most = MOST_SUBSTITUTE_RATIO * operation.estimate(default, 1.0, operands, &profile);
+        let ranked = ranked(operation, operands, &profile).into_iter().filter(|&(_, time)| is_brief || time <= most);
+        let plain =
+            Some(tiles::PLAIN).filter(|&plain| is_brief && profile.fits(plain) && profile.kind != Kind::Emulated);
+        (ranked.map(|(tile, _)| tile).chain(plain))
+            .filter(|&tile| pipelines.has_method(Method::Tiled(tile)))
+            .map(|tile| Plan { untuned: plan.untuned, ..operation.with_tile(tile).plan(operands, &profile) })
+            .find(|other| other.shaders().next().is_some_and(|shader| pipelines.is_at_hand(shader)))
+    }
+
+    /// Starts to compile a substitute for an operation's larger sizes. A software GPU has no cores to spare for that.
+    pub fn compile_ahead(&self, operation: &dyn Tunable, operands: &Operands) {
+        let profile = self.profile.get();
+        if let Some(larger) = operation.as_if_larger(&profile).filter(|_| profile.kind != Kind::Emulated) {
+            self.launcher.compile(larger.with_tile(tiles::quickest(&profile)).plan(operands, &profile));
+        }
+    }
+
+    /// Takes note of the user's work, and of what its plan lacked.
+    pub fn observe(self: &Rc<Self>, plan: &Plan, operation: &dyn Operation, operands: &Operands) {
+        self.pacer.note_user_work(plan.work());
+        let Some((key, tunable)) = plan.untuned.zip(operation.tunable()) else { return };
+        let mut requests = self.requests.borrow_mut();
+        let known = requests.iter().rposition(|request| request.key == key).map(|index| requests.remove(index));
+        // The request needs a copy of the operation, whose tile each race sets anew.
+        let new = || Request { key, operation: tunable.with_tile(tiles::QUICK), operands: operands.clone(), work: 0 };
+        let mut request = known.unwrap_or_else(new);
+        request.work = request.work.saturating_add(plan.work());
+        let is_due = request.work > self.least_tuned_work();
+        if requests.len() == MAX_REQUESTS {
+            requests.remove(0);
+        }
+        requests.push(request);
+        if is_due && !self.is_paused.get() && !self.background.borrow().is_pending() {
+            let (tuner, background) = (self.clone(), Completion::default());
+            self.background.replace(background.clone());
+            spawn(Box::pin(async move {
+                unreferenced_sleep(DELAY_MILLISECONDS).await;
+                while tuner.take_step().await {}
+                background.settle(Ok(()));
+            }));
+        }
+    }
+
+    /// Ends when nothing is left to learn.
+    pub fn idle(&self) -> Completion {
+        self.background.borrow().clone()
+    }
+
+    fn least_tuned_work(&self) -> u64 {
+        if self.profile.get().kind == Kind::Emulated { EMULATED_LEAST_WORK } else { 0 }
+    }
+
+    async fn take_turn(&self, checkpoint: Checkpoint<'_>) -> Result<Turn> {
+        let own = Completion::default();
+        let turn = Turn { earlier: self.last_turn.replace(own.clone()), own };
+        wait(&turn.earlier, checkpoint).await?.map(|()| turn)
+    }
+
+    /// Takes the request that has cost the user most.
+    fn next_request(&self, least_work: u64) -> Option<Request> {
+        let (mut requests, profile) = (self.requests.borrow_mut(), self.profile.get());
+        requests.retain(|request| profile.winner(request.key).is_none());
+        let dearest = (0..requests.len()).max_by_key(|&index| requests[index].work)?;
+        (requests[dearest].work > least_work).then(|| requests.remove(dearest))
+    }
+
+    fn bench<'a>(&'a self, checkpoint: Checkpoint<'a>) -> Bench<'a> {
+        Bench { launcher: &self.launcher, pacer: &self.pacer, checkpoint }
+    }
+
+    /// Returns whether there was a step to take. A failure costs the step and no more.
+    async fn take_step(&self) -> bool {
+        let checkpoint = || if self.is_paused.get() { Err(stopped()) } else { self.pacer.may_go_on() };
+        let Ok(_turn) = self.take_turn(&checkpoint).await else { return false };
+        let Some(request) = self.next_request(self.least_tuned_work()) else { return false };
+        // A profile from `tune` has the speed already.
+        if !self.has_measured_speed.get() && self.profile.get().tuning.cores.is_none() {
+            self.has_measured_speed.set(measure_speed(self.bench(&checkpoint), self.benchmark).await.is_ok());
+        }
+        settle(self.bench(&checkpoint), &request).await;
+        true
+    }
+
+    /// Measures the device now, so that a shape starts on a good tile before it has been timed. `progress` is told
+    /// the fraction done, and an error from it stops the work.
+    pub async fn tune(&self, progress: &dyn Fn(f64) -> Result) -> Result {
+        self.pacer.explicit_calls.update(|calls| calls + 1);
+        let outcome = self.tune_in_turn(progress).await;
+        self.pacer.explicit_calls.update(|calls| calls - 1);
+        outcome
+    }
+
+    async fn tune_in_turn(&self, progress: &dyn Fn(f64) -> Result) -> Result {
+        let deadline = now() + EXPLICIT_MILLISECONDS;
+        let at = |done| move || self.pacer.may_go_on().and_then(|()| progress(done));
+        let _turn = self.take_turn(&at(0.0)).await?;
+        measure_speed(self.bench(&at(0.0)), self.benchmark).await?;
+        measure_tiles([self.bench(&at(0.1)), self.bench(&at(0.4))], self.benchmark).await?;
+        while now() < deadline
+            && let Some(request) = self.next_request(0)
+        {
+            settle(self.bench(&at(0.8)), &request).await;
+        }
+        at(0.9)()
+    }
+}

@@ -1,0 +1,87 @@
+//! Keeps the tuner to its share of the GPU, and stops it when it is no longer wanted.
+
+use crate::backend::gpu::submitter::Submitter;
+use crate::backend::rules::allowance::Allowance;
+use crate::core::error::{Result, error};
+use crate::host::{Completion, now, sleep, unreferenced_sleep};
+use std::{cell::Cell, rc::Rc};
+
+const POLL_MILLISECONDS: f64 = 10.0;
+
+/// An error from this stops the tuning.
+pub type Checkpoint<'a> = &'a dyn Fn() -> Result;
+
+pub struct Pacer {
+    submitter: Rc<Submitter>,
+    allowance: Cell<Allowance>,
+    /// The user has queued this many multiply-adds since the allowance was last brought up to date.
+    unpaid_work: Cell<u64>,
+    /// While calls of `tune` are under way, the user waits for the tuner, and so it has no limit.
+    pub explicit_calls: Cell<usize>,
+}
+
+impl Pacer {
+    pub fn new(submitter: Rc<Submitter>) -> Self {
+        Self { submitter, allowance: Cell::default(), unpaid_work: Cell::new(0), explicit_calls: Cell::new(0) }
+    }
+
+    pub fn note_user_work(&self, work: u64) {
+        self.unpaid_work.set(self.unpaid_work.get().saturating_add(work.max(1)));
+    }
+
+    fn allowance(&self) -> Allowance {
+        let (work, mut allowance) = (self.unpaid_work.take(), self.allowance.get());
+        // A user who waits for a shader is not idle.
+        if work > 0 || self.submitter.is_holding() {
+            allowance.earn(self.submitter.profile.get().tuning.speed.map_or(0.0, |speed| work as f64 / speed), now());
+        }
+        self.allowance.set(allowance);
+        allowance
+    }
+
+    pub fn has_gpu_to_itself(&self) -> bool {
+        self.explicit_calls.get() > 0 || self.allowance().is_idle(now())
+    }
+
+    pub fn may_go_on(&self) -> Result {
+        if self.submitter.pool.is_closed() {
+            self.submitter.device.alive()?;
+            return Err(error!(Disposed, "the context has been disposed of"));
+        }
+        self.submitter.device.alive()
+    }
+
+    /// Waits until the tuner may take this many milliseconds. Until the GPU's speed is known, nothing can be earned,
+    /// so the few samples that measure it are let through.
+    pub async fn admit(&self, cost: f64, checkpoint: Checkpoint<'_>) -> Result {
+        loop {
+            checkpoint()?;
+            let is_unmeasured = self.submitter.profile.get().tuning.speed.is_none() && !self.submitter.is_holding();
+            if self.has_gpu_to_itself() || is_unmeasured || self.allowance().admits(cost, now()) {
+                return Ok(());
+            }
+            // A call of `tune` that waits behind this must keep Node alive.
+            sleep(POLL_MILLISECONDS).await;
+        }
+    }
+
+    pub fn spend(&self, milliseconds: f64) {
+        let mut allowance = self.allowance();
+        allowance.spend(milliseconds, now());
+        self.allowance.set(allowance);
+    }
+}
+
+/// Waits for a completion, but no longer than the checkpoint allows. Compiling can take many seconds.
+pub async fn wait(completion: &Completion, checkpoint: Checkpoint<'_>) -> Result<Result> {
+    while completion.is_pending() {
+        checkpoint()?;
+        let woken = Completion::of(Box::pin(async {
+            unreferenced_sleep(5.0 * POLL_MILLISECONDS).await;
+            Ok(())
+        }));
+        woken.follow(completion.clone());
+        let _ = woken.wait().await;
+    }
+    checkpoint().map(|()| completion.so_far())
+}

@@ -1,0 +1,120 @@
+// `matmul` and `add` on arrays: checks, the choice of backend, and the fall back to the CPU.
+
+import type { OpenDevice } from "../devices/device.js";
+import type { DeviceManager } from "../devices/device-manager.js";
+import { TilemulError } from "../error.js";
+import type { ArrayExports, Call, Engine, LazyModule } from "../loading/wasm.js";
+import type { Backend } from "../types.js";
+import type { Workers } from "../workers/workers.js";
+import { flag, type Options, size } from "./arguments.js";
+import { GEMM_OPTIONS, gemmOptions } from "./gemm.js";
+import { Progress } from "./progress.js";
+import type { Router } from "./routing.js";
+import { allocate, checkOut, checkValues, type Floats, mayOverlap, toFloats } from "./values.js";
+
+export const ADD_OPTIONS = ["out", "signal", "onProgress"];
+export const MATMUL_OPTIONS = /* @__PURE__ */ ["m", "k", "n", "batch"].concat(GEMM_OPTIONS, ADD_OPTIONS);
+
+export interface Route {
+  module: LazyModule;
+  backend: Backend;
+  devices: DeviceManager;
+  workers: Workers;
+  router: Router;
+}
+
+/** All that `explain` knows of an array. */
+type Sized = { length: number };
+
+const cpuEngines = /* @__PURE__ */ new Map<ArrayExports, Engine>();
+
+/** Gives a module's engine for calls on the CPU, which holds no tensors. */
+export function cpuEngine(wasm: ArrayExports): Engine {
+  const engine = cpuEngines.get(wasm) ?? wasm.Engine.cpu(undefined);
+  cpuEngines.set(wasm, engine);
+  return engine;
+}
+
+/** Checks the options now, and leaves the arrays for later. */
+export function matmulCall(given: Options): (wasm: ArrayExports, a?: Sized, b?: Sized, bias?: Sized) => Call {
+  const [m, k, n] = [size("m", given.m), size("k", given.k), size("n", given.n)];
+  const sizes = Float64Array.of(size("batch", given.batch, 1), m, k, n);
+  const gemm = gemmOptions(given);
+  return (wasm, a, b, bias) => wasm.Call.matmul(a, b, bias, sizes, ...gemm(wasm));
+}
+
+/** Gives a call that can only be explained. */
+export function describedCall(wasm: ArrayExports, given: Options): Call {
+  const makeCall = matmulCall(given);
+  const [m, k, n] = [given.m, given.k, given.n] as [number, number, number];
+  const one = (name: string, length: number) => (flag(name, given[name]) ? { length } : undefined);
+  const bias = given.bias === undefined ? undefined : checkValues("bias", given.bias);
+  return makeCall(wasm, one("sharedA", m * k), one("sharedB", k * n), bias);
+}
+
+export function runMatmul(route: Route, a: unknown, b: unknown, given: Options): Promise<Float32Array> {
+  return run(route, given.bias === undefined ? { a, b } : { a, b, bias: given.bias }, given, matmulCall(given), false);
+}
+
+export function runAdd(route: Route, a: unknown, b: unknown, given: Options): Promise<Float32Array> {
+  return run(route, { a, b }, given, (wasm, a, b) => wasm.Call.add(a, b), true);
+}
+
+async function chooseGpu(route: Route, call: Call): Promise<OpenDevice | undefined> {
+  const { backend, devices, workers, router } = route;
+  // `firstShader` plans the call, which is wasted once a device is open.
+  if (backend === "webgpu") return devices.current ?? devices.open(true, call.firstShader());
+  return backend === "auto" ? router.choose(call, workers.threads) : undefined;
+}
+
+async function run(
+  route: Route,
+  named: Record<string, unknown>,
+  given: Options,
+  makeCall: (wasm: ArrayExports, ...inputs: Floats[]) => Call,
+  elementwise: boolean,
+): Promise<Float32Array> {
+  const checked = Object.entries(named).map(([name, value]) => [name, checkValues(name, value)] as const);
+  const out = checkOut(given.out);
+  const progress = new Progress(given);
+  progress.throwIfStopped();
+  if (route.backend === "webgpu") route.devices.warmUp();
+  await route.module.load();
+  const wasm = route.module.exports;
+  const inputs: Floats[] = [];
+  for (const [name, values] of checked) inputs.push(await toFloats(name, values, wasm.nextTask));
+
+  const call = makeCall(wasm, ...inputs);
+  const stopListening = progress.onAbort(() => call.interrupt());
+  try {
+    const length = call.length();
+    if (out && out.length !== length) {
+      throw new TilemulError("SHAPE_MISMATCH", `out must have the result's ${length} values, but has ${out.length}`);
+    }
+    const gpu = await chooseGpu(route, call);
+    // An input stays whole until the result is, so that a stop or a second attempt finds it. Only a sum on
+    // the CPU that nothing can stop is safe in place.
+    const inPlace = elementwise && !gpu && !progress.canStop;
+    const spoilsInput = out && inputs.some((input) => mayOverlap(input, out) && !(inPlace && input === out));
+    const result = out && !spoilsInput ? out : ((gpu && route.workers.prepare(length)) ?? allocate(length));
+    // A failure of the promise is the call's, which may end for another reason first.
+    Promise.resolve(result).catch(() => {});
+    const attempt = (engine: Engine) => call.run(engine, route.workers, result, progress.checkpoint);
+    try {
+      await attempt(gpu?.engine ?? cpuEngine(wasm));
+      if (gpu) route.devices.noteSuccess();
+    } catch (error) {
+      progress.throwIfStopped();
+      if (!gpu || route.backend !== "auto" || (error as TilemulError).code === "INVALID_ARGUMENT") throw error;
+      route.devices.fallbacks.note("webgpu", (error as Error).message);
+      await attempt(cpuEngine(wasm)).finally(() => progress.throwIfStopped());
+    }
+    progress.checkpoint(1);
+    progress.throwIfStopped();
+    if (out && result !== out) await wasm.copyArray(await result, out);
+    return out ?? (await result);
+  } finally {
+    stopListening();
+    call.free();
+  }
+}

@@ -1,0 +1,87 @@
+// How values from JavaScript become the bytes of each dtype.
+
+import { TilemulError } from "../error.js";
+import { type Dtype, wasm } from "../loading/wasm.js";
+import type * as Public from "../types.js";
+import { invalid, keyOf, kindOf, options } from "./arguments.js";
+import { encodeHalves } from "./half.js";
+import { pathTo } from "./nested.js";
+import { allocate, checkNumbers } from "./values.js";
+
+const DTYPES: Record<Public.Dtype, keyof typeof Dtype> = {
+  f32: "F32",
+  f16: "F16",
+  bf16: "Bf16",
+  q8_0: "Q8_0",
+  q5_0: "Q5_0",
+  q5_1: "Q5_1",
+  q4_0: "Q4_0",
+  q4_1: "Q4_1",
+  q4_k: "Q4K",
+  q5_k: "Q5K",
+  q6_k: "Q6K",
+};
+
+export const dtypeId = (dtype: Public.Dtype): Dtype => wasm.Dtype[DTYPES[dtype]];
+
+export function dtypeName(id: Dtype): Public.Dtype {
+  return (Object.keys(DTYPES) as Public.Dtype[]).find((dtype) => dtypeId(dtype) === id) as Public.Dtype;
+}
+
+export function dtypeOf(given: unknown, fallback?: Public.Dtype): Public.Dtype {
+  const dtype = keyOf("dtype", options(given, ["dtype"]).dtype, DTYPES) ?? fallback;
+  if (!dtype) throw invalid("dtype", `one of "${Object.keys(DTYPES).join('", "')}"`, dtype);
+  return dtype;
+}
+
+export function toSingles(values: Public.Values): Float32Array {
+  if (kindOf(values) === "Float32Array") return values as Float32Array;
+  const floats = allocate(values.length);
+  floats.set(values);
+  return floats;
+}
+
+/** Gives a tensor's storage, in whole words. `method` is who asks, and `nesting` is the shape that the values came in. */
+export function toBytes(
+  method: string,
+  values: Public.Values,
+  dtype: Public.Dtype,
+  nesting?: Public.Shape,
+): Uint8Array {
+  try {
+    return encode(method, values, dtype);
+  } catch (error) {
+    if (!nesting || !(error instanceof TilemulError)) throw error;
+    const message = error.message.replace(/^values\[(\d+)\]/, (_, index) => `values${pathTo(Number(index), nesting)}`);
+    throw new TilemulError(error.code, message);
+  }
+}
+
+function encode(method: string, values: Public.Values, dtype: Public.Dtype): Uint8Array {
+  if (!ArrayBuffer.isView(values)) checkNumbers("values", values, 0, values.length);
+  if (dtype === "f32") return bytesOf(toSingles(values));
+  if (dtype === "f16") {
+    const isStored = kindOf(values) === "Float16Array" && values.length % 2 === 0;
+    return bytesOf(isStored ? (values as ArrayBufferView) : encodeHalves("values", values));
+  }
+  const floats = toSingles(values);
+  // The wasm module sees only f32, where these have become infinite.
+  for (let index = floats === values ? floats.length : 0; index < floats.length; index++) {
+    if (Number.isFinite(floats[index]) !== Number.isFinite(values[index]))
+      throw invalid(`values[${index}]`, "at most 3.39e38 in size", values[index]);
+  }
+  return wasm.encode(method, floats, dtypeId(dtype));
+}
+
+export function bytesOf(bytes: unknown): Uint8Array {
+  const isView = ArrayBuffer.isView(bytes);
+  if (!isView && !kindOf(bytes).endsWith("ArrayBuffer"))
+    throw invalid("bytes", "an ArrayBuffer or a view of one", bytes);
+  try {
+    return isView
+      ? new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength)
+      : new Uint8Array(bytes as ArrayBuffer);
+  } catch {
+    throw invalid("bytes", "attached", bytes, "detached or out of its buffer's bounds");
+  }
+}

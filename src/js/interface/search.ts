@@ -1,0 +1,126 @@
+// `Tensor.search`: its options, its filter and its results.
+
+import { type Handle, type Metric, wasm } from "../loading/wasm.js";
+import type { Shape, Tensor } from "../types.js";
+import { index, invalid, keyOf, kindOf, options } from "./arguments.js";
+import { toSingles } from "./dtypes.js";
+import { encodeIndices } from "./indices.js";
+import { flatten } from "./nested.js";
+import { Progress } from "./progress.js";
+import { stateOf, type TensorState } from "./tensor-state.js";
+import { allocate, attached, checkNumbers } from "./values.js";
+
+const METRICS: Record<"dot" | "cosine" | "l2", keyof typeof Metric> = { dot: "Dot", cosine: "Cosine", l2: "L2" };
+
+/** Fills the ranks for which a filter leaves no row. */
+const NO_ROW = 0xffffffff;
+
+/** Copying a row takes several times as long as scoring it. */
+const LEAST_SPARSITY = 8;
+
+type Found = Awaited<ReturnType<Tensor["search"]>>;
+
+/** Lists the rows that a filter allows, unless they are too many to be worth copying out of the table. */
+function fewRows(filter: Uint8Array | Float32Array): Uint32Array | undefined {
+  const { length, buffer, byteOffset, BYTES_PER_ELEMENT } = filter;
+  const [most, group] = [Math.floor(length / LEAST_SPARSITY), 8 / BYTES_PER_ELEMENT];
+  // Zeros are passed eight bytes at a time, from the first whole word on.
+  const head = Math.min(length, -byteOffset & 3);
+  const groups = Math.floor((length - head) / group);
+  const words = new Int32Array(buffer, groups && byteOffset + head, 2 * groups);
+  const rows = new Uint32Array(allocate(most + 3 * group).buffer);
+  const list = (start: number, end: number, count: number) => {
+    // This has no branch, which would be mispredicted for most rows that are allowed.
+    for (let row = start; row < end; row++) {
+      rows[count] = row;
+      count += Number(filter[row] !== 0);
+    }
+    return count;
+  };
+  let count = list(0, head, 0);
+  for (let at = 0; at < groups && count <= most; at++) {
+    if (((words[2 * at] as number) | (words[2 * at + 1] as number)) !== 0)
+      count = list(head + at * group, head + (at + 1) * group, count);
+  }
+  count = list(head + groups * group, length, count);
+  return count > most ? undefined : rows.subarray(0, count);
+}
+
+/**
+ * Takes `k` scores and the bits of as many indices for each query. Only the first `queries` are kept. If the rows were
+ * `listed`, the indices are places in that list.
+ */
+function found(
+  [scores, indexBits]: [Float32Array<ArrayBuffer>, Float32Array<ArrayBuffer>],
+  queries: number,
+  k: number,
+  metric: keyof typeof METRICS,
+  listed: Uint32Array | undefined,
+): Found {
+  let [values, indices] = [scores, new Uint32Array(indexBits.buffer)];
+  const missing = indices.subarray(0, k).indexOf(NO_ROW);
+  const count = missing < 0 ? k : missing;
+  if (values.length > queries * count) {
+    for (let query = 1; query < queries; query++) {
+      for (const array of [values, indices]) array.copyWithin(query * count, query * k, query * k + count);
+    }
+    [values, indices] = [values.slice(0, queries * count), indices.slice(0, queries * count)];
+  }
+  for (let at = 0; metric !== "dot" && at < values.length; at++) {
+    const score = values[at] as number;
+    // Rounding can take a cosine just past 1, where `Math.acos` gives NaN.
+    values[at] = metric === "l2" ? Math.sqrt(Math.abs(score)) : Math.max(-1, Math.min(score, 1));
+  }
+  for (let at = 0; listed && at < indices.length; at++) indices[at] = listed[indices[at] as number] as number;
+  return { values, indices, count };
+}
+
+/** Flat values are one query, or a whole number of them. */
+function plainQueries(queries: unknown, size: number): [Float32Array, Shape] {
+  if (!Array.isArray(queries) && !ArrayBuffer.isView(queries))
+    throw invalid("queries", "a tensor or an array", queries);
+  const [values, shape] = flatten("queries", queries);
+  if (!ArrayBuffer.isView(values)) checkNumbers("queries", values, 0, values.length);
+  const count = values.length / size;
+  return [toSingles(values), shape.length === 1 && Number.isInteger(count) ? [count, size] : shape];
+}
+
+export async function search(
+  table: TensorState,
+  [rows = 0, size = 0]: Shape,
+  queries: unknown,
+  k: unknown,
+  given: unknown,
+): Promise<Found> {
+  const checked = options(given, ["metric", "filter", "signal", "onProgress"]);
+  const [metric, progress] = [keyOf("metric", checked.metric, METRICS) ?? "dot", new Progress(checked)];
+  const [handle, wanted] = [table.live(), index("k", k)];
+  const [plain, shape] = stateOf(queries) ? [undefined, (queries as Tensor).shape] : plainQueries(queries, size);
+  const [count = 1, width = 0] = [1, ...shape].slice(-2);
+  progress.throwIfStopped();
+  const temporary: Handle[] = [];
+  const upload = (values: Float32Array, axes: Shape = [values.length]) =>
+    temporary[temporary.push(table.owner.upload(values, axes)) - 1] as Handle;
+  let best: ReturnType<typeof wasm.search>;
+  let listed: Uint32Array | undefined;
+  try {
+    const asked = plain ? upload(plain, shape) : table.operand("queries", queries);
+    const bytes = kindOf(checked.filter) === "Uint8Array" && attached("filter", checked.filter as Uint8Array);
+    const isTensor = !bytes && checked.filter !== undefined;
+    let filter = isTensor ? table.operand("filter", checked.filter, "a tensor or a Uint8Array") : 0;
+    const values = isTensor ? wasm.peek(filter) : bytes;
+    if (values && values.length === rows) listed = fewRows(values);
+    if (listed) filter = upload(encodeIndices(listed, rows));
+    else if (bytes) filter = upload(new Float32Array(bytes));
+    // Even with no queries, `count` tells how many rows are allowed.
+    const atLeastOne = count === 0 && wasm.rank(asked) === 2 ? upload(new Float32Array(width)) : asked;
+    const measure = wasm.Metric[METRICS[metric]];
+    best = wasm.search(handle, atLeastOne, wanted, measure, filter, Boolean(listed), progress.checkpoint);
+  } finally {
+    for (const uploaded of temporary) wasm.free(uploaded);
+  }
+  const arrays = await best.finally(() => progress.throwIfStopped());
+  progress.checkpoint(1);
+  progress.throwIfStopped();
+  return found(arrays, count, Math.min(wanted, listed?.length ?? rows), metric, listed);
+}

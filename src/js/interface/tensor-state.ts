@@ -1,0 +1,77 @@
+// What lies behind a tensor's public face: its handle in the wasm module, and its context.
+
+import { TilemulError } from "../error.js";
+import type { Handle } from "../loading/wasm.js";
+import type { Shape, Tensor } from "../types.js";
+import { invalid } from "./arguments.js";
+import type { Scopes } from "./scope.js";
+
+/** What tensors need of their context. */
+export interface Owner {
+  readonly scopes: Scopes;
+  checkOpen(): void;
+  /** Keeps the device until the promise settles. */
+  hold<T>(work: () => Promise<T>): Promise<T>;
+  noteSuccess(): void;
+  /** Makes an f32 tensor from values that need no check. */
+  upload(values: Float32Array, shape: Shape): Handle;
+  wrap(handle: Handle): Tensor;
+}
+
+/**
+ * A tensor has a function under this key that gives its state. State libraries put objects in a `Proxy`, through which
+ * no private field can be reached, and they leave functions alone.
+ */
+export const STATE: unique symbol = /* @__PURE__ */ Symbol("state");
+
+export function stateOf(value: unknown): TensorState | undefined {
+  return (value as { [STATE]?: () => TensorState } | undefined)?.[STATE]?.();
+}
+
+/** Gives the handle of an argument, which must be a live tensor of this context. */
+export function operandOf(owner: Owner, name: string, value: unknown, expected = "a tensor"): Handle {
+  const state = stateOf(value);
+  if (!state) throw invalid(name, expected, value);
+  if (state.owner !== owner) throw invalid(name, "a tensor of the same context", value, "of another context");
+  return state.live(name);
+}
+
+export class TensorState {
+  readonly owner: Owner;
+  /** This is 0 once the tensor has been disposed of. */
+  handle: Handle;
+
+  constructor(owner: Owner, handle: Handle) {
+    this.owner = owner;
+    this.handle = handle;
+  }
+
+  live(name = "the tensor"): Handle {
+    if (!this.handle) throw new TilemulError("DISPOSED", `${name} has been disposed of`);
+    this.owner.checkOpen();
+    return this.handle;
+  }
+
+  operand(name: string, value: unknown, expected?: string): Handle {
+    return operandOf(this.owner, name, value, expected);
+  }
+
+  optional(name: string, value: unknown): Handle {
+    return value === undefined ? 0 : this.operand(name, value);
+  }
+
+  /** An operation that was given `out` makes no tensor. */
+  result(handle: Handle, out?: unknown): Tensor {
+    return handle ? this.owner.wrap(handle) : (out as Tensor);
+  }
+
+  read<T>(start: () => Promise<T>): Promise<T> {
+    const read = this.owner.hold(async () => {
+      const values = await start();
+      this.owner.noteSuccess();
+      return values;
+    });
+    this.owner.scopes.noteRead(read);
+    return read;
+  }
+}

@@ -1,0 +1,144 @@
+// tilemul/linalg: dense linear algebra in f64. Inputs are never changed, and errors reject.
+
+import { options as checkOptions, checkWasm, noMore } from "./interface/arguments.js";
+import { call } from "./linalg/call.js";
+import { load } from "./linalg/module.js";
+import { synchronousTwins } from "./linalg/synchronous.js";
+import type {
+  Eig,
+  Eigh,
+  FullOptions,
+  LeastSquares,
+  Linalg,
+  LogDeterminant,
+  Lu,
+  MatmulOptions,
+  Matrix,
+  MatrixResult,
+  Options,
+  Pca,
+  Qr,
+  RankOptions,
+  Solution,
+  SolveOptions,
+  Svd,
+  SynchronousOptions,
+  Vector,
+  VectorResult,
+} from "./linalg/types.js";
+
+export { TilemulError } from "./error.js";
+export type * from "./linalg/types.js";
+
+/** The product A B, on all cores if it is large. */
+export function matmul<A extends Matrix, B extends Matrix | Vector>(
+  a: A,
+  b: B,
+  options?: Options & MatmulOptions,
+  ...extra: never[]
+): Promise<Solution<A, B>> {
+  return call("matmul", [a, b, options, ...extra]);
+}
+
+/**
+ * The x with A x = b, for a square A. It is SINGULAR if the estimated condition number is over 1 / eps. A large system
+ * is factored on the GPU in f32, and refined to the same accuracy.
+ *
+ * @example
+ * await solve([[2, 1], [1, 3]], [4, 7]); // [1, 2]
+ */
+export function solve<A extends Matrix, B extends Matrix | Vector>(
+  a: A,
+  b: B,
+  options?: Options & SolveOptions,
+  ...extra: never[]
+): Promise<Solution<A, B>> {
+  return call("solve", [a, b, options, ...extra]);
+}
+
+/** The least-squares x of least norm, for A of any shape and rank. */
+export function lstsq<A extends Matrix, B extends Matrix | Vector>(
+  a: A,
+  b: B,
+  options?: Options & RankOptions,
+  ...extra: never[]
+): Promise<LeastSquares<A, B>> {
+  return call("lstsq", [a, b, options, ...extra]);
+}
+
+/** The inverse of a square matrix. It is SINGULAR as for {@link solve}, which is the better way to solve a system. */
+export function inverse<A extends Matrix>(a: A, options?: Options, ...extra: never[]): Promise<MatrixResult<A>> {
+  return call("inverse", [a, options, ...extra]);
+}
+
+/** The Moore–Penrose pseudo-inverse. */
+export function pinv<A extends Matrix>(
+  a: A,
+  options?: Options & RankOptions,
+  ...extra: never[]
+): Promise<MatrixResult<A>> {
+  return call("pinv", [a, options, ...extra]);
+}
+
+/** The determinant. For one that may be beyond the range of f64, use {@link slogdet}. */
+export function det(a: Matrix, options?: Options, ...extra: never[]): Promise<number> {
+  return call("det", [a, options, ...extra]);
+}
+
+/** The sign of the determinant, and the natural logarithm of its size. */
+export function slogdet(a: Matrix, options?: Options, ...extra: never[]): Promise<LogDeterminant> {
+  return call("slogdet", [a, options, ...extra]);
+}
+
+/** The lower triangular L with L Lᵀ = A, for a symmetric, positive definite A. */
+export function cholesky<A extends Matrix>(a: A, options?: Options, ...extra: never[]): Promise<MatrixResult<A>> {
+  return call("cholesky", [a, options, ...extra]);
+}
+
+/** LU with partial pivoting, for any shape and rank. */
+export function lu<A extends Matrix>(a: A, options?: Options, ...extra: never[]): Promise<Lu<A>> {
+  return call("lu", [a, options, ...extra]);
+}
+
+/** A = Q R, with orthonormal columns in Q and an upper triangular R. */
+export function qr<A extends Matrix>(a: A, options?: Options & FullOptions, ...extra: never[]): Promise<Qr<A>> {
+  return call("qr", [a, options, ...extra]);
+}
+
+/** A = U diag(s) Vt, with s falling. */
+export function svd<A extends Matrix>(a: A, options?: Options & FullOptions, ...extra: never[]): Promise<Svd<A>> {
+  return call("svd", [a, options, ...extra]);
+}
+
+/** The singular values alone, falling. */
+export function singularValues<A extends Matrix>(a: A, options?: Options, ...extra: never[]): Promise<VectorResult<A>> {
+  return call("singularValues", [a, options, ...extra]);
+}
+
+/** The eigenvalues of a symmetric matrix, rising, and their vectors as columns. */
+export function eigh<A extends Matrix>(a: A, options?: Options, ...extra: never[]): Promise<Eigh<A>> {
+  return call("eigh", [a, options, ...extra]);
+}
+
+/** The eigenvalues of any square matrix, in no set order, and their vectors as columns of unit length. */
+export function eig<A extends Matrix>(a: A, options?: Options, ...extra: never[]): Promise<Eig<A>> {
+  return call("eig", [a, options, ...extra]);
+}
+
+/** The first `count` principal components of [samples, features], as scikit-learn's PCA gives them. */
+export function pca<A extends Matrix>(data: A, count: number, options?: Options, ...extra: never[]): Promise<Pca<A>> {
+  return call("pca", [data, count, options, ...extra]);
+}
+
+/**
+ * Loads the module, and gives twins of these functions that return at once. They are for small matrices, and for workers.
+ *
+ * @example
+ * const { det } = await synchronous();
+ * det([[1, 2], [3, 4]]); // -2
+ */
+export async function synchronous(options?: SynchronousOptions, ...extra: never[]): Promise<Linalg> {
+  noMore("synchronous", 1, extra);
+  await load(checkWasm(checkOptions(options, ["wasm"]).wasm));
+  return synchronousTwins();
+}

@@ -1,0 +1,158 @@
+// Linear algebra on the GPU, which must be as right as on the CPU, whatever the GPU does.
+
+import { pca, solve } from "/package/dist/linalg.js";
+import { METHODS, patch } from "../devices.js";
+import { assert, equal, rejects, test, traits } from "../harness.js";
+import {
+  backwardError,
+  dense,
+  EPS,
+  graded,
+  scaled,
+  uniform,
+  withEigenvalues,
+  withSingularValues,
+} from "../matrices.js";
+import { close, generator } from "../reference.js";
+
+const ON_GPU = { backend: "webgpu" };
+/** From this size on, the CPU's factorisation runs on a worker, which shows that it ran. */
+const SIZE = 211;
+const CPU_ERROR = 8 * EPS;
+
+/** Gives a solution, and whether the CPU had to factor the matrix. */
+async function watched(run) {
+  let usedCpu = false;
+  const restore = patch(Worker.prototype, "postMessage", (original, message, transfer) => {
+    usedCpu ||= message.job?.routine === 1;
+    original(message, transfer);
+  });
+  return [await run().finally(restore), usedCpu];
+}
+
+async function checkSolve(a, b, options, label) {
+  const [x, usedCpu] = await watched(() => solve(a, b, { ...ON_GPU, ...options }));
+  const [error, cpuError] = [x, await solve(a, b, { backend: "cpu", ...options })].map((own) =>
+    backwardError(a, own, b),
+  );
+  assert(error <= Math.max(cpuError, CPU_ERROR), `${label}: the backward error is ${error}, and the CPU's ${cpuError}`);
+  return usedCpu;
+}
+
+test("solves at condition numbers from 1e2 to 1e14 have the CPU's backward error", async () => {
+  const random = generator(1);
+  for (const n of traits.has("real-gpu") ? [SIZE, 1030] : [SIZE]) {
+    for (let digits = 2; digits <= 14; digits += 2) {
+      const [values, [b]] = [graded(n, 10 ** digits), uniform(random, 1, n)];
+      for (const [assume, a] of [
+        ["general", withSingularValues(random, n, n, values)],
+        ["positive-definite", withEigenvalues(random, values)],
+      ]) {
+        const usedCpu = await checkSolve(a, b, { assume }, `${assume}, 1e${digits}`);
+        assert(digits > 4 || !usedCpu, `${assume}, 1e${digits}: the GPU's answer did not converge`);
+      }
+    }
+  }
+});
+
+test("the GPU solves matrices that need pivots, at any size and scale", async () => {
+  const random = generator(2);
+  for (const n of [1, 2, 31, 32, 33, SIZE, 288, ...(traits.has("real-gpu") ? [1501] : [])]) {
+    const [a, [b]] = [uniform(random, n, n), uniform(random, 1, n)];
+    assert(!(await checkSolve(scaled(a, random.pick([1, 1e60, 1e-60])), b, {}, n)), `${n} went to the CPU`);
+  }
+  const [a, b] = [uniform(random, SIZE, SIZE), uniform(random, SIZE, 21).map((row) => row.with(3, 0))];
+  const [x, usedCpu] = await watched(() => solve(dense(a), b, ON_GPU));
+  close(x.data, (await solve(a, b)).flat(), "many sides", 1e-10);
+  equal([x.shape, usedCpu, await solve([], [], ON_GPU)], [[SIZE, 21], false, []]);
+  for (const scale of [1e170, 1e-170]) await checkSolve(scaled(a, scale), a[0], {}, scale);
+});
+
+test("the GPU gives the CPU's errors", async () => {
+  const random = generator(3);
+  const a = uniform(random, 70, 70);
+  // This system has exact solutions, though its matrix is singular.
+  const singular = a.with(69, a[0]);
+  await rejects(
+    solve(
+      singular,
+      singular.map((row) => row[0]),
+      ON_GPU,
+    ),
+    "SINGULAR",
+  );
+  await rejects(solve(a, a[0].with(5, Number.NaN), ON_GPU), "INVALID_ARGUMENT", /^b\[5\] must be finite/);
+  await rejects(solve(a.with(2, a[2].with(3, Infinity)), a[0], ON_GPU), "INVALID_ARGUMENT", /^a\[2\]\[3\]/);
+  await rejects(solve(a.with(2, a[2].with(3, "1")), a[0], ON_GPU), "INVALID_ARGUMENT", /^a\[2\]\[3\]/);
+  const definite = { ...ON_GPU, assume: "positive-definite" };
+  await rejects(solve(withEigenvalues(random, graded(70, 9).with(9, -1)), a[0], definite), "NOT_POSITIVE_DEFINITE");
+  const lopsided = withEigenvalues(random, graded(70, 9));
+  lopsided[60][1] += 1e-3;
+  await rejects(solve(lopsided, a[0], definite), "INVALID_ARGUMENT", /symmetric/);
+});
+
+test("a fault in any call of WebGPU costs a solve only time", async () => {
+  const random = generator(4);
+  const [a, [b]] = [uniform(random, 70, 70), uniform(random, 1, 70)];
+  let device;
+  patch(GPUDevice.prototype, "createBuffer", function (original, ...args) {
+    device = this;
+    return original(...args);
+  });
+  const faults = {
+    "a throw": () => {
+      throw new Error("injected");
+    },
+    "a dropped call": () => {},
+  };
+  for (const [owner, name] of METHODS) {
+    const loss = (original) => {
+      device?.destroy();
+      return original();
+    };
+    for (const [kind, fault] of Object.entries(/submit|mapAsync/.test(name) ? { ...faults, loss } : faults)) {
+      let [calls, nth] = [0, random.int(0, 2)];
+      const restore = patch(owner, name, (original, ...args) =>
+        calls++ === nth ? fault(() => original(...args)) : original(...args),
+      );
+      await checkSolve(a, b, {}, `${kind} in ${name}`).finally(restore);
+    }
+  }
+});
+
+test("a miscompiled kernel costs a solve only time", async () => {
+  const random = generator(5);
+  const [a, [b]] = [uniform(random, SIZE, SIZE), uniform(random, 1, SIZE)];
+  for (const [index, [from, to]] of [
+    ["workgroupBarrier();", ""],
+    ["-= sums[row]", "+= sums[row]"],
+  ].entries()) {
+    const restore = patch(GPUDevice.prototype, "createShaderModule", (original, { code }) =>
+      original({ code: code.replaceAll(from, to) }),
+    );
+    const own = await import(`/package/dist/linalg.js?miscompiled=${index}`);
+    const [x, usedCpu] = await watched(() => own.solve(a, b, ON_GPU)).finally(restore);
+    assert(backwardError(a, x, b) < CPU_ERROR && (usedCpu || index === 0));
+  }
+});
+
+test("pca on the GPU is right to 1e-5 of the largest variance, beside a large mean", async () => {
+  const [samples, features, count] = traits.has("real-gpu") ? [60_000, 301, 20] : [9000, 21, 5];
+  const values = generator(6)
+    .floats(samples * features)
+    .map((x, at) => 1000 + x * 0.9 ** (at % features));
+  const data = { data: values, shape: [samples, features] };
+  let submits = 0;
+  patch(GPUQueue.prototype, "submit", (original, buffers) => ++submits && original(buffers));
+  const [gpu, cpu] = [await pca(data, count, ON_GPU), await pca(data, count, { backend: "cpu" })];
+  assert(submits > 0 && gpu.totalVariance !== cpu.totalVariance);
+  close([...gpu.variances, gpu.totalVariance], [...cpu.variances, cpu.totalVariance], "variances", 1e-6, 0);
+  close(gpu.mean, cpu.mean, "mean", 1e-13);
+  for (const name of ["components", "scores"]) close(gpu[name].data, cpu[name].data, name, 2e-4);
+  const distant = { data: Float64Array.from(values, (x) => x + 1e9), shape: data.shape };
+  close((await pca(distant, count, ON_GPU)).variances, cpu.variances, "f64 data", 1e-6, 0);
+  values[77] = Number.NaN;
+  await rejects(pca(data, count, ON_GPU), "INVALID_ARGUMENT", /^data.data\[77\].* finite/);
+  for (const scale of [1e30, 1e-30])
+    close((await pca([[scale], [-scale]], 1, ON_GPU)).variances, [2 * scale ** 2], "", 1e-12, 0);
+});
