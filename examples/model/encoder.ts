@@ -1,6 +1,6 @@
 // all-MiniLM-L6-v2, a BERT encoder that turns a sentence into 384 numbers.
 
-import type { Activation, Context, Tensor } from "tilemul";
+import type { Context, Tensor } from "tilemul";
 import type { Weights } from "./safetensors.js";
 
 export const WIDTH = 384;
@@ -30,15 +30,16 @@ export class Encoder {
     for (const name of names) this.#tensors.set(name, weights(context, name));
   }
 
-  /** [sentences, tokens, 384], where shorter sentences are padded. Call it inside a scope. */
+  /** Gives [sentences, tokens, 384], where shorter sentences are padded. Call it inside a scope. */
   hiddenStates(sentences: number[][]): Tensor {
     const get = (name: string) => this.#tensors.get(name) as Tensor;
-    const linear = (x: Tensor, name: string, activation?: Activation) =>
-      x.matmul(get(`${name}.weight`), { transposeB: true, bias: get(`${name}.bias`), activation });
+    const linear = (x: Tensor, name: string) =>
+      x.matmul(get(`${name}.weight`), { transposeB: true, bias: get(`${name}.bias`) });
     const norm = (x: Tensor, name: string) =>
       x.layerNorm({ weight: get(`${name}.LayerNorm.weight`), bias: get(`${name}.LayerNorm.bias`), epsilon: EPSILON });
 
     const [count, tokens] = [sentences.length, longest(sentences)];
+    if (tokens > MAX_TOKENS) throw new RangeError(`a sentence may have ${MAX_TOKENS} tokens, but one has ${tokens}`);
     const mask = this.#context.tensor(
       padded(sentences, () => 0, -Infinity),
       [count, 1, 1, tokens],
@@ -50,20 +51,18 @@ export class Encoder {
     let x = norm(words.reshape([count, tokens, WIDTH]).add(places), "embeddings");
 
     for (let index = 0; index < LAYERS; index++) {
-      x = this.#context.scope(() => {
-        const layer = `encoder.layer.${index}`;
-        const heads = (name: string) =>
-          linear(x, `${layer}.attention.self.${name}`).reshape([count, tokens, HEADS, WIDTH / HEADS]);
-        const attended = heads("query").attention(heads("key"), heads("value"), { mask }).reshape(x.shape);
-        const mixed = norm(linear(attended, `${layer}.attention.output.dense`).add(x), `${layer}.attention.output`);
-        const wide = linear(mixed, `${layer}.intermediate.dense`, "gelu");
-        return norm(linear(wide, `${layer}.output.dense`).add(mixed), `${layer}.output`);
-      });
+      const layer = `encoder.layer.${index}`;
+      const heads = (name: string) =>
+        linear(x, `${layer}.attention.self.${name}`).reshape([count, tokens, HEADS, WIDTH / HEADS]);
+      const attended = heads("query").attention(heads("key"), heads("value"), { mask }).reshape(x.shape);
+      const mixed = norm(linear(attended, `${layer}.attention.output.dense`).add(x), `${layer}.attention.output`);
+      const wide = linear(mixed, `${layer}.intermediate.dense`).activate("gelu");
+      x = norm(linear(wide, `${layer}.output.dense`).add(mixed), `${layer}.output`);
     }
     return x;
   }
 
-  /** [sentences, 384]: the mean over each sentence's own tokens, at unit length. */
+  /** Gives [sentences, 384]: the mean over each sentence's own tokens, at unit length. */
   embed(sentences: number[][]): Tensor {
     return this.#context.scope(() => {
       const isToken = this.#context.tensor(

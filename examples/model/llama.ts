@@ -5,8 +5,17 @@ import type { Weights } from "./safetensors.js";
 
 const [LAYERS, HEADS, KEY_HEADS, SIZE, ROPE_BASE] = [30, 9, 3, 64, 100_000];
 
-/** Uploads the model, and gives a function that continues a prompt with the likeliest tokens. */
-export function loadLlama(context: Context, weights: Weights, maxTokens: number, dtype?: "q8_0" | "q4_0") {
+/**
+ * Uploads the model, and gives a function that continues a prompt with the likeliest tokens.
+ * Weights from a GGUF file need `interleaved`, because its converter reorders the rows of the queries and keys.
+ */
+export function loadLlama(
+  context: Context,
+  weights: Weights,
+  maxTokens: number,
+  dtype?: "q8_0" | "q4_0",
+  interleaved = false,
+) {
   const vector = (name: string) => weights(context, `model.${name}.weight`);
   const matrix = (name: string) => {
     if (!dtype) return vector(name);
@@ -15,7 +24,7 @@ export function loadLlama(context: Context, weights: Weights, maxTokens: number,
     rounded.write(stored);
     return rounded;
   };
-  // With { dtype: "f16" } it would take half the memory, and the values would go in by `write` as the keys do.
+  // With { dtype: "f16" } it would take half the memory.
   const cache = () => context.zeros([maxTokens, KEY_HEADS, SIZE]);
   const [embeddings, lastNorm] = [matrix("embed_tokens"), vector("norm")];
   const layers = Array.from({ length: LAYERS }, (_, index) => {
@@ -42,51 +51,31 @@ export function loadLlama(context: Context, weights: Weights, maxTokens: number,
     );
   const [cosines, sines] = [table(Math.cos), table(Math.sin)];
 
-  /** The token after these, which are at positions `row` and on. It stays on the device. */
-  function step(ids: number[] | Tensor, row: number): Tensor {
-    let x = embeddings.gather(ids);
-    const [tokens = 0, transposeB] = [x.shape[0], true];
+  /** Gives the token after these, which are at positions `row` and on. */
+  function step(ids: number[], row: number): Tensor {
+    const tokens = ids.length;
     const [cos, sin] = [cosines.slice(row, row + tokens), sines.slice(row, row + tokens)];
+    const linear = (input: Tensor, weight: Tensor) => input.matmul(weight, { transposeB: true });
+    let x = embeddings.gather(ids);
     for (const layer of layers) {
-      x = context.scope(() => {
-        const normed = x.rmsNorm({ weight: layer.attentionNorm });
-        const heads = (weight: Tensor, count: number) =>
-          normed.matmul(weight, { transposeB }).reshape([tokens, count, SIZE]);
-        layer.keys.write(heads(layer.key, KEY_HEADS).rope(cos, sin), { row });
-        normed.matmul(layer.value, {
-          transposeB,
-          out: layer.values.slice(row, row + tokens).reshape([tokens, KEY_HEADS * SIZE]),
-        });
-        const [keys, values] = [layer.keys.slice(0, row + tokens), layer.values.slice(0, row + tokens)];
-        const attended = heads(layer.query, HEADS).rope(cos, sin).attention(keys, values, { causal: true });
-        // As a bias, the residual costs no operation of its own.
-        const mixed = attended.reshape(x.shape).matmul(layer.output, { transposeB, bias: x });
-        const input = mixed.rmsNorm({ weight: layer.mlpNorm });
-        const gated = input
-          .matmul(layer.gate, { transposeB, activation: "silu" })
-          .mul(input.matmul(layer.up, { transposeB }));
-        return gated.matmul(layer.down, { transposeB, bias: mixed });
-      });
+      const normed = x.rmsNorm({ weight: layer.attentionNorm });
+      const heads = (weight: Tensor, count: number) => linear(normed, weight).reshape([tokens, count, SIZE]);
+      const queries = heads(layer.query, HEADS).rope(cos, sin, { interleaved });
+      layer.keys.write(heads(layer.key, KEY_HEADS).rope(cos, sin, { interleaved }), { row });
+      layer.values.write(heads(layer.value, KEY_HEADS), { row });
+      const [keys, values] = [layer.keys.slice(0, row + tokens), layer.values.slice(0, row + tokens)];
+      x = x.add(linear(queries.attention(keys, values, { causal: true }).reshape(x.shape), layer.output));
+      const input = x.rmsNorm({ weight: layer.mlpNorm });
+      x = x.add(linear(linear(input, layer.gate).activate("silu").mul(linear(input, layer.up)), layer.down));
     }
-    return x
-      .slice(tokens - 1)
-      .rmsNorm({ weight: lastNorm })
-      .matmul(embeddings, { transposeB })
-      .argmax(-1);
+    return linear(x.slice(tokens - 1).rmsNorm({ weight: lastNorm }), embeddings).argmax(-1);
   }
 
   return async function* generate(prompt: number[]): AsyncGenerator<number> {
-    let token = context.scope(() => step(prompt, 0));
-    try {
-      for (let row = prompt.length; row < maxTokens; row++) {
-        using latest = token;
-        const read = latest.read();
-        // The next step is queued before this token arrives, so the GPU never waits for the page.
-        token = context.scope(() => step(latest, row));
-        yield (await read)[0] as number;
-      }
-    } finally {
-      token.dispose();
+    for (let [ids, row] = [prompt, 0]; row + ids.length < maxTokens; ) {
+      const [token = 0] = await context.scope(() => step(ids, row).read());
+      yield token;
+      [ids, row] = [[token], row + ids.length];
     }
   };
 }
