@@ -8,7 +8,7 @@ interface Timestamps {
 }
 
 const devices = new WeakMap<GPUCommandEncoder, GPUDevice>();
-let metered: Map<GPUDevice, Timestamps> | undefined;
+let metered: Map<GPUDevice, Timestamps[]> | undefined;
 
 /** Must come before any library opens a device. */
 export function installMeter(): void {
@@ -27,11 +27,11 @@ export function installMeter(): void {
   GPUCommandEncoder.prototype.beginComputePass = function (descriptor) {
     const device = devices.get(this);
     if (!metered || !device) return beginComputePass.call(this, descriptor);
-    const timestamps = metered.get(device) ?? {
-      querySet: device.createQuerySet({ type: "timestamp", count: MAX_QUERIES }),
-      used: 0,
-    };
-    metered.set(device, timestamps);
+    const sets = metered.get(device) ?? [];
+    metered.set(device, sets);
+    if ((sets.at(-1)?.used ?? MAX_QUERIES) === MAX_QUERIES)
+      sets.push({ querySet: device.createQuerySet({ type: "timestamp", count: MAX_QUERIES }), used: 0 });
+    const timestamps = sets.at(-1) as Timestamps;
     const [beginningOfPassWriteIndex, endOfPassWriteIndex] = [timestamps.used++, timestamps.used++];
     const timestampWrites = { querySet: timestamps.querySet, beginningOfPassWriteIndex, endOfPassWriteIndex };
     return beginComputePass.call(this, { ...descriptor, timestampWrites });
@@ -57,15 +57,15 @@ async function total(device: GPUDevice, { querySet, used }: Timestamps): Promise
   return Number(nanoseconds) / 1e6;
 }
 
-/** Milliseconds in the compute passes that `body` begins. It must submit them too. */
+/** Gives the milliseconds in the compute passes that `body` begins. It must submit them too. */
 export async function meter(body: () => Promise<unknown>): Promise<number> {
-  const passes = new Map<GPUDevice, Timestamps>();
+  const passes = new Map<GPUDevice, Timestamps[]>();
   metered = passes;
   await body().finally(() => {
     metered = undefined;
   });
   if (passes.size === 0) throw new Error("no compute pass ran");
-  const totals = await Promise.all([...passes].map(([device, timestamps]) => total(device, timestamps)));
+  const totals = await Promise.all([...passes].flatMap(([device, sets]) => sets.map((set) => total(device, set))));
   return totals.reduce((sum, time) => sum + time);
 }
 
@@ -89,4 +89,27 @@ export async function peakBytes(body: () => Promise<unknown>): Promise<number> {
     [GPUDevice.prototype.createBuffer, GPUBuffer.prototype.destroy] = [createBuffer, destroy];
   });
   return peak;
+}
+
+/** Counts what `body` asks of any device: submits that hold work, new bind groups, and the bytes of new buffers. */
+export async function countRequests(body: () => Promise<unknown>) {
+  const [{ createBuffer, createBindGroup }, { submit }] = [GPUDevice.prototype, GPUQueue.prototype];
+  const counts = { submits: 0, bindGroups: 0, bytes: 0 };
+  GPUDevice.prototype.createBuffer = function (descriptor) {
+    counts.bytes += descriptor.size;
+    return createBuffer.call(this, descriptor);
+  };
+  GPUDevice.prototype.createBindGroup = function (descriptor) {
+    counts.bindGroups++;
+    return createBindGroup.call(this, descriptor);
+  };
+  GPUQueue.prototype.submit = function (commands) {
+    counts.submits += Math.min([...commands].length, 1);
+    return submit.call(this, commands);
+  };
+  await body().finally(() => {
+    Object.assign(GPUDevice.prototype, { createBuffer, createBindGroup });
+    GPUQueue.prototype.submit = submit;
+  });
+  return counts;
 }

@@ -17,7 +17,7 @@ async function run(): Promise<void> {
   const Adapter = info ? [info.vendor, info.architecture, info.description].join(" ").trim() : "none";
   await post({ table: "Machine", label: browser, cells: { Adapter } });
   const names = query.get("sections")?.split(",") ?? [];
-  if (!names.every((name) => ["cpu", "threads", "unisolated", "latency", "tiles"].includes(name))) {
+  if (!names.every((name) => /^(cpu|threads|unisolated|stalls|latency|tiles|linalg)/.test(name))) {
     if (!info || info.isFallbackAdapter) throw new Error("these sections need a real GPU; try --only cpu");
     installMeter();
   }
@@ -27,9 +27,21 @@ async function run(): Promise<void> {
     ...(await import("./sections/search.js")),
     ...(await import("./sections/cpu.js")),
     ...(await import("./sections/weights.js")),
-    ...(await import("./sections/models.js")),
+    ...(await import("./sections/operations.js")),
+    ...(await import("./sections/maths.js")),
+    ...(await import("./sections/encoder.js")),
+    ...(await import("./sections/generation.js")),
+    ...(await import("./sections/first-second.js")),
     ...(await import("./sections/tuning.js")),
+    ...(await import("./sections/stalls.js")),
   };
+  Object.assign(sections, { unisolatedEncoder: sections.cpuEncoder, unisolatedGeneration: sections.cpuGeneration });
+  // Every library then takes as many threads as tilemul does by default.
+  Object.defineProperty(navigator, "hardwareConcurrency", {
+    value: Math.min(navigator.hardwareConcurrency, 8),
+    configurable: true,
+  });
+  if (names.some((name) => /linalg/i.test(name))) Object.assign(sections, await import("./sections/linalg.js"));
   for (const name of names) await (sections[name] as () => Promise<void>)();
 }
 

@@ -14,7 +14,7 @@ export async function post(message: Row | { done: true; error?: string }): Promi
   await fetch("/report", { method: "POST", body: JSON.stringify(message) });
 }
 
-/** Each library's time, and how many times as fast as the best peer tilemul is. A peer may fail; tilemul may not. */
+/** Gives each library's time, and tilemul's speed-up over the best peer. A peer may fail, but tilemul may not. */
 export async function compare(time: (name: Name) => Promise<number>, names: readonly Name[] = NAMES): Promise<Cells> {
   const cells: Cells = {};
   for (const name of names) {

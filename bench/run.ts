@@ -9,9 +9,9 @@ import { type Browser, visit } from "../scripts/browser/visit.js";
 import { ensureModel, MODELS } from "../scripts/model.js";
 import { fail } from "../scripts/shell.js";
 import { chart } from "./chart.js";
-import { NAMES, type Name } from "./libraries/library.js";
+import { NAMES } from "./libraries/library.js";
 import { type Cells, type Row, withSpeedUp } from "./report.js";
-import { inTurns } from "./statistics.js";
+import { median } from "./statistics.js";
 import { tables } from "./tables.js";
 
 /** Each of these is one visit. Only the tensor cores get browser flags that users lack. */
@@ -21,17 +21,30 @@ const VISITS: [Browser, string[]][] = [
   ["gpu", ["nameless"]],
   ["gpu", ["tuned"]],
   ["gpu", ["search"]],
+  ["gpu", ["filtered"]],
   ["gpu", ["scaling"]],
-  ["gpu", ["weights", "attention", "reductions", "neighbours"]],
-  ["gpu", ["encoder", "generation"]],
+  ["gpu", ["weights", "chains", "attention", "reductions", "neighbours"]],
+  ["gpu", ["copies", "examples"]],
+  ["gpu", ["encoder"]],
+  ["gpu", ["generation", "wllama"]],
+  ["gpu", ["firstSecond"]],
+  ["gpu", ["namelessFirstSecond"]],
   ["emulated", ["cpu", "tiles"]],
+  ["emulated", ["linalg"]],
+  ["gpu", ["largeLinalg"]],
   ["emulated", ["threads"]],
   ["emulated", ["unisolated"]],
+  ["emulated", ["cpuEncoder"]],
+  ["emulated", ["unisolatedEncoder"]],
+  ["emulated", ["cpuGeneration"]],
+  ["emulated", ["unisolatedGeneration"]],
+  ["emulated", ["stalls"]],
   ["tensor-cores", ["precision"]],
   ["firefox", ["latency", "tiles"]],
 ];
 const SECTIONS = [...VISITS.flatMap(([, sections]) => sections), "firstResult"];
 const ON_REQUEST = ["tiles", "latency"];
+const FIRST_RESULT_TURNS = 5;
 const MOUNTS = { "/models/": MODELS, "/": "build/bench" };
 
 const { values } = parseArgs({
@@ -40,8 +53,8 @@ const { values } = parseArgs({
 const wanted = values.only?.split(",") ?? SECTIONS.filter((name) => !ON_REQUEST.includes(name));
 if (!wanted.every((name) => SECTIONS.includes(name))) fail(`--only takes some of ${SECTIONS}`);
 
-if (wanted.includes("generation")) await ensureModel(SMOLLM, ["model.safetensors"]);
-if (wanted.includes("encoder")) {
+if (wanted.some((name) => /generation|wllama/i.test(name))) await ensureModel(SMOLLM, ["model.safetensors"]);
+if (wanted.some((name) => /encoder/i.test(name))) {
   await ensureModel(MINILM, ["model.safetensors"]);
   await ensureModel(MINILM_ONNX, ["onnx/model.onnx"]);
 }
@@ -56,26 +69,24 @@ function record(row: Row): void {
   else rows.push(row);
 }
 
-async function firstResult(name: Name): Promise<number> {
-  let time = Number.NaN;
-  await visit<Row>("gpu", `/?first=${name}`, MOUNTS, ({ cells }) => {
-    time = Number(cells.time);
-  });
-  return time;
-}
-
 async function firstResults(): Promise<void> {
-  const timers = NAMES.map((name) => () => firstResult(name));
-  const times = await inTurns(timers, 9);
-  const cells: Cells = Object.fromEntries(NAMES.map((name, index) => [name, Number(times[index])]));
-  record({ table: "First result on WebGPU, ms", label: "256³", cells: withSpeedUp(cells) });
+  const visits = NAMES.map((): Cells[] => []);
+  for (let turn = 0; turn < FIRST_RESULT_TURNS; turn++) {
+    for (const [index, name] of NAMES.entries())
+      await visit<Row>("gpu", `/?first=${name}`, MOUNTS, ({ cells }) => visits[index]?.push(cells));
+  }
+  for (const label of Object.keys(visits[0]?.[0] ?? {})) {
+    const times = visits.map((own) => median(own.map((cells) => Number(cells[label]))));
+    const cells: Cells = Object.fromEntries(NAMES.map((name, index) => [name, Number(times[index])]));
+    record({ table: "From the import to the first results, ms", label, cells: withSpeedUp(cells) });
+  }
 }
 
 try {
   for (const [browser, sections] of VISITS) {
     const chosen = sections.filter((name) => wanted.includes(name));
     if (chosen.length > 0)
-      await visit<Row>(browser, `/?sections=${chosen}`, MOUNTS, record, !chosen.includes("unisolated"));
+      await visit<Row>(browser, `/?sections=${chosen}`, MOUNTS, record, !chosen[0]?.startsWith("unisolated"));
   }
   if (wanted.includes("firstResult")) await firstResults();
 } finally {

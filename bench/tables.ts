@@ -4,7 +4,7 @@ const format = (cell: number | string | undefined) =>
   typeof cell === "number" ? `${Number(cell.toPrecision(3))}` : (cell ?? "");
 const line = (cells: string[]) => `| ${cells.join(" | ")} |`;
 
-/** Markdown. Rows with no table are for the JSON alone. */
+/** Gives Markdown. Rows with no table are for the JSON alone. */
 export function tables(rows: Row[]): string {
   const titles = new Set(rows.map(({ table }) => table).filter(Boolean));
   const blocks = [...titles].map((title) => {

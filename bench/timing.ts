@@ -70,16 +70,16 @@ export async function kernelTime(name: Name, work: Work, inputs: Pair<Floats>, w
   return timeKernel(await (await open(name)).resident(work, inputs), verifier(work, inputs), wakeFor);
 }
 
-/** Wall milliseconds once warm: the median of at least 5 runs, and of up to 51 where they are short. */
+/** Gives the wall milliseconds once warm: the median of at least 5 runs, and of up to 51 where they are short. */
 export async function timeCall<T>(
   call: () => Promise<T>,
   verify: (result: T) => unknown,
   settle?: () => Promise<unknown>,
 ): Promise<number> {
   verify(await call());
-  // Twice: the first call's blocks are sized for an unknown GPU, and so are shapes of their own.
+  // It settles twice, since the first call's parts are sized for an unknown GPU, and so are shapes of their own.
   if (settle) await settle().then(call).then(settle);
-  // Long enough for the engine to optimise a short call.
+  // This is long enough for the engine to optimise a short call.
   for (const start = now(); now() - start < 150; ) await call();
   const times: number[] = [];
   for (let spent = 0; times.length < 5 || (spent < 200 && times.length < 51); spent += times.at(-1) as number) {
@@ -92,7 +92,7 @@ export async function timeCall<T>(
 
 let automatic: Promise<Context> | undefined;
 
-/** With "auto", on a context of its own. */
+/** Times a round trip with "auto", on a context of its own. */
 export async function automaticRoundTripTime(work: Work, inputs: Pair<Floats>, tuned = false): Promise<number> {
   const [{ createContext }, { settle }] = await Promise.all([import("tilemul"), import("./libraries/tilemul.js")]);
   automatic ??= createContext().then(async (context) => (tuned ? context.tune().then(() => context) : context));

@@ -43,7 +43,7 @@ export function shapesOf(work: Work): Pair<number[]> {
   ];
 }
 
-/** Uniform in [0, 1), by xorshift. */
+/** Gives numbers that are uniform in [0, 1), by xorshift. */
 export function generator(seed: number): () => number {
   const held = Int32Array.of(Math.imul(seed + 1, 0x9e3779b1));
   return () => {
@@ -106,3 +106,6 @@ export function check(result: Floats, expected: (index: number) => number, bound
   if (!(relative < bound)) throw new Error(`wrong result: the relative error is ${relative}`);
   return relative;
 }
+
+export const tokenIds = (count: number, next: () => number): number[] =>
+  Array.from({ length: count }, () => 1000 + Math.floor(next() * 20_000));

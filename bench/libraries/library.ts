@@ -11,7 +11,7 @@ export interface Resident {
 }
 
 export interface Index {
-  /** From query array to indices. */
+  /** Goes from an array of queries to the indices of their nearest rows. */
   search(queries: Floats): Promise<ArrayLike<number | bigint>>;
   dispose(): unknown;
 }

@@ -23,7 +23,7 @@ export function settle(gpu: Context): Promise<unknown> {
   return Promise.race([tunerIdle(gpu), new Promise((resolve) => setTimeout(resolve, TUNING_MILLISECONDS))]);
 }
 
-/** Likewise, but a tuner that is still at work is stopped, since its passes would be metered too. */
+/** Lets the tuner settle, and stops it if it is still at work, since its passes would be metered too. */
 async function settleKernel(gpu: Context): Promise<void> {
   await settle(gpu);
   force(gpu, { paused: true });
@@ -54,6 +54,15 @@ export function resident(operands: Tensor[], compute: () => Tensor): Resident {
 export async function upload(work: Work, inputs: Pair<Floats>): Promise<Pair<Tensor>> {
   const gpu = await context();
   return shapesOf(work).map((shape, index) => gpu.tensor(inputs[index] as Floats, shape)) as Pair<Tensor>;
+}
+
+export async function chain(values: Floats, shared: Floats): Promise<Resident> {
+  const gpu = await context();
+  const [x, row] = [
+    gpu.tensor(values, [values.length / shared.length, shared.length]),
+    gpu.tensor(shared, [shared.length]),
+  ];
+  return resident([x, row], () => gpu.scope(() => x.sub(row).mul(x).div(3).add(1).activate("tanh").mul(row)));
 }
 
 export async function index({ rows, width, queries, k }: Search, values: Floats, dtype?: "f16"): Promise<Index> {

@@ -54,21 +54,24 @@ async function convert(weights: Weights, dtype: "f16" | "q8_0"): Promise<Blob> {
   return await ggufFile(METADATA, tensors);
 }
 
-/** `generate` gives the greedy tokens, and how many came each second after the prompt. */
-export async function loadWllama(weights: Weights, dtype: "f16" | "q8_0") {
+/** `generate` gives the greedy tokens, and how many it read and made each second. */
+export async function loadWllama(weights: Weights, dtype: "f16" | "q8_0", cpuThreads?: number) {
   let isOnGpu = false;
   const note = (...parts: unknown[]) => {
     isOnGpu ||= /WebGPU.* model buffer size/.test(parts.join());
   };
   const logger = { debug: note, log: note, warn: note, error: note };
   const wllama = new Wllama({ default: "/peers/wllama.wasm" }, { logger, skipVersionCheck: true });
-  await wllama.loadModel([await convert(weights, dtype)], { n_ctx: 256, n_parallel: 1, rope_freq_base: 100_000 });
+  const options = { n_ctx: 256, n_parallel: 1, rope_freq_base: 100_000 };
+  const onCpu = cpuThreads ? { n_threads: cpuThreads, n_gpu_layers: 0 } : {};
+  await wllama.loadModel([await convert(weights, dtype)], { ...options, ...onCpu });
   return {
     isOnGpu,
     async generate(prompt: number[], count: number) {
       const options = { prompt: prompt.map(spell).join(""), max_tokens: count, temperature: 0, ignore_eos: true };
       const { choices, timings } = await wllama.createCompletion(options);
-      return { ids: (choices[0]?.text.match(/\d+/g) ?? []).map(Number), rate: Number(timings?.predicted_per_second) };
+      const ids = (choices[0]?.text.match(/\d+/g) ?? []).map(Number);
+      return { ids, rate: Number(timings?.predicted_per_second), promptRate: Number(timings?.prompt_per_second) };
     },
     [Symbol.asyncDispose]: () => wllama.exit(),
   };

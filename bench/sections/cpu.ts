@@ -1,7 +1,7 @@
 // The CPU backend beside the peers', which take as many threads as the page seems to have cores.
 
-import { createContext, type Dtype } from "tilemul";
-import { now } from "../clock.js";
+import { type Context, createContext, type Dtype } from "tilemul";
+import { longestStall } from "../clock.js";
 import { NAMES, type Name } from "../libraries/library.js";
 import { open } from "../libraries/open.js";
 import { blockProduct } from "../libraries/ort.js";
@@ -12,11 +12,11 @@ import { cube, inputsFor, nameOf, type Product, product, randomValues } from "..
 import { verifyLinear } from "./weights.js";
 
 const THREADED = [cube(256), cube(1024), cube(2048), product(128, 768, 3072)];
-const EIGHT_THREADS = "Eight CPU threads, ms";
+const threadedTable = () => `${navigator.hardwareConcurrency} CPU threads, ms`;
 
-function pretendCores(value: number): void {
-  Object.defineProperty(navigator, "hardwareConcurrency", { value });
-  if (value === 1) Reflect.deleteProperty(globalThis, "SharedArrayBuffer");
+function pretendOneCore(): void {
+  Object.defineProperty(navigator, "hardwareConcurrency", { value: 1 });
+  Reflect.deleteProperty(globalThis, "SharedArrayBuffer");
 }
 
 async function race(names: readonly Name[], work: Product): Promise<Cells> {
@@ -26,7 +26,7 @@ async function race(names: readonly Name[], work: Product): Promise<Cells> {
 }
 
 export async function cpu(): Promise<void> {
-  pretendCores(1);
+  pretendOneCore();
   for (const work of [cube(256), cube(1024)]) {
     await post({ table: "One CPU thread, ms", label: nameOf(work), cells: await race(NAMES, work) });
   }
@@ -50,33 +50,36 @@ export async function cpu(): Promise<void> {
     }
     await post({ table: `One CPU thread, ${nameOf(work)}, ms`, label: dtype, cells });
   }
+  await byRows(context);
 }
 
-export async function threads(): Promise<void> {
-  pretendCores(8);
-  for (const work of THREADED) {
-    await post({ table: EIGHT_THREADS, label: nameOf(work), cells: await race(["tilemul", "ORT", "jax-js"], work) });
+/** The kernel for block formats changes with the number of rows, and the time must not jump there. */
+async function byRows(context: Context): Promise<void> {
+  using weights = context.tensor(randomValues(2048 ** 2, 1), [2048, 2048], { dtype: "q4_0" });
+  const decoded = await weights.read();
+  for (const precision of ["highest", "low"] as const) {
+    const cells: Cells = {};
+    for (const m of [1, 4, 5, 11, 12, 20, 21, 64]) {
+      const x = randomValues(m * 2048, 0);
+      const call = () =>
+        context.scope(() => context.tensor(x, [m, 2048]).matmul(weights, { transposeB: true, precision }).read());
+      cells[m] = await timeCall(call, verifyLinear(product(m, 2048, 2048), x, decoded, precision === "low"));
+    }
+    await post({ table: "One CPU thread, some rows by 2048² in q4_0, ms", label: precision, cells });
   }
 }
 
-/** The longest wait between two turns of the page's own. */
-async function longestStall(work: () => Promise<unknown>): Promise<number> {
-  let [latest, longest] = [now(), 0];
-  const tick = () => {
-    [latest, longest] = [now(), Math.max(longest, now() - latest)];
-  };
-  const timer = setInterval(tick, 0);
-  await work().finally(() => clearInterval(timer));
-  tick();
-  return longest;
+export async function threads(): Promise<void> {
+  for (const work of THREADED) {
+    await post({ table: threadedTable(), label: nameOf(work), cells: await race(["tilemul", "ORT", "jax-js"], work) });
+  }
 }
 
-/** On an ordinary page, where the peers have one thread. */
+/** This runs on an ordinary page, where the peers have one thread. */
 export async function unisolated(): Promise<void> {
-  pretendCores(8);
   for (const work of THREADED) {
     const { tilemul = 0 } = await race(["tilemul"], work);
-    await post({ table: EIGHT_THREADS, label: nameOf(work), cells: { "tilemul, not isolated": tilemul } });
+    await post({ table: threadedTable(), label: nameOf(work), cells: { "tilemul, not isolated": tilemul } });
   }
   const [work, context] = [cube(2048), await createContext({ backend: "cpu" })];
   const inputs = inputsFor(work);

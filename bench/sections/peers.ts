@@ -35,7 +35,7 @@ export async function roundTrips(): Promise<void> {
   }
 }
 
-/** Log-uniform sizes. Half are multiples of 4, as most real ones are, and some are batches. */
+/** Sizes are log-uniform. Half are multiples of 4, as most real ones are, and some products are batches. */
 export function randomProducts(count: number, seed: number): Product[] {
   const next = generator(seed);
   const shapes: Product[] = [];

@@ -1,3 +1,4 @@
+import { createContext } from "tilemul";
 import { open } from "../libraries/open.js";
 import { context, resident } from "../libraries/tilemul.js";
 import { compare, post } from "../report.js";
@@ -51,4 +52,22 @@ export async function search(): Promise<void> {
     label: "1,000,000 × 384",
     cells: { f32, f16, "Speed-up": f32 / f16 },
   });
+}
+
+export async function filtered(): Promise<void> {
+  const [table, filter] = [randomValues(rows * width, 1), new Uint8Array(rows)];
+  for (let row = 0; row < rows; row += 100) filter[row + (row % 97)] = 1;
+  const wanted = filter.lastIndexOf(1);
+  for (const backend of ["webgpu", "cpu"] as const) {
+    using own = await createContext({ backend });
+    const stored = own.tensor(table, [rows, width]);
+    const query = stored.slice(wanted, wanted + 1);
+    const verify = ({ indices }: { indices: Uint32Array }) => {
+      if (indices[0] !== wanted) throw new Error("wrong indices");
+    };
+    const whole = await timeCall(() => stored.search(query, k), verify);
+    const few = await timeCall(() => stored.search(query, k, { filter }), verify);
+    const cells = { "All rows": whole, "1% of them": few, Ratio: few / whole };
+    await post({ table: "A filtered search of 1,000,000 × 384, ms", label: backend, cells });
+  }
 }

@@ -11,6 +11,8 @@ const ROWS = [product(1, 2048, 2048), product(1, 4096, 14_336), product(8, 4096,
 /** The values and bytes of a block, and where its f16 lie. */
 const BLOCKS = {
   q4_0: [32, 18, 0],
+  q4_1: [32, 20, 0, 2],
+  q5_1: [32, 24, 0, 2],
   q5_0: [32, 22, 0],
   q8_0: [32, 34, 0],
   q4_k: [256, 144, 0, 2],
