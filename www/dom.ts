@@ -71,3 +71,20 @@ export function adapterName(
     "a GPU that the browser does not name"
   );
 }
+
+/** Calls `update` now, and again once the browser has put back what the fields held before the visitor left. */
+export function onRestore(update: () => void): void {
+  addEventListener("pageshow", ({ persisted }) => persisted || setTimeout(update));
+  update();
+}
+
+export function makeSvg(
+  tag: string,
+  attributes: Record<string, string | number>,
+  ...children: (Node | string)[]
+): SVGElement {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return element;
+}

@@ -1,31 +1,33 @@
-import { type Context, createContext, matmul } from "tilemul";
+import { matmul } from "tilemul";
+import { solve } from "tilemul/linalg";
 import { startCalculator } from "./calculate/calculator.js";
-import { adapterName, byId, messageOf } from "./dom.js";
+import { startCompressor } from "./compress/compressor.js";
+import { openContext } from "./context.js";
+import { byId } from "./dom.js";
 import { startRace } from "./race/race.js";
 import { startSearch } from "./search/search.js";
 
-function describe({ adapter, backend, fallbackReason = "", threads }: Context["info"]): string {
-  if (backend === "webgpu") return `Using WebGPU on ${adapterName(adapter)}.`;
-  const advice = navigator.gpu
-    ? "turn on hardware acceleration in the browser's settings and update the graphics driver"
-    : "open this page over HTTPS in a current Chrome, Edge, Safari or Firefox";
-  const cores = threads > 1 ? `${threads} cores` : "one core";
-  return `Using wasm SIMD on ${cores}, because ${fallbackReason}. To use the GPU, ${advice}.`;
+function showFirstResults(): void {
+  const show = (id: string) => (values: Iterable<number>) => {
+    byId(id).textContent = `// [${[...values].join(", ")}], just computed here`;
+  };
+  const work = [
+    openContext(),
+    matmul([1, 2, 3, 4], [5, 6, 7, 8], { m: 2, k: 2, n: 2 }).then(show("first-result")),
+    solve(
+      [
+        [2, 1],
+        [1, 3],
+      ],
+      [4, 7],
+    ).then(show("first-solution")),
+  ];
+  // Each part of the page reports a failure to load when it is used. The header tries again at the next click.
+  Promise.all(work).catch(() => addEventListener("click", showFirstResults, { once: true }));
 }
 
-const [status, context] = [byId("adapter"), createContext()];
-Promise.all([
-  context.then(({ info }) => {
-    status.textContent = describe(info);
-    status.classList.toggle("gpu", info.backend === "webgpu");
-  }),
-  matmul([1, 2, 3, 4], [5, 6, 7, 8], { m: 2, k: 2, n: 2 }).then((c) => {
-    byId("first-result").textContent = `// [${c.join(", ")}], just computed here`;
-  }),
-]).catch((error) => {
-  status.textContent = `tilemul could not start: ${messageOf(error)}`;
-});
-
-startCalculator(context);
+showFirstResults();
+startCalculator();
+startCompressor();
 startRace();
-startSearch(context);
+startSearch();

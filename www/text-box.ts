@@ -6,6 +6,8 @@ interface Rules {
   megabytes: number;
   /** What to do with a file that is not text. */
   remedy: string;
+  /** Whether every letter matters. Beside numbers, a wrong one can only be in a heading. */
+  isProse?: boolean;
   onChange: () => void;
 }
 
@@ -19,7 +21,7 @@ function readText(file: File): Promise<string> {
 }
 
 /** Joins the elements `text-NAME`, `file-NAME` and `note-NAME`. */
-export function textBox(name: string, { megabytes, remedy, onChange }: Rules) {
+export function textBox(name: string, { megabytes, remedy, isProse, onChange }: Rules) {
   const [box, picker] = [byId<HTMLTextAreaElement>(`text-${name}`), byId<HTMLInputElement>(`file-${name}`)];
   const [note, tooLong] = [byId(`note-${name}`), `This is over the limit of ${megabytes} MB.`];
 
@@ -29,6 +31,10 @@ export function textBox(name: string, { megabytes, remedy, onChange }: Rules) {
       if (file.size > megabytes * 1e6) throw new Error(tooLong);
       const text = await readText(file);
       if (text.includes("\0") || text.startsWith("%PDF")) throw new Error(`${file.name} is not plain text. ${remedy}`);
+      if (isProse && text.includes("\uFFFD"))
+        throw new Error(
+          `${file.name} is not in UTF-8. It may be in Windows-1252 ("ANSI"). Save it as UTF-8, or paste its text.`,
+        );
       box.value = text;
       onChange();
     } catch (error) {
@@ -36,7 +42,7 @@ export function textBox(name: string, { megabytes, remedy, onChange }: Rules) {
     }
   }
 
-  // Before the browser spends seconds laying it out.
+  // Refuses a long text before the browser spends seconds laying it out.
   function refuseLong(event: Event, data: DataTransfer | null): void {
     if ((data?.getData("text").length ?? 0) <= megabytes * 1e6) return;
     event.preventDefault();

@@ -1,93 +1,132 @@
-import type { Backend, Context } from "tilemul";
-import { byId, copyText, type Job, messageOf, nextTask, tell } from "../dom.js";
+import type { Backend } from "tilemul";
+import { openContext } from "../context.js";
+import { byId, copyText, type Job, make, messageOf, nextTask, onRestore, tell } from "../dom.js";
 import { Task } from "../task.js";
-import { compute, type Operation, type Result } from "./compute.js";
+import { determinant, eigenvalues, explained, inverted, singularValues, solved } from "./algebra.js";
+import { inDoubles, inFloats } from "./arithmetic.js";
 import { display } from "./display.js";
 import { download, MOST_COPIED, toText } from "./export.js";
 import { generate } from "./generate.js";
 import { Operands } from "./operands.js";
 import type { Matrix } from "./parse.js";
+import type { Part, Result } from "./result.js";
 
 const TYPING_PAUSE_MILLISECONDS = 300;
+/** Each operation is named by its button's id. These take only A. */
+const OF_ONE = { inverse: inverted, determinant, eigenvalues, svd: singularValues };
+const OPERATIONS = ["multiply", "add", "solve", ...(Object.keys(OF_ONE) as (keyof typeof OF_ONE)[])] as const;
+type Operation = (typeof OPERATIONS)[number];
 
-export function startCalculator(context: Promise<Context>): void {
+export function startCalculator(): void {
   const [summary, exported] = [byId("summary"), byId("exported")];
-  const [source, backend] = [byId<HTMLSelectElement>("source"), byId<HTMLSelectElement>("backend")];
-  const task = new Task("calculate", () => (shown ? tell(exported, "Cancelled.") : show(undefined, "Cancelled.")));
+  const [source, backend, choice] = ["source", "backend", "part"].map((id) => byId<HTMLSelectElement>(id)) as [
+    HTMLSelectElement,
+    HTMLSelectElement,
+    HTMLSelectElement,
+  ];
+  const task = new Task("calculate", () =>
+    parts ? tell(exported, "Cancelled.") : show({ parts: [], summary: "Cancelled." }),
+  );
   const operands = new Operands(() => {
-    clearTimeout(pause);
+    withdraw();
     pause = window.setTimeout(() => run(), TYPING_PAUSE_MILLISECONDS);
   });
   let operation: Operation = "multiply";
-  let shown: Result | undefined;
+  /** There are none while the result on the page is out of date. */
+  let parts: Part[] | undefined;
   let generated: [Matrix, Matrix] | undefined;
-  let pause = 0;
+  let pause: number | undefined;
+  let running: Promise<void> | undefined;
 
-  function show(result: Result | undefined, text: string, isError = false): void {
-    shown = result;
-    byId("output").ariaBusy = "false";
-    tell(summary, text, isError);
+  function showPart(): void {
     tell(exported, "");
-    display(result, operands.style);
-    byId("exports").hidden = !result;
+    if (parts) display(parts[choice.selectedIndex], operands.style);
+  }
+
+  function show(result: Result, isError = false): void {
+    const kept = choice.value;
+    parts = result.parts;
+    choice.replaceChildren(
+      ...parts.map(({ name }) => Object.assign(make("option", "", name), { selected: name === kept })),
+    );
+    byId("parts").hidden = parts.length < 2;
+    byId("exports").hidden = parts.length === 0;
+    byId("output").ariaBusy = "false";
+    tell(summary, result.summary, isError);
+    showPart();
+  }
+
+  /** The old result keeps its place on the page until the new one comes, but is no longer offered. */
+  function withdraw(): void {
+    clearTimeout(pause);
+    task.stop();
+    [pause, parts] = [undefined, undefined];
+    byId("output").ariaBusy = "true";
   }
 
   /** The visitor's own matrices stay in their boxes while generated ones are in use. */
-  async function inputs(job: Job): Promise<[Matrix, Matrix]> {
+  async function inputs(count: number, job: Job): Promise<Matrix[]> {
     const size = Number(source.value);
     byId("own").hidden = size > 0;
-    if (size === 0) return operands.read();
+    byId("backend-choice").hidden = size === 0 || !(operation === "multiply" || operation === "add");
+    if (size === 0) return operands.read(count);
     if (generated?.[0].rows !== size) generated = await generate(size, job);
     return generated;
   }
 
+  async function compute(chosen: Operation, job: Job): Promise<Result> {
+    const [a, b] = (await inputs(chosen in OF_ONE ? 1 : 2, job)) as [Matrix, Matrix];
+    // This lets the browser lay out new text first, which would otherwise count as the operation's time.
+    await nextTask();
+    if (chosen === "solve") return solved(a, b, job);
+    if (chosen !== "multiply" && chosen !== "add") return OF_ONE[chosen](a, job);
+    if (a.values instanceof Float64Array) return inDoubles(chosen === "add", a, b, job);
+    return inFloats(await openContext(), chosen === "add", a, b, backend.value as Backend, job);
+  }
+
   function run(chosen = operation): void {
-    clearTimeout(pause);
+    withdraw();
     operation = chosen;
-    // The old result keeps its place on the page until the new one comes, but is no longer offered.
-    shown = undefined;
-    byId("output").ariaBusy = "true";
+    for (const id of OPERATIONS) byId(id).ariaPressed = String(id === chosen);
     tell(summary, "Working…");
-    task.run(
+    running = task.run(
       async (job) => {
-        const [matrices, opened] = [await inputs(job), await context];
-        // Lets the browser lay out new text first, which would otherwise count as the operation's time.
-        await nextTask();
-        const outcome = await compute(opened, chosen, matrices, backend.value as Backend, job);
+        const result = await compute(chosen, job);
         job.signal.throwIfAborted();
-        show(...outcome);
+        show(result);
       },
-      (error) => show(undefined, messageOf(error), true),
+      (error) => show({ parts: [], summary: messageOf(explained(error)) }, true),
     );
   }
 
-  function exportWith(write: (result: Result, job: Job) => Promise<void>): void {
-    const result = shown;
-    if (result)
-      task.run(
-        (job) => write(result, job),
+  /** Waits for the result of what is in the boxes now. */
+  async function exportWith(write: (part: Part, job: Job) => Promise<void>): Promise<void> {
+    if (pause !== undefined) run();
+    await running;
+    const part = parts?.[choice.selectedIndex];
+    if (part)
+      await task.run(
+        (job) => write(part, job),
         (error) => tell(exported, messageOf(error), true),
       );
   }
 
-  byId("multiply").onclick = () => run("multiply");
-  byId("add").onclick = () => run("add");
+  for (const id of OPERATIONS) byId(id).onclick = () => run(id);
   source.onchange = backend.onchange = () => run();
+  choice.onchange = showPart;
   byId("calculate").onkeydown = (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) run("multiply");
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) run();
   };
   byId("copy").onclick = () =>
-    exportWith(async (result, job) => {
-      if (result.values.length > MOST_COPIED)
-        throw new Error("This is too much for the clipboard. Download it instead.");
-      const text = await (await toText(result, operands.style, "\t", job)).text();
+    exportWith(async (part, job) => {
+      if (part.values.length > MOST_COPIED) throw new Error("This is too much for the clipboard. Download it instead.");
+      const text = await (await toText(part, operands.style, "\t", job)).text();
       await copyText(text, exported, "Copied, ready for a spreadsheet.", "Download the result instead.");
     });
   byId("download").onclick = () =>
-    exportWith(async (result, job) => {
+    exportWith(async (part, job) => {
       tell(exported, "Writing the file…");
-      await download(result, operands.style, job);
-      tell(exported, "Saved as result.csv.");
+      tell(exported, `Saved as ${await download(part, operands.style, operands.separator, job)}.`);
     });
-  run();
+  onRestore(() => run());
 }

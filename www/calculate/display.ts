@@ -1,22 +1,22 @@
 // A result as a table. A large one gets a heat map, and a window on its numbers that can be moved anywhere.
 
 import { byId, make, rounded } from "../dom.js";
-import type { Result } from "./compute.js";
 import { type Style, toCell } from "./numbers.js";
+import type { Part } from "./result.js";
 
 const MOST_WHOLE = 16;
 const WINDOW_ROWS = 8;
-/** Enough for the longest number, since one that is cut short reads as another. */
-const COLUMN_PIXELS = 115;
+/** A column has room for the longest number, since one that is cut short reads as another. */
+const COLUMN_PIXELS = { f32: 115, f64: 175 };
 const MOST_PIXELS = 256;
 const [NEGATIVE, POSITIVE] = [
   [59, 91, 219],
   [217, 72, 15],
 ];
 
-function drawHeatMap(canvas: HTMLCanvasElement, { rows, cols, values }: Result): void {
+function drawHeatMap(canvas: HTMLCanvasElement, { rows, cols, values }: Part): void {
   const [width, height] = [Math.min(cols, MOST_PIXELS), Math.min(rows, MOST_PIXELS)];
-  const samples = Float32Array.from({ length: width * height }, (_, at) => {
+  const samples = Float64Array.from({ length: width * height }, (_, at) => {
     return values[
       Math.floor((Math.floor(at / width) * rows) / height) * cols + Math.floor(((at % width) * cols) / width)
     ] as number;
@@ -35,7 +35,7 @@ function drawHeatMap(canvas: HTMLCanvasElement, { rows, cols, values }: Result):
     `Blue is −${rounded(peak)}, white 0 and orange ${rounded(peak)}. Press anywhere to read the numbers there.`;
 }
 
-export function display(result: Result | undefined, style: Style): void {
+export function display(result: Part | undefined, style: Style): void {
   const isLarge = result !== undefined && Math.max(result.rows, result.cols) > MOST_WHOLE;
   const [canvas, table] = [byId<HTMLCanvasElement>("heat-map"), byId("result")];
   const corner = ["from-row", "from-col"].map((id) => byId<HTMLInputElement>(id));
@@ -47,14 +47,19 @@ export function display(result: Result | undefined, style: Style): void {
   const drawTable = () => {
     const [rows = [], cols = []] = sizes.map((size, axis) => {
       const count = isLarge
-        ? Math.min(size, axis === 0 ? WINDOW_ROWS : Math.max(2, Math.floor(table.clientWidth / COLUMN_PIXELS)))
+        ? Math.min(
+            size,
+            axis === 0
+              ? WINDOW_ROWS
+              : Math.max(2, Math.floor(table.clientWidth / COLUMN_PIXELS[result.digits ? "f64" : "f32"])),
+          )
         : size;
       const first = Math.max(0, Math.min(Math.floor(Number(corner[axis]?.value)) - 1, size - count));
       return Array.from({ length: count }, (_, step) => first + step);
     });
     const label = (index?: number) => (isLarge ? [make("th", "", index === undefined ? "" : `${index + 1}`)] : []);
     const cell = (row: number, col: number) =>
-      make("td", "", toCell(result.values[row * result.cols + col] as number, style));
+      make("td", "", toCell(result.values[row * result.cols + col] as number, style, result.digits));
     const lines = rows.map((row) => make("tr", "", ...label(row), ...cols.map((col) => cell(row, col))));
     if (isLarge) lines.unshift(make("tr", "", ...label(), ...cols.flatMap(label)));
     table.replaceChildren(Object.assign(make("table", "", ...lines), { ariaLabel: "Result" }));

@@ -23,10 +23,13 @@ export function toNumber(cell: string, style: Style): number {
 
 export const isNumber = (cell: string): boolean => STYLES.some((style) => !Number.isNaN(toNumber(cell, style)));
 
-/** The fewest digits that read back as the same f32, and all of a whole number that it holds exactly. */
-export function toCell(value: number, style: Style): string {
-  const isShort = Number.isInteger(value) && Math.abs(value) <= 2 ** 24;
-  const digits = isShort ? 8 : [6, 7, 8].find((digits) => Math.fround(Number(value.toPrecision(digits))) === value);
-  const text = String(Number(value.toPrecision(digits ?? 9)));
+/** Gives the fewest digits that read back as the same f32. */
+const digitsOfFloat = (value: number) =>
+  [6, 7, 8].find((digits) => Math.fround(Number(value.toPrecision(digits))) === value) ?? 9;
+
+/** Rounds an f64 to some digits, but keeps all of a whole number that it holds exactly. Without digits, it is an f32. */
+export function toCell(value: number, style: Style, digits?: number): string {
+  const isWhole = Number.isInteger(value) && Math.abs(value) <= (digits ? 2 ** 53 : 2 ** 24);
+  const text = String(isWhole ? value : Number(value.toPrecision(digits ?? digitsOfFloat(value))));
   return hasDecimalComma(style) ? text.replace(".", ",") : text;
 }

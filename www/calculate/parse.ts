@@ -13,10 +13,12 @@ export interface Matrix {
 export interface Reading extends Matrix {
   /** What was skipped or assumed, to be shown with the shape. */
   remarks: string[];
+  /** There is none for a matrix in brackets. */
+  separator?: Separator;
 }
 
 export const MAX_MEGABYTES = 4;
-/** After a separator that may also stand inside a number. */
+/** These find leading zeros after a separator that may also stand inside a number. */
 const LEADING_ZEROS: Partial<Record<Separator, RegExp>> = { ",": /^0\d+(?:\.\d*)?$/, " ": /^0\d\d(?:[.,]\d*)?$/ };
 const MISSING = /^(?:[+-]?(?:nan|inf|infinity)|null|none|na|n\/a|#.*[!?]|#n\/a|\.\.\.|…|-+)$/i;
 
@@ -86,12 +88,20 @@ function toMatrix(all: Row[], style: Style, separator?: Separator): Reading {
         throw refuse(
           "a leading zero suggests that this is part of the number before it. Divide cells with semicolons.",
         );
-      if (!Number.isFinite(Math.fround(value))) throw refuse("this is too large for a 32-bit float.");
+      if (!Number.isFinite(value)) throw refuse("this is too large. The limit is 1.8e308.");
       values.push(value);
     }
   }
   const remarks = start > 0 ? [`skipped ${start === 1 ? "a line" : `${start} lines`} of heading`] : [];
-  return { rows: rows.length, cols, values: Float64Array.from(values), remarks };
+  // An empty row may be a missing value, or the gap between two tables.
+  const beforeGap = rows.find(({ number }, index) => Number(rows[index + 1]?.number) > number + 1);
+  if (beforeGap) remarks.push(`skipped empty rows, from row ${beforeGap.number + 1}`);
+  return { rows: rows.length, cols, values: Float64Array.from(values), remarks, separator };
+}
+
+function transposed({ rows, cols, values, remarks }: Reading): Reading {
+  const turned = values.map((_, at) => values[(at % rows) * cols + Math.floor(at / rows)] as number);
+  return { rows: cols, cols: rows, values: turned, remarks: [...remarks, "transposed"] };
 }
 
 export function parseMatrix(given: string, style: Style): Reading {
@@ -104,8 +114,11 @@ export function parseMatrix(given: string, style: Style): Reading {
       .replace(/(?<!\d)\u00a0|\u00a0(?!\d{3}(?!\d))/g, " "),
   );
   const bracketed = fromBrackets(text);
-  // Code has only one way to write a number.
-  if (bracketed) return toMatrix(bracketed, "1234.5");
+  if (bracketed) {
+    // Code has only one way to write a number.
+    const matrix = toMatrix(bracketed.rows, "1234.5");
+    return bracketed.isTransposed ? transposed(matrix) : matrix;
+  }
   const separator = findSeparator(text, style !== "1234.5");
   const rows = toRows(text, separator);
   // In a column, "3 000" is one number.

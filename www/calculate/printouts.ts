@@ -3,14 +3,18 @@
 import { InputError, type Row } from "./table.js";
 
 const PROMPT = /^(?:>>>?|In \[\d*\]:|julia>)(.*)$/gm;
-const WRAPPED = /^((?:[\w.]*(?:array|tensor|matrix)\()?)\s*(\[.*\])(?:,\s*\w+=[^[\]]*)?\)?;?$/s;
+/** Before the brackets there may be a name, a quotation mark, and calls such as `np.array(`. */
+const OPENING = /^\s*(?:[\w. ]+=\s*)?(['"]?)((?:[\w.]+\(\s*)*)(?=\[[\s["]*(?:[\d.+−\]-]|nan|inf))/im;
+/** After them there may be a call's options, a transposition and a semicolon. */
+const CLOSING = /^(?:,\s*\w+=[^[\]]*?)?[\s)]*(\.?'|\.T)?;?$/;
+const COMMENT = /(?:^|(?<=[\s;]))[%#].*/gm;
 const MATLAB_DISPLAY = /^[ \t]*(?:\d\.\d+e[+-]\d+ \*|Columns? \d+(?: (?:through|and) \d+)?:?)[ \t]*$/m;
 export const LEFT_OUT =
   "values were left out of this printout. In NumPy, print with np.set_printoptions(threshold=sys.maxsize).";
 
 /** A command goes, unless it holds the only numbers or runs on to the next line. Line numbers stay. */
 export function withoutPrompts(given: string): string {
-  const text = given.replace(/^Out\[\d+\]:/gm, "");
+  const text = given.replace(/^Out\[\d+\]:|^ans *=/gm, "").replace(/^ *'([^']*)' *$/m, "$1");
   const output = text.replace(PROMPT, (_, command: string) =>
     command.split("[").length > command.split("]").length ? command : "",
   );
@@ -20,11 +24,10 @@ export function withoutPrompts(given: string): string {
   return /\d/.test(output) ? output : text.replace(PROMPT, "$1");
 }
 
-/** As in MATLAB, a row ends at a semicolon or with its line, unless that ends in a comma or three dots. */
+/** As in MATLAB, a row ends at a semicolon or with its line, unless that ends in three dots. */
 function flatRows(body: string, isNumpy: boolean): string[] {
   const lines = body
     .replace(/\.\.\.[ \t]*\n/g, " ")
-    .replace(/,[ \t]*\n/g, ",")
     .split(/[;\n]/)
     .filter((line) => line.trim());
   // NumPy's print wraps one long row near 75 characters.
@@ -38,24 +41,23 @@ function flatRows(body: string, isNumpy: boolean): string[] {
   return isNumpy || mayBeWrapped ? [lines.join(" ")] : lines;
 }
 
-/** Lines of words may stand above the brackets, and a name before them. */
-export function fromBrackets(text: string): Row[] | undefined {
-  const opening = text.indexOf("[");
-  const lineStart = text.lastIndexOf("\n", opening) + 1;
-  if (opening < 0 || /^[ \t]*[\d.+-]/m.test(text.slice(0, lineStart))) return undefined;
-  const [, wrapper, whole] =
-    WRAPPED.exec(
-      text
-        .slice(lineStart)
-        .trim()
-        .replace(/^\w+ *= */, ""),
-    ) ?? [];
-  if (!whole) return undefined;
+/** Lines of words may stand above the brackets. */
+export function fromBrackets(text: string): { rows: Row[]; isTransposed: boolean } | undefined {
+  const opening = OPENING.exec(text);
+  if (!opening || /^[ \t]*[\d.+-]/m.test(text.slice(0, opening.index))) return undefined;
+  const [before, quote = "", wrapper] = opening;
+  const code = text.slice(opening.index + before.length).replace(COMMENT, "");
+  const end = code.lastIndexOf("]") + 1;
+  if (end === 0) throw new InputError("The closing bracket is missing.");
+  const [whole, after] = [code.slice(0, end), code.slice(end).replace(quote, "").trim()];
+  const closing = CLOSING.exec(after);
+  if (!closing)
+    throw new InputError(`Remove "${after.slice(0, 30)}" after the last bracket. Only numbers are read here.`);
   const flat = /^\[([^[\]]*)\]$/.exec(whole)?.[1];
   if (flat === undefined && whole.includes("...")) throw new InputError(`Some ${LEFT_OUT}`);
   const inner = /^\[\s*(\[.*\])[\s,]*\]$/s.exec(whole)?.[1] ?? whole;
   const bodies = flat === undefined ? inner.slice(1, -1).split(/\][\s,]*\[/) : flatRows(flat, Boolean(wrapper));
-  return bodies.map((body, index) => {
+  const rows = bodies.map((body, index) => {
     if (/[[\]]/.test(body))
       throw new InputError(`Row ${index + 1}: the brackets do not match, or there are more than two dimensions.`);
     const cells = body
@@ -64,4 +66,5 @@ export function fromBrackets(text: string): Row[] | undefined {
       .split(body.includes(",") ? "," : /\s+/);
     return { number: index + 1, cells: cells.map((cell) => cell.trim().replace(/^"(.*)"$/, "$1")) };
   });
+  return { rows, isTransposed: Boolean(closing[1]) };
 }

@@ -10,6 +10,8 @@ const areEqual = (one: Reading, other: Reading) =>
 export class Readings {
   readonly #byStyle = new Map<Style, Reading>();
   #failure: InputError | undefined;
+  /** This is the visitor's answer for this text. It says nothing of the next. */
+  choice: Style | undefined;
 
   constructor(text: string) {
     // With no comma, and no point before exactly three digits, the other styles have nothing to add.
@@ -29,7 +31,8 @@ export class Readings {
   }
 
   /** `neighbour` is the other matrix's evidence. Gives the style too, or throws the fault or the question. */
-  settle(choice?: Style, neighbour?: Style): [Reading, Style] {
+  settle(neighbour?: Style): [Reading, Style] {
+    const { choice } = this;
     const [first, ...others] = this.#byStyle;
     if (!first) throw this.#failure;
     const take = (style: Style, remark?: string): [Reading, Style] => {

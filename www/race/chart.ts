@@ -1,18 +1,14 @@
 // Speed against size, both on logarithmic axes, and the same figures as a table.
 
-import { make, rounded } from "../dom.js";
+import { make, makeSvg, rounded } from "../dom.js";
 import { type Duel, type Lap, RUNNERS, SIZES } from "./course.js";
 
 const MARGIN = { left: 50, right: 18, top: 26, bottom: 38 };
 
-function shape(tag: string, attributes: Record<string, string | number>, ...children: (Node | string)[]): SVGElement {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
-  element.append(...children);
-  return element;
-}
+const runnersIn = (laps: Lap[]) =>
+  Object.entries(RUNNERS).filter(([runner]) => laps.some((lap) => lap.runner === runner));
 
-/** In the element's own pixels, so that text keeps its size on a phone. */
+/** Draws in the element's own pixels, so that text keeps its size on a phone. */
 export function drawChart(svg: SVGSVGElement, laps: Lap[]): void {
   const { width, height } = svg.getBoundingClientRect();
   const powers = laps.map(({ gflops }) => Math.log10(gflops));
@@ -22,18 +18,18 @@ export function drawChart(svg: SVGSVGElement, laps: Lap[]): void {
   const y = (gflops: number) =>
     MARGIN.top + ((high - Math.log10(gflops)) / (high - low)) * (height - MARGIN.top - MARGIN.bottom);
   const label = (text: string | number, x: number, y: number, anchor: string) =>
-    shape("text", { x, y, "text-anchor": anchor }, `${text}`);
+    makeSvg("text", { x, y, "text-anchor": anchor }, `${text}`);
 
   const levels = Array.from({ length: high - low + 1 }, (_, step) => 10 ** (low + step)).flatMap((level) => [
-    shape("line", { x1: MARGIN.left, x2: width - MARGIN.right, y1: y(level), y2: y(level) }),
+    makeSvg("line", { x1: MARGIN.left, x2: width - MARGIN.right, y1: y(level), y2: y(level) }),
     label(rounded(level), MARGIN.left - 7, y(level) + 4, "end"),
   ]);
   const lines = Object.keys(RUNNERS).map((runner) => {
     const points = laps
       .filter((lap) => lap.runner === runner)
       .map(({ size, gflops }) => ({ cx: x(size), cy: y(gflops), r: 4 }));
-    const line = shape("polyline", { points: points.map(({ cx, cy }) => `${cx},${cy}`).join(" ") });
-    return shape("g", { class: runner }, line, ...points.map((point) => shape("circle", point)));
+    const line = makeSvg("polyline", { points: points.map(({ cx, cy }) => `${cx},${cy}`).join(" ") });
+    return makeSvg("g", { class: runner }, line, ...points.map((point) => makeSvg("circle", point)));
   });
   const sizes = SIZES.filter((_, index) => width > 400 || index % 2 === 1).map((size) =>
     label(size, x(size), height - 20, "middle"),
@@ -46,7 +42,7 @@ export function drawChart(svg: SVGSVGElement, laps: Lap[]): void {
 }
 
 export function lapTable(laps: Lap[]): HTMLElement {
-  const runners = Object.entries(RUNNERS);
+  const runners = runnersIn(laps);
   const speed = (runner: string, size: number) =>
     laps.find((lap) => lap.runner === runner && lap.size === size)?.gflops;
   const rows = SIZES.filter((size) => laps.some((lap) => lap.size === size)).map((size) => {
@@ -64,7 +60,7 @@ export function lapTable(laps: Lap[]): HTMLElement {
   );
 }
 
-export const legend = (): HTMLElement[] => Object.entries(RUNNERS).map(([runner, name]) => make("li", runner, name));
+export const legend = (laps: Lap[]): HTMLElement[] => runnersIn(laps).map(([runner, name]) => make("li", runner, name));
 
 export function duelCard({ title, work, sides }: Duel): HTMLElement {
   const longest = Math.max(...sides.map(({ milliseconds }) => milliseconds));

@@ -17,7 +17,7 @@ export interface Lap extends Timing {
   gflops: number;
 }
 
-/** One piece of work on tensors, done in two ways. */
+/** One piece of work, done in two ways. */
 export interface Duel {
   title: string;
   work: string;
@@ -28,7 +28,7 @@ export type Report =
   | { lap: Lap }
   | { duel: Duel }
   | { done: number; status: string }
-  /** For the visitor, and for the report alone. */
+  /** A remark is for the visitor, and a fact for the report alone. */
   | { remark: string }
   | { fact: string }
   | { finished: true };

@@ -24,6 +24,7 @@ export function startRace(): void {
   function draw(): void {
     byId("race-results").hidden = laps.length === 0;
     drawChart(chart, laps);
+    byId("legend").replaceChildren(...legend(laps));
     byId("race-table").replaceChildren(lapTable(laps));
     byId("duels").replaceChildren(...duels.map(duelCard));
     byId("report").textContent = reportText(facts, laps, duels);
@@ -67,7 +68,11 @@ export function startRace(): void {
       draw();
     };
   };
-  stop.onclick = () => end("Stopped.");
+  stop.onclick = () => {
+    facts.push("The race was stopped before its end.");
+    end("Stopped.");
+    draw();
+  };
   byId("copy-report").onclick = () =>
     copyText(
       reportText(facts, laps, duels),
@@ -75,7 +80,6 @@ export function startRace(): void {
       "Copied. Nothing was sent anywhere.",
       "Copy it from below instead.",
     );
-  byId("legend").append(...legend());
   new ResizeObserver(() => drawChart(chart, laps)).observe(chart);
   draw();
 }

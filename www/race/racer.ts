@@ -4,18 +4,19 @@ import { type Context, createContext } from "tilemul";
 import { adapterName, messageOf } from "../dom.js";
 import { type Report, RUNNERS, type Runner, SIZES } from "./course.js";
 import { tuning, weights } from "./duels.js";
+import { solving } from "./solving.js";
 import { check, randomValues, time } from "./timing.js";
 
 /** A runner leaves when the next size, eight times the work, would take longer than this. */
 const LONGEST_MILLISECONDS = 2500;
 /** After the first call of a size, the library times its kernels, and calls share the GPU with that. */
 const TUNING_MILLISECONDS = 1000;
-/** Of the progress bar. */
+/** The laps take this share of the progress bar. */
 const LAPS_SHARE = 0.75;
 
 const report = (message: Report) => postMessage(message);
 
-/** In the order that reads memory in sequence, as a careful author would write it. */
+/** The loops go in the order that reads memory in sequence, as a careful author would write them. */
 function loop(a: Float32Array, b: Float32Array, size: number): Float32Array {
   const c = new Float32Array(size * size);
   for (let row = 0; row < size; row++) {
@@ -57,8 +58,14 @@ const OPTIONS = {
 } as const;
 for (const runner of Object.keys(RUNNERS) as Runner[]) {
   await attempt(RUNNERS[runner], async () => {
-    if (runner !== "loop") contexts.set(runner, await createContext(OPTIONS[runner]));
-    running.add(runner);
+    try {
+      if (runner !== "loop") contexts.set(runner, await createContext(OPTIONS[runner]));
+      running.add(runner);
+    } catch (error) {
+      if (runner !== "webgpu") throw error;
+      report({ remark: "This browser offers no GPU, so only the CPU races." });
+      report({ fact: `Why there is no GPU: ${messageOf(error)}` });
+    }
   });
 }
 const gpu = contexts.get("webgpu");
@@ -85,12 +92,15 @@ await attempt("The race of tensors", async () => {
   gpu?.dispose();
   const context = await createContext({ backend: isOnGpu ? "webgpu" : "cpu" });
   contexts.set("tensors", context);
-  const onProgress = (done: number) => report({ done: LAPS_SHARE + done * 0.2, status: "Tuning…" });
+  const onProgress = (done: number) => report({ done: LAPS_SHARE + done * 0.15, status: "Tuning…" });
   if (isOnGpu) report({ duel: await tuning(context, tunedSize, onProgress) });
-  else report({ remark: "Tuning needs a real GPU." });
-  report({ done: 0.95, status: "4-bit weights…" });
+  else if (gpu) report({ remark: "Tuning needs a real GPU." });
+  report({ done: 0.9, status: "4-bit weights…" });
   report({ duel: await weights(context) });
 });
+
+report({ done: 0.95, status: "Solving equations…" });
+await attempt("The race of solvers", async () => report({ duel: await solving() }));
 
 for (const [name, { info }] of contexts) {
   const fallbacks = info.fallbacks.map(({ from, reason }) => `${from}: ${reason}`).join("; ");

@@ -11,7 +11,7 @@ export type Files = Map<string, Blob>;
 
 const urlOf = (name: string) => `${HUB}/${MINILM}/resolve/main/${name}`;
 
-/** Nothing if some are missing, or if the page may not keep files. */
+/** Gives nothing if some files are missing, or if the page may not keep files. */
 export async function savedFiles(): Promise<Files | undefined> {
   try {
     const [cache, files] = [await caches.open(CACHE), new Map<string, Blob>()];
@@ -35,6 +35,9 @@ export const forget = (): Promise<boolean> => caches.delete(CACHE);
 
 export async function download({ signal, onProgress }: Job): Promise<Files> {
   const [stall, files] = [new AbortController(), new Map<string, Blob>()];
+  // Some browsers that have all else that this page needs lack AbortSignal.any.
+  signal.throwIfAborted();
+  signal.addEventListener("abort", () => stall.abort());
   let [timer, received] = [0, 0];
   const count = (bytes: number) => {
     received += bytes;
@@ -45,7 +48,7 @@ export async function download({ signal, onProgress }: Job): Promise<Files> {
   try {
     for (const name of MODEL_FILES) {
       count(0);
-      const response = await fetch(urlOf(name), { signal: AbortSignal.any([signal, stall.signal]), cache: "no-store" });
+      const response = await fetch(urlOf(name), { signal: stall.signal, cache: "no-store" });
       if (!response.ok || !response.body) throw new Error(`the server answered ${response.status}`);
       const [reader, chunks] = [response.body.getReader(), [] as Uint8Array<ArrayBuffer>[]];
       for (let next = await reader.read(); !next.done; next = await reader.read()) {

@@ -7,7 +7,7 @@ import { type Job, nextTask } from "../dom.js";
 import type { Files } from "./download.js";
 
 const SHOWN = 5;
-/** In a batch, with its padding. The CPU's are small, so that progress moves and Cancel acts soon. */
+/** A batch has this many tokens, padding included. The CPU's are small, so that progress moves and Cancel acts soon. */
 const BATCH_TOKENS = { webgpu: 2048, cpu: 256 };
 
 export interface Match {

@@ -1,5 +1,5 @@
-import type { Context } from "tilemul";
-import { BACKEND_NAMES, byId, type Job, make, messageOf, rounded, tell } from "../dom.js";
+import { openContext } from "../context.js";
+import { BACKEND_NAMES, byId, type Job, make, messageOf, onRestore, rounded, tell } from "../dom.js";
 import { Task } from "../task.js";
 import { textBox } from "../text-box.js";
 import { download, forget, MEGABYTES, save, savedFiles } from "./download.js";
@@ -7,14 +7,29 @@ import type { Finder, Match } from "./finder.js";
 import { MAX_MEGABYTES, sentencesOf } from "./sentences.js";
 
 const TYPING_PAUSE_MILLISECONDS = 200;
+/** A hit shows at most this many letters of each neighbour. */
+const CONTEXT = 60;
 
-function item({ sentence, similarity }: Match): HTMLElement {
+/** The sentences around a hit are shown too, in case the text was cut in the wrong place. */
+function item({ sentence, similarity }: Match, all: string[]): HTMLElement {
+  const at = all.indexOf(sentence);
+  const [before, after] = [all[at - 1] ?? "", all[at + 1] ?? ""];
+  const [lead, tail] = [
+    before.length > CONTEXT ? `…${before.slice(-CONTEXT)}` : before,
+    after.length > CONTEXT ? `${after.slice(0, CONTEXT)}…` : after,
+  ];
   const bar = make("span", "bar");
   bar.style.width = `${Math.max(0, similarity) * 100}%`;
-  return make("li", "", make("span", "sentence", sentence), make("span", "figure", similarity.toFixed(2)), bar);
+  return make(
+    "li",
+    "",
+    make("span", "passage", `${lead} `, make("mark", "", sentence), ` ${tail}`),
+    make("span", "figure", similarity.toFixed(2)),
+    bar,
+  );
 }
 
-export function startSearch(opening: Promise<Context>): void {
+export function startSearch(): void {
   const [load, remove, query] = [byId("load"), byId("forget"), byId<HTMLInputElement>("query")];
   const [status, modelStatus] = [byId("search-status"), byId("model-status")];
   const task = new Task("search", () =>
@@ -23,6 +38,7 @@ export function startSearch(opening: Promise<Context>): void {
   const { box, note } = textBox("passage", {
     megabytes: MAX_MEGABYTES,
     remedy: "Save it as a .txt file.",
+    isProse: true,
     onChange: () => searchSoon(true),
   });
   let finder: Finder | undefined;
@@ -30,7 +46,7 @@ export function startSearch(opening: Promise<Context>): void {
   let pause = 0;
 
   function show(matches: Match[], text: string, isError = false): void {
-    byId("matches").replaceChildren(...matches.map(item));
+    byId("matches").replaceChildren(...matches.map((match) => item(match, sentences ?? [])));
     tell(status, text, isError);
   }
 
@@ -51,12 +67,14 @@ export function startSearch(opening: Promise<Context>): void {
     if (!ready) return;
     task.run(
       async (job) => {
+        // The note under the box says what is wrong.
+        if (within.length === 0 && box.value.trim() && note.classList.contains("error")) return show([], "");
         if (within.length === 0 || !query.value.trim())
           return show([], within.length > 0 ? "Type what to look for." : "There is no text to search.");
         tell(status, "Working…");
         const start = performance.now();
-        const matches = await ready.find(query.value, within, job);
-        const took = `${BACKEND_NAMES[(await opening).info.backend]} in ${rounded(performance.now() - start, 2)} ms`;
+        const matches = await ready.find(query.value, [...new Set(within)], job);
+        const took = `${BACKEND_NAMES[(await openContext()).info.backend]} in ${rounded(performance.now() - start, 2)} ms`;
         if (!job.signal.aborted) show(matches, `Searched on ${took}. The figures are cosine similarity.`);
       },
       (error) => show([], `The search failed: ${messageOf(error)}`, true),
@@ -64,7 +82,10 @@ export function startSearch(opening: Promise<Context>): void {
   }
 
   function searchSoon(isNewText: boolean): void {
-    if (isNewText) sentences = undefined;
+    if (isNewText) {
+      sentences = undefined;
+      if (finder) task.stop();
+    }
     clearTimeout(pause);
     pause = window.setTimeout(search, TYPING_PAUSE_MILLISECONDS);
   }
@@ -81,10 +102,10 @@ export function startSearch(opening: Promise<Context>): void {
   }
 
   async function loadModel(job: Job): Promise<void> {
-    const saved = await savedFiles();
+    const [context, saved] = [await openContext(), await savedFiles()];
     tell(modelStatus, saved ? "Opening…" : "Downloading from huggingface.co…");
     const [files, { Finder }] = await Promise.all([saved ?? download(job), import("./finder.js")]);
-    const opened = await Finder.open(await opening, files).catch(async () => {
+    const opened = await Finder.open(context, files).catch(async () => {
       if (saved) await forget();
       throw new Error("its files are damaged");
     });
@@ -122,5 +143,8 @@ export function startSearch(opening: Promise<Context>): void {
   };
   query.oninput = () => searchSoon(false);
   offer();
-  search();
+  onRestore(() => {
+    sentences = undefined;
+    search();
+  });
 }
