@@ -2,6 +2,7 @@
 //! can use the module too, and the exports take and give only numbers.
 
 mod allocator;
+mod balance;
 mod call;
 mod cholesky;
 mod condition;

@@ -226,6 +226,49 @@ function checkEig(a, scale, label) {
 
 onEveryKind("eig", SQUARES, checkEig);
 
+const rising = (values) => values.toSorted((one, other) => one - other);
+
+test("eig finds the same values when rows and columns are in very different units", () => {
+  const random = generator(3);
+  for (const n of [2, 3, 13, 60]) {
+    const a = uniform(random, n, n);
+    const { values: expected } = linalg.eig(a);
+    for (const spread of [20, 100, 450]) {
+      const units = Array.from(random.floats(n), (x) => 2 ** Math.round(x * spread));
+      const [similar, label] = [build(n, n, (row, col) => a[row][col] * (units[col] / units[row])), `${n}, ${spread}`];
+      const { values } = linalg.eig(similar);
+      for (const part of ["re", "im"]) close(rising(values[part]), rising(expected[part]), label, 1e-11, 1);
+      checkEig(similar, 1, label);
+    }
+  }
+});
+
+test("eig finds a polynomial's roots from its companion matrix", () => {
+  const roots = Array.from({ length: 8 }, (_, at) => 1000 * (at + 1));
+  const coefficients = roots.reduce(
+    (known, root) => [...known, 0].map((x, at) => x - root * (known[at - 1] ?? 0)),
+    [1],
+  );
+  const companion = build(8, 8, (row, col) => (row === 0 ? -coefficients[col + 1] : Number(row === col + 1)));
+  close(rising(linalg.eig(companion).values.re), roots, "roots", 1e-9);
+  checkEig(companion, 1, "companion");
+});
+
+test("eig keeps its residuals where balancing would spoil the vectors", () => {
+  for (const corner of [1e-8, 1e-32, 1e-200]) {
+    for (const n of [4, 30]) {
+      const entry = (row, col) =>
+        row === col ? row % 3 : row === n - 1 && col === 0 ? corner : Number(col === row + 1);
+      checkEig(build(n, n, entry), 1, `${n}, ${corner}`);
+      checkEig(
+        build(n, n, (row, col) => (row === col ? 0 : entry(row, col))),
+        1,
+        `${n}, ${corner}, no diagonal`,
+      );
+    }
+  }
+});
+
 const STRUCTURED = {
   identity: (row, col) => Number(row === col),
   ones: () => 1,
