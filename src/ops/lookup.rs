@@ -62,7 +62,12 @@ impl Lookup {
                 if !self.are_integers && (index >= self.bound || index as f32 != value) {
                     output.invalid = output.invalid.or(Some(value));
                 } else if let Some(table) = &inputs[TABLE] {
-                    table.copy(origins[TABLE] + index * self.width, 1, values);
+                    let start = origins[TABLE] + index * self.width;
+                    match values {
+                        // Plain loads let the processor wait for several cache misses at once, which calls do not.
+                        [value] => *value = table.line(start, 1, &mut [0.0])[0],
+                        _ => table.copy(start, 1, values),
+                    }
                 } else {
                     values.fill(0.0);
                     values.get_mut(index.wrapping_sub(part.corner[1])).into_iter().for_each(|one| *one = 1.0);
