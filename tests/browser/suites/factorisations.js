@@ -245,10 +245,8 @@ test("eig finds the same values when rows and columns are in very different unit
 
 test("eig finds a polynomial's roots from its companion matrix", () => {
   const roots = Array.from({ length: 8 }, (_, at) => 1000 * (at + 1));
-  const coefficients = roots.reduce(
-    (known, root) => [...known, 0].map((x, at) => x - root * (known[at - 1] ?? 0)),
-    [1],
-  );
+  const timesFactor = (known, root) => [...known, 0].map((x, at) => x - root * (known[at - 1] ?? 0));
+  const coefficients = roots.reduce(timesFactor, [1]);
   const companion = build(8, 8, (row, col) => (row === 0 ? -coefficients[col + 1] : Number(row === col + 1)));
   close(rising(linalg.eig(companion).values.re), roots, "roots", 1e-9);
   checkEig(companion, 1, "companion");
