@@ -50,10 +50,16 @@ const packageTests = readdirSync("tests/package").filter((name) => name.endsWith
 const nodeTest = ["--import", "tsx", "--test", "--test-concurrency=1", "--test-reporter=spec"];
 const suites = "build/run-suites.mjs";
 
-const finishShaders = startStage("testing the shaders in Chromium", process.execPath, [suites, "shaders"]);
+// The suites are divided so that both cores finish at about the same time.
+const finishShaders = startStage("testing the shaders, a worker and a page without WebGPU", process.execPath, [
+  suites,
+  "shaders",
+  "worker",
+  "no-webgpu",
+]);
 stage("testing the demo, the docs and Node", process.execPath, [
   ...nodeTest,
   ...packageTests.map((name) => `tests/package/${name}`),
 ]);
-stage("testing the packed package in Chromium", process.execPath, [suites, "chromium", "worker", "no-webgpu"]);
+stage("testing the packed package in Chromium", process.execPath, [suites, "chromium"]);
 await finishShaders();
