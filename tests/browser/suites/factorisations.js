@@ -23,6 +23,8 @@ import {
 } from "../matrices.js";
 import { close, generator } from "../reference.js";
 
+const rising = (values) => values.toSorted((one, other) => one - other);
+
 const linalg = await synchronous(traits.has("plain-simd") ? { wasm: "/package/dist/tilemul-linalg.wasm" } : {});
 /** The larger sizes reach faer's blocked and divide-and-conquer paths. */
 const SIZES = [1, 2, 3, 5, 13, 50, 141, ...(traits.has("real-gpu") ? [270] : [])];
@@ -105,10 +107,7 @@ onEveryKind("lu", SHAPES, (a, scale, label, { size }) => {
     l.every((row, at) => row.every((x) => Math.abs(x) <= 1 + 4 * EPS) && (row[at] ?? 1) === 1),
     label,
   );
-  equal(
-    permutation.toSorted((one, other) => one - other),
-    [...a.keys()],
-  );
+  equal(rising(permutation), [...a.keys()]);
   checkRatio(
     minus(
       times(l, scaled(u, 1 / scale)),
@@ -183,13 +182,7 @@ onEveryKind(
     const a = minus(definite, scaled(identity(n), known[0] / 2));
     const { values, vectors } = linalg.eigh(scaled(a, scale));
     const [own] = scaled([values], 1 / scale);
-    close(
-      own,
-      known.map((x) => x - known[0] / 2).sort((one, other) => one - other),
-      label,
-      30 * n * EPS,
-      0,
-    );
+    close(own, rising(known.map((x) => x - known[0] / 2)), label, 30 * n * EPS, 0);
     checkOrthonormal(vectors, label);
     checkRatio(minus(times(a, vectors), scaleColumns(vectors, own)), norm(a), n, label);
   },
@@ -225,8 +218,6 @@ function checkEig(a, scale, label) {
 }
 
 onEveryKind("eig", SQUARES, checkEig);
-
-const rising = (values) => values.toSorted((one, other) => one - other);
 
 test("eig finds the same values when rows and columns are in very different units", () => {
   const random = generator(3);
