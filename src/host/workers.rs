@@ -23,7 +23,7 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub fn take(this: &Workers, seat: usize) -> Option<Worker>;
     #[wasm_bindgen(method)]
-    fn change(this: &Workers, most_milliseconds: f64) -> Promise;
+    fn change(this: &Workers) -> Promise;
 
     #[derive(Clone, PartialEq)]
     pub type Worker;
@@ -56,9 +56,9 @@ extern "C" {
 }
 
 impl Workers {
-    /// Ends when a worker starts, replies or dies, or after some milliseconds if they are not 0.
-    pub async fn next_change(&self, most_milliseconds: f64) {
-        let _ = JsFuture::from(self.change(most_milliseconds)).await;
+    /// Ends when a worker starts, replies or dies, or else after a short while.
+    pub async fn next_change(&self) {
+        let _ = JsFuture::from(self.change()).await;
     }
 }
 

@@ -198,11 +198,7 @@ pub async fn run_parts(parts: CpuParts<'_>, cost: u64, workers: Option<&Workers>
             continue;
         }
         drop(slice);
-        if store.prepare()? {
-            next_task().await
-        } else {
-            workers.next_change(if run.tiles.is_empty() { PATIENCE / 2.0 } else { 0.0 }).await
-        }
+        if store.prepare()? { next_task().await } else { workers.next_change().await }
     }
     Ok(())
 }

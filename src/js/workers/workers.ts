@@ -16,6 +16,8 @@ const [LEAST_PREPARED, MOST_PREPARED] = [2 ** 20, 2 ** 24];
 const IDLE_SECONDS = 5;
 /** A browser says nothing when it ends a worker. No job takes this long, though a start may. */
 const [SILENT_SECONDS, STARTING_SECONDS] = [5, 30];
+/** Every wait ends by itself, since a worker may be late, or be ended between a reply and the message about it. */
+const LONGEST_WAIT_MILLISECONDS = 25;
 
 /** Once a blob has been refused, it is not tried again. */
 let fromFile = false;
@@ -57,12 +59,12 @@ export class Workers {
     return helper && isFree(helper) ? helper.take() : undefined;
   }
 
-  change(mostMilliseconds = 0): Promise<void> {
+  change(): Promise<void> {
     return new Promise((resolve) => {
       this.#waiting.push(resolve);
       if (this.#helpers.filter((helper) => helper.listen()).length > 0) this.#wake();
       // One timer serves many brief waits.
-      else if (mostMilliseconds > 0) this.#alarm ??= setTimeout(this.#ring, mostMilliseconds);
+      else this.#alarm ??= setTimeout(this.#ring, LONGEST_WAIT_MILLISECONDS);
     });
   }
 

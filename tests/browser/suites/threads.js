@@ -126,6 +126,19 @@ for (const [fate, strike] of Object.entries({
   });
 }
 
+if (crossOriginIsolated) {
+  test("a call finds replies in shared memory whose messages were lost", async () => {
+    const [{ context, workers }, sizes] = [await withWorkers(2), { m: 1500, k: 300, n: 1500 }];
+    const [a, b] = operands(generator(4), sizes);
+    const expected = await context.matmul(a, b, sizes);
+    // A browser drops the messages of a worker that it ends, though the worker may still finish its jobs.
+    for (const worker of workers) worker.onmessage = null;
+    const sent = countJobs();
+    exact(await context.matmul(a, b, sizes), expected);
+    assert(sent.jobs > 4, "the workers were sent all their jobs before the first reply");
+  });
+}
+
 test("idle workers take the part of one that dawdles", async () => {
   const { context, workers } = await withWorkers(3);
   const expected = await context.matmul(A, B, LARGE);
