@@ -4,7 +4,7 @@ import { randomBlocks } from "../blocks.js";
 import { randomDtype, randomTensor } from "../cases.js";
 import { limitedContext } from "../devices.js";
 import { concat, crop, randomCrop, take } from "../function-reference.js";
-import { BACKENDS, equal, onEachBackend, rejects, test, throws, traits } from "../harness.js";
+import { BACKENDS, equal, fresh, onEachBackend, rejects, test, throws, traits } from "../harness.js";
 import { exact, generator } from "../reference.js";
 
 const CASES = traits.has("real-gpu") ? 100 : 12;
@@ -153,7 +153,9 @@ onEachBackend("writeBytes overwrites rows with what readBytes gave", async (cont
   }
 });
 
-onEachBackend("a search takes its queries as plain values", async (context) => {
+onEachBackend("a search takes its queries as plain values", async (_, backend) => {
+  // In a shared context, the count of tensors falls whenever those of earlier tests are collected.
+  const context = await fresh({ backend });
   const table = context.tensor([
     [1, 0],
     [0, 1],
