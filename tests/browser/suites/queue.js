@@ -62,6 +62,8 @@ test("a call on arrays computes and reads back in one submit, and compiles once"
 test("queued work is submitted at the end of the task, or when enough has gathered", async () => {
   const context = await shared("webgpu");
   const sum = context.tensor([0], [1]);
+  // A submit waits for its shaders, so they are compiled first.
+  await sum.add(1).add(1).read();
   const submits = spyOnSubmits();
   sum.add(1).add(1);
   equal(submits(), 0);
