@@ -23,12 +23,11 @@ export function settle(gpu: Context): Promise<unknown> {
   return Promise.race([tunerIdle(gpu), new Promise((resolve) => setTimeout(resolve, TUNING_MILLISECONDS))]);
 }
 
-/** Lets the tuner settle, and stops it if it is still at work, since its passes would be metered too. */
+/** Lets the tuner settle, and pauses it until the operands are disposed of, since its passes would be metered too. */
 async function settleKernel(gpu: Context): Promise<void> {
   await settle(gpu);
   force(gpu, { paused: true });
   await tunerIdle(gpu);
-  force(gpu, {});
 }
 
 export function call(work: Work, [a, b]: Pair<Floats>, backend: Backend): Promise<Floats> {
@@ -45,8 +44,9 @@ export function resident(operands: Tensor[], compute: () => Tensor): Resident {
       result = compute();
     },
     read: () => (result as Tensor).read(),
-    dispose() {
+    async dispose() {
       for (const tensor of [...operands, result]) tensor?.dispose();
+      force(await context(), {});
     },
   };
 }
