@@ -59,8 +59,10 @@ export function optimise(bytes: Buffer, label: string, isDebug: boolean): { rela
   binaryen.setDebugInfo(isDebug);
   binaryen.setOptimizeLevel(2);
   binaryen.setShrinkLevel(1);
+  binaryen.setGenerateStackIR(!isDebug);
+  binaryen.setOptimizeStackIR(!isDebug);
   // Functions that are left apart resemble one another, and so compress better.
-  binaryen.setOneCallerInlineMaxSize(10);
+  binaryen.setOneCallerInlineMaxSize(24);
   // Rust's stack grows down towards the first kilobyte, so nothing lives there and offsets can fold into loads.
   binaryen.setLowMemoryUnused(true);
   // The second round finds what the first has uncovered.

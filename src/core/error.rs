@@ -27,7 +27,7 @@ impl Code {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Error {
     pub code: Code,
     pub message: String,
@@ -44,6 +44,13 @@ impl Error {
             #[cfg(feature = "tensors")]
             elements: None,
         }
+    }
+}
+
+/// A derived one would escape the message, with Unicode tables that add 5 KB to the download.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{}: {}", self.code.name(), self.message)
     }
 }
 
