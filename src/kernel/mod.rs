@@ -1,5 +1,6 @@
 //! What a GPU plan is made of. It is all plain data, so native tests can check any size on any device.
 
+pub mod barrier_probe;
 pub mod contest;
 pub mod dispatch;
 pub mod method;

@@ -5,6 +5,7 @@ use crate::wgsl::check;
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 use tilemul::core::dtype::{Dtype, Operand};
+use tilemul::kernel::barrier_probe::barrier_probe;
 use tilemul::kernel::dispatch::Dispatch;
 use tilemul::kernel::method::{Choice, Method};
 use tilemul::kernel::profile::Profile;
@@ -45,6 +46,9 @@ fn every_file_is_in_a_valid_shader_that_matches_its_plan() {
             }
         }
     }
+    let probe = seen.iter().find_map(barrier_probe).unwrap();
+    check(&probe);
+    seen.push(probe.shader);
     let linked: Vec<_> = seen.iter().flat_map(Shader::modules).map(|(module, _)| module).collect();
     for (name, module) in shaders::ALL {
         assert!(linked.contains(module), "no operation of tests/native/generate.rs uses {name}");

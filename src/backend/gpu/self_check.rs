@@ -9,6 +9,7 @@ use crate::core::layout::{OPERANDS, OUTPUT};
 use crate::core::memory::zeroed;
 use crate::core::ranges::CopyRanges;
 use crate::host::{Completion, HostArray};
+use crate::kernel::barrier_probe::barrier_probe;
 use crate::kernel::method::Method;
 use crate::ops::operation::KnownAnswer;
 
@@ -31,6 +32,8 @@ pub fn verify(
             let checks = checks.get_or_insert_with(known_answers);
             let covers = |check: &KnownAnswer| check.plan.shaders().any(|shader| *shader == dispatch.shader);
             if let Some(mut check) = checks.iter().position(covers).map(|index| checks.swap_remove(index)) {
+                let probe = check.plan.shaders().find_map(barrier_probe);
+                check.plan.dispatches.extend(probe);
                 let (program, outcome) = (launcher.compile(std::mem::take(&mut check.plan)), Completion::default());
                 for covered in &program.pipelines {
                     covered.verified.borrow_mut().get_or_insert_with(|| outcome.clone());

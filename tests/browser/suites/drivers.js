@@ -89,6 +89,14 @@ test("with barriers that do nothing, no kernel is wrong in silence", async () =>
   assert(failed.includes("layerNorm") && !failed.includes("add"), `${failed}`);
 });
 
+test("a kernel that gets its own case right by luck still fails, if barriers are known not to hold", async () => {
+  const isProbe = (code) => code.includes("params.steps; step++");
+  const failed = await failuresWith((code) => (isProbe(code) ? code.replace("workgroupBarrier();", "") : code));
+  for (const name of Object.keys(KERNELS).filter((name) => /norm|softmax|sum|min|max|attention|topk/i.test(name)))
+    assert(failed.includes(name), name);
+  assert(!failed.includes("add"));
+});
+
 test("with some of its results out, every kernel says so", async () => {
   const failed = await failuresWith((code) =>
     code
