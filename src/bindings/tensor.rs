@@ -7,7 +7,7 @@ use crate::core::dtype::Dtype;
 use crate::core::error::Result;
 use crate::host::HostArray;
 use crate::ops::search::Metric;
-use crate::runtime::tensor::{Best, Filter, encode};
+use crate::runtime::tensor::{Best, Filter, encode, list_flagged};
 use js_sys::{Array, Function, Promise};
 use wasm_bindgen::prelude::*;
 
@@ -60,6 +60,12 @@ pub fn search(
     let filter = optional(filter);
     let filter = filter.as_deref().map(|tensor| Filter { tensor, is_list });
     get(table).search(&get(queries), k as u64, metric, filter, checkpoint).map(arrays_of)
+}
+
+#[wasm_bindgen(js_name = listFlagged, unchecked_return_type = "Float32Array | undefined")]
+pub fn flagged(flags: JsValue, most: usize) -> Result<JsValue> {
+    let list = list_flagged(&HostArray::new("filter", flags), most)?;
+    Ok(list.map(|list| list.as_js().clone()).unwrap_or_default())
 }
 
 /// Gives the values of an f32 tensor, if they can be had with no wait.

@@ -8,7 +8,7 @@ import { encodeIndices } from "./indices.js";
 import { flatten } from "./nested.js";
 import { Progress } from "./progress.js";
 import { stateOf, type TensorState } from "./tensor-state.js";
-import { allocate, attached, checkNumbers } from "./values.js";
+import { attached, checkNumbers } from "./values.js";
 
 const METRICS: Record<"dot" | "cosine" | "l2", keyof typeof Metric> = { dot: "Dot", cosine: "Cosine", l2: "L2" };
 
@@ -22,28 +22,10 @@ type Found = Awaited<ReturnType<Tensor["search"]>>;
 
 /** Lists the rows that a filter allows, unless they are too many to be worth copying out of the table. */
 function fewRows(filter: Uint8Array | Float32Array): Uint32Array | undefined {
-  const { length, buffer, byteOffset, BYTES_PER_ELEMENT } = filter;
-  const [most, group] = [Math.floor(length / LEAST_SPARSITY), 8 / BYTES_PER_ELEMENT];
-  // Zeros are passed eight bytes at a time, from the first whole word on.
-  const head = Math.min(length, -byteOffset & 3);
-  const groups = Math.floor((length - head) / group);
-  const words = new Int32Array(buffer, groups && byteOffset + head, 2 * groups);
-  const rows = new Uint32Array(allocate(most + 3 * group).buffer);
-  const list = (start: number, end: number, count: number) => {
-    // This has no branch, which would be mispredicted for most rows that are allowed.
-    for (let row = start; row < end; row++) {
-      rows[count] = row;
-      count += Number(filter[row] !== 0);
-    }
-    return count;
-  };
-  let count = list(0, head, 0);
-  for (let at = 0; at < groups && count <= most; at++) {
-    if (((words[2 * at] as number) | (words[2 * at + 1] as number)) !== 0)
-      count = list(head + at * group, head + (at + 1) * group, count);
-  }
-  count = list(head + groups * group, length, count);
-  return count > most ? undefined : rows.subarray(0, count);
+  const flags = filter.BYTES_PER_ELEMENT === 1 ? filter : new Uint8Array(filter.length);
+  for (let row = 0; flags !== filter && row < flags.length; row++) flags[row] = Number(filter[row] !== 0);
+  const bits = wasm.listFlagged(flags, Math.floor(flags.length / LEAST_SPARSITY));
+  return bits && new Uint32Array(bits.buffer, 0, bits.length);
 }
 
 /**

@@ -2,6 +2,7 @@
 
 mod apply;
 mod bytes;
+mod flags;
 mod heap;
 mod history;
 mod queue;
@@ -15,6 +16,7 @@ mod write;
 
 pub use apply::Term;
 pub use bytes::encode;
+pub use flags::list_flagged;
 pub use heap::{Heap, Target};
 pub use history::History;
 pub use search::Filter;

@@ -207,6 +207,7 @@ onEachBackend("a narrow filter may start at any byte, and allow the first and th
     [1, 99],
     [2, 1],
     [3, 45],
+    [5, 16_385],
   ]) {
     const table = context.tensor(Array.from({ length: rows }, (_, row) => [-row]));
     const [filter, allowed] = [
