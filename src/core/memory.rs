@@ -155,6 +155,15 @@ impl<'a> Writer<'a> {
         *known = known.start.min(own.start)..known.end.max(own.end);
     }
 
+    /// Has `compute` give as many elements as `spare` holds. They pass through there only if they must be converted.
+    pub fn fill(&mut self, start: usize, spare: &mut [f32], compute: &mut dyn FnMut(&mut [f32])) {
+        if self.operand.dtype == Dtype::F32 || !cfg!(feature = "tensors") {
+            return compute(&mut self.floats()[start..][..spare.len()]);
+        }
+        compute(spare);
+        self.write(start, spare);
+    }
+
     /// Puts a dense copy of some runs in its place.
     pub fn scatter(&mut self, ranges: &CopyRanges, copy: &[f32]) {
         let Strip { length, stride, count } = ranges.strip();

@@ -46,8 +46,9 @@ pub fn compute(layout: &Layout, expression: &Expression, inputs: &[Option<Reader
     // Several short rows make one line, if they follow one another in the result.
     let most_rows = if m.strides[OUTPUT] == n.size { (LINE / n.size).clamp(1, m.size) } else { 1 };
     let longest = most_rows * n.size.min(LINE);
-    let mut memory: Vec<f32> = zeroed((count + expression.scratch_lines()) * longest)?;
-    let (spares, scratch) = memory.split_at_mut(count * longest);
+    let mut memory: Vec<f32> = zeroed((count + 1 + expression.scratch_lines()) * longest)?;
+    let (spares, rest) = memory.split_at_mut(count * longest);
+    let (unconverted, scratch) = rest.split_at_mut(longest);
     for batch in 0..layout.batches() {
         let origins = layout.origins(batch);
         for row in (0..m.size).step_by(most_rows) {
@@ -65,7 +66,12 @@ pub fn compute(layout: &Layout, expression: &Expression, inputs: &[Option<Reader
                         spare
                     };
                 }
-                output.write(at(OUTPUT), expression.evaluate(&lines[..count], scratch));
+                if expression.steps.is_empty() {
+                    output.write(at(OUTPUT), lines[0]);
+                } else {
+                    let evaluate = &mut |result: &mut [f32]| expression.evaluate(&lines[..count], scratch, result);
+                    output.fill(at(OUTPUT), &mut unconverted[..rows * cols], evaluate);
+                }
             }
         }
     }

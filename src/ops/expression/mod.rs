@@ -137,13 +137,12 @@ impl Expression {
 
     /// Gives the floats of scratch that `evaluate` needs for each element of a line.
     pub fn scratch_lines(&self) -> usize {
-        self.constants.len() + self.steps.len()
+        self.constants.len() + self.steps.len().saturating_sub(1)
     }
 
-    /// Gives the values of a line, which lie in `scratch` unless the expression is a copy. All the inputs' lines have
-    /// one length.
-    pub fn evaluate<'a>(&self, inputs: &[&'a [f32]], scratch: &'a mut [f32]) -> &'a [f32] {
-        let (length, first_step) = (inputs[0].len(), self.constants.len());
+    /// Computes a line, of the same length as the inputs' lines. The expression must have a step.
+    pub fn evaluate(&self, inputs: &[&[f32]], scratch: &mut [f32], result: &mut [f32]) {
+        let (length, first_step) = (result.len(), self.constants.len());
         for (line, constant) in scratch.chunks_mut(length).zip(&self.constants) {
             line.fill(constant.0);
         }
@@ -155,20 +154,20 @@ impl Expression {
                 Value::Constant(index) => &done[index * length..][..length],
                 Value::Step(index) => &done[(first_step + index) * length..][..length],
             };
-            let (arguments, out) = (step.arguments.map(line), &mut rest[..length]);
+            let (is_last, [a, b, c]) = (index + 1 == self.steps.len(), step.arguments);
+            let (arguments, out) =
+                ([line(a), line(b), line(c)], if is_last { &mut *result } else { &mut rest[..length] });
             apply(step.function, out, arguments);
             if self.is_noisy() {
                 doubtful.extend((0..length).filter(|&at| self.is_near_jump(step, arguments[0][at], arguments[1][at])));
                 if !step.function.is_discrete() {
                     self.disturb(index + 1, out);
                 }
-                if index + 1 == self.steps.len() {
+                if is_last {
                     doubtful.iter().for_each(|&at| out[at] = f32::NAN);
                 }
             }
         }
-        let last = self.steps.len().checked_sub(1);
-        last.map_or(inputs[0], |last| &scratch[(first_step + last) * length..][..length])
     }
 
     fn is_noisy(&self) -> bool {
@@ -201,7 +200,7 @@ impl Expression {
 
 fn apply(function: Function, out: &mut [f32], arguments: [&[f32]; MAX_ARITY]) {
     let (apply, (quads, rest)) = (function.definition().apply, out.as_chunks_mut());
-    apply(quads, arguments.map(|line| line.as_chunks().0));
+    apply(quads, [arguments[0].as_chunks().0, arguments[1].as_chunks().0, arguments[2].as_chunks().0]);
     if !rest.is_empty() {
         let (mut padded, mut last) = ([[Quad::default()]; MAX_ARITY], [Quad::default()]);
         for ([quad], line) in padded.iter_mut().zip(arguments) {

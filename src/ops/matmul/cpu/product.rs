@@ -144,7 +144,7 @@ fn finish(epilogue: &Epilogue, layout: &Layout, inputs: &[Option<Reader>], c: &m
         return Ok(());
     }
     let (strides, mut spare) = (layout.mnk()[1].strides, [0.0; LINE]);
-    let mut scratch = zeroed(tail.map_or(0, |tail| tail.scratch_lines() * LINE))?;
+    let mut scratch = zeroed(tail.map_or(0, |tail| (1 + tail.scratch_lines()) * LINE))?;
     for_each_row(layout, c, &mut |row, starts| {
         for (index, line) in row.chunks_mut(LINE).enumerate() {
             let (start, spare) =
@@ -160,9 +160,9 @@ fn finish(epilogue: &Epilogue, layout: &Layout, inputs: &[Option<Reader>], c: &m
                 tail.disturb(0, line);
                 let other = layout.offsets[TAIL]
                     .map_or(&[][..], |_| required(inputs, TAIL).line(start(TAIL), strides[TAIL], spare));
-                let (at, values) = (tail.scratch_lines() - 1, line.len());
-                tail.evaluate(&[line, other], &mut scratch);
-                line.copy_from_slice(&scratch[at * values..][..values]);
+                let (result, scratch) = scratch.split_at_mut(line.len());
+                tail.evaluate(&[line, other], scratch, result);
+                line.copy_from_slice(result);
             }
         }
     });
