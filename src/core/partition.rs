@@ -173,6 +173,11 @@ impl<'a> Partition<'a> {
         self.whole.axes[axis].size.div_ceil(self.largest.axes[axis].size.max(1)).max(1)
     }
 
+    /// Whether several parts have the same elements of an operand.
+    pub fn repeats(&self, operand: usize) -> bool {
+        self.whole.axes.iter().enumerate().any(|(number, axis)| axis.strides[operand] == 0 && self.along(number) > 1)
+    }
+
     /// Counts the parts along k.
     pub fn stretches(&self) -> usize {
         self.along(self.whole.axes.len() - 1)

@@ -22,6 +22,10 @@ extern "C" {
     /// Takes the worker in a seat, if it has started and is free. Only a dead one gives up its seat.
     #[wasm_bindgen(method)]
     pub fn take(this: &Workers, seat: usize) -> Option<Worker>;
+    #[wasm_bindgen(method, js_name = takeBroadcast)]
+    fn raw_take_broadcast(this: &Workers) -> JsValue;
+    #[wasm_bindgen(method, js_name = releaseBroadcast)]
+    pub fn release_broadcast(this: &Workers);
     #[wasm_bindgen(method)]
     fn change(this: &Workers) -> Promise;
 
@@ -46,6 +50,9 @@ extern "C" {
         length: usize,
         count: usize,
     );
+    /// Has the worker fill a stretch of the next job from the broadcast memory. Gaps must come in order.
+    #[wasm_bindgen(method, js_name = leaveGap)]
+    pub fn leave_gap(this: &Worker, at: usize, from: usize, words: usize);
     /// The reply holds the first `results` values of the tile.
     #[wasm_bindgen(method)]
     pub fn send(this: &Worker, job: &JsValue, words: usize, results: usize);
@@ -56,6 +63,11 @@ extern "C" {
 }
 
 impl Workers {
+    /// Gives the memory that all workers can read, if there is any and no other operation has it.
+    pub fn take_broadcast(&self) -> Option<HostArray> {
+        HostArray::optional("a broadcast", self.raw_take_broadcast())
+    }
+
     /// Ends when a worker starts, replies or dies, or else after a short while.
     pub async fn next_change(&self) {
         let _ = JsFuture::from(self.change()).await;

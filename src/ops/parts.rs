@@ -14,12 +14,20 @@ pub const MAX_ELEMENTS: usize = 1 << 20;
 /// With a lower cost for each element, the one thread that copies would take as long as it would to compute.
 pub const LEAST_INTENSITY: u64 = 12;
 
+/// What it costs to have a worker compute a part, in multiply-adds.
+#[derive(Clone, Copy, Debug)]
+pub struct JobCost {
+    /// Sending a job and taking in its reply keeps the calling thread busy for this long.
+    pub busy: u64,
+    /// A smaller operation is over too soon to make up for the time that a job spends on its way.
+    pub least_shared: u64,
+}
+
 /// The threads that an operation is cut for. Its bits must not depend on any of this.
 #[derive(Clone, Copy, Debug)]
 pub struct Threads {
     pub count: usize,
-    /// Sending a job and taking in its reply takes the calling thread as long as this many multiply-adds.
-    pub job_cost: u64,
+    pub job_cost: JobCost,
     /// Whether workers may keep their shares of an input for the next call.
     pub may_keep: bool,
     /// Whether even the calling thread works on copies of each part's operands.
@@ -27,12 +35,14 @@ pub struct Threads {
 }
 
 impl Threads {
-    pub const ONE: Self = Self { count: 1, job_cost: u64::MAX, may_keep: false, is_copied: false };
+    pub const ONE: Self =
+        Self { count: 1, job_cost: JobCost { busy: 1, least_shared: 0 }, may_keep: false, is_copied: false };
 
     /// Gives the number of threads with which an operation ends soonest. The calling thread's share falls with that
     /// number while its time on jobs grows with it, so the best is a square root.
     pub fn useful(self, cost: u64) -> usize {
-        (((cost / self.job_cost) as f64).sqrt() as usize).clamp(1, self.count)
+        let JobCost { busy, least_shared } = self.job_cost;
+        if cost < least_shared { 1 } else { (((cost / busy) as f64).sqrt() as usize).clamp(1, self.count) }
     }
 
     /// Gives the cost of each thread's share.

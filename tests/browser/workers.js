@@ -22,6 +22,7 @@ export function spyOnWorkers(make = (Original, ...args) => new Original(...args)
       });
       worker.postMessage = (request, transfer) => {
         if (request.mailbox) owners.set(request.mailbox, worker);
+        worker.broadcast ??= request.broadcast;
         Original.prototype.postMessage.call(worker, request, transfer);
       };
       workers.push(worker);

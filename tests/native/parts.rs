@@ -10,13 +10,13 @@ use tilemul::core::partition::Part;
 use tilemul::core::ranges::CopyRanges;
 use tilemul::ops::job::{self, MAX_JOB_WORDS, Source};
 use tilemul::ops::operation::{Operands, Operation};
-use tilemul::ops::parts::{Kernel, Sharing, Threads};
+use tilemul::ops::parts::{JobCost, Kernel, Sharing, Threads};
 use tilemul::ops::worker::Worker;
 
 fn threads() -> impl Strategy<Value = Threads> {
     (2..=16usize, 0..20u32, any::<bool>()).prop_map(|(count, bits, may_keep)| Threads {
         count,
-        job_cost: 1 << bits,
+        job_cost: JobCost { busy: 1 << bits, least_shared: 0 },
         may_keep,
         is_copied: false,
     })
@@ -116,7 +116,7 @@ proptest! {
         (_, rows) in along_rows(24, 28),
         threads in threads(),
     ) {
-        for threads in [Threads::ONE, Threads { job_cost: 1 << 17, ..threads }] {
+        for threads in [Threads::ONE, Threads { job_cost: JobCost { busy: 1 << 16, least_shared: 1 << 19 }, ..threads }] {
             for operation in [&*product as &dyn Operation, &*weights, &*other, &*rows[0], &*rows[3]] {
                 if operation.cost() < 1 << 42 {
                     check_sizes(operation, threads)?;

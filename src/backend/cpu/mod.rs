@@ -1,5 +1,6 @@
 //! Runs operations in wasm memory, on this thread and on workers.
 
+mod broadcast;
 #[cfg(feature = "tensors")]
 mod kept;
 mod kernel_choice;

@@ -1,12 +1,13 @@
 //! Where an operation's operands lie, and how a part of it is sent to a worker.
 
+use super::broadcast::Broadcast;
 use crate::core::error::Result;
 use crate::core::layout::OUTPUT;
 use crate::core::partition::Part;
 use crate::core::ranges::CopyRanges;
 use crate::host::{HostArray, Worker};
 use crate::ops::job::{self, Source};
-use crate::ops::parts::Kernel;
+use crate::ops::parts::{CpuParts, Kernel};
 
 /// A worker, in its place among them.
 pub struct Seat {
@@ -48,8 +49,14 @@ pub trait Store {
     fn checkpoint(&self, done: f64) -> Result;
 }
 
-pub fn send(seat: &Seat, kernel: &dyn Kernel, (number, mut part): (usize, Part), store: &dyn Store) -> Result {
-    let (mut sources, mut sent) = ([Source::FLOATS; OUTPUT], Vec::new());
+pub fn send(
+    seat: &Seat,
+    CpuParts { grid, kernel, .. }: &CpuParts,
+    number: usize,
+    store: &dyn Store,
+    broadcast: &mut Option<Broadcast>,
+) -> Result {
+    let (mut part, mut sources, mut sent) = (grid.part(number), [Source::FLOATS; OUTPUT], Vec::new());
     for (input, source) in sources.iter_mut().enumerate() {
         let Some(ranges) = part.layout.offsets[input].map(|_| CopyRanges::of(&part.layout, input)) else { continue };
         match store.source(seat, number, input, &ranges) {
@@ -60,15 +67,20 @@ pub fn send(seat: &Seat, kernel: &dyn Kernel, (number, mut part): (usize, Part),
             sent.push((input, source.words(ranges.elements()), ranges));
         }
     }
-    let header = job::header(&part, &sources, &store.take_forgotten(seat), kernel);
+    let header = job::header(&part, &sources, &store.take_forgotten(seat), &**kernel);
     let results = if part.last { part.layout.elements(OUTPUT) } else { 0 };
     let words = header.len() + sent.iter().map(|(_, words, _)| words).sum::<usize>();
     let Some(job) = seat.worker.buffer(words.max(results)) else { return Ok(()) };
     job.set(0, bytemuck::cast_slice(&header));
     let mut start = header.len();
     for (input, words, ranges) in sent {
-        let copy = job.subarray(start..start + words)?;
-        store.gather(&seat.worker, input, &ranges, &copy)?;
+        let gather = |copy: &HostArray| store.gather(&seat.worker, input, &ranges, copy);
+        // A copy that is kept would outlast the broadcast, and so must not be read from there too late.
+        let broadcast = broadcast.as_mut().filter(|_| grid.repeats(input) && sources[input].kept_as.is_none());
+        match broadcast.map_or(Ok(None), |broadcast| broadcast.find((input, &ranges), words, &gather))? {
+            Some(from) => seat.worker.leave_gap(start, from, words),
+            None => gather(&job.subarray(start..start + words)?)?,
+        }
         start += words;
     }
     seat.worker.send(job.as_js(), words, results);

@@ -2,7 +2,7 @@
 
 use super::kept::{Input, Kept};
 use super::store::{Seat, Store};
-use super::threads::{POLLED_JOB_COST, run_parts, threads_of};
+use super::threads::{POLLED, run_parts, threads_of};
 use super::words::{Words, words};
 use crate::backend::interface::{View, invalid_value};
 use crate::core::dtype::{Dtype, Operand};
@@ -59,7 +59,7 @@ impl Task {
 
     /// Whether workers may be able to help. The first test spares a small operation the calls into JavaScript.
     pub fn may_share(&self, team: &Team) -> bool {
-        self.cost >= 4 * POLLED_JOB_COST && self.threads(team).useful(self.cost) > 1
+        self.cost >= POLLED.least_shared && self.threads(team).useful(self.cost) > 1
     }
 
     pub fn is_shared(&self, team: &Team) -> bool {

@@ -1,6 +1,7 @@
 //! Runs parts on workers and on this thread. A worker has its own memory, and is sent copies. It keeps the sums of a
 //! tile until the last stretch of k, so the tile of one that dies or dawdles is started again.
 
+use super::broadcast::Broadcast;
 use super::kernel_choice::choose_kernel;
 use super::store::{Seat, Store, send};
 use crate::backend::rules::tiles::Tiles;
@@ -8,7 +9,7 @@ use crate::core::error::Result;
 use crate::core::layout::OUTPUT;
 use crate::core::ranges::CopyRanges;
 use crate::host::{TimeSlice, Workers, next_task, now};
-use crate::ops::parts::{CpuParts, Sharing, Threads};
+use crate::ops::parts::{CpuParts, JobCost, Sharing, Threads};
 use std::ops::Range;
 
 /// A worker is sent this many parts at a time, so that it has its next at hand. A mailbox has room for as many.
@@ -17,16 +18,16 @@ const IN_FLIGHT: usize = 2;
 const PATIENCE: f64 = 50.0;
 /// With its own share done, this thread polls shared memory for this many milliseconds before it sleeps. A worker that
 /// takes longer may be waiting for this very core.
-const POLLING: f64 = 0.15;
-/// A job in shared memory, or in a message, takes this thread about as long as this many multiply-adds.
-pub const POLLED_JOB_COST: u64 = 1 << 17;
-const POSTED_JOB_COST: u64 = 1 << 21;
+const POLLING: f64 = 1.0;
+/// These are for a job in shared memory, and for one in a message.
+pub const POLLED: JobCost = JobCost { busy: 1 << 15, least_shared: 1 << 19 };
+const POSTED: JobCost = JobCost { busy: 1 << 19, least_shared: 1 << 23 };
 /// Copying this many elements takes about a tenth of a millisecond.
 const SMALL_PART_ELEMENTS: u64 = 1 << 17;
 
 pub fn threads_of(workers: Option<&Workers>) -> Threads {
     workers.map_or(Threads::ONE, |workers| {
-        let job_cost = if workers.shares_memory() { POLLED_JOB_COST } else { POSTED_JOB_COST };
+        let job_cost = if workers.shares_memory() { POLLED } else { POSTED };
         Threads { count: workers.threads(), job_cost, ..Threads::ONE }
     })
 }
@@ -49,6 +50,7 @@ impl Drop for Lane {
 struct Run<'a> {
     parts: CpuParts<'a>,
     helpers: Option<&'a Workers>,
+    broadcast: Option<Broadcast<'a>>,
     seats: usize,
     lanes: Vec<Lane>,
     tiles: Tiles,
@@ -120,7 +122,7 @@ impl Run<'_> {
                 && let Some(number) = unsent.next()
             {
                 sent.push(number);
-                send(seat, &*self.parts.kernel, (number, self.parts.grid.part(number)), store)?;
+                send(seat, &self.parts, number, store, &mut self.broadcast)?;
                 has_sent = true;
                 // Large parts are sent one in each step, so that the page has its turn between them.
                 if self.parts.grid.largest().total_elements() > SMALL_PART_ELEMENTS {
@@ -186,7 +188,9 @@ pub async fn run_parts(parts: CpuParts<'_>, cost: u64, workers: Option<&Workers>
     parts.kernel.versions().inspect(|versions| choose_kernel(versions, cost));
     helpers.inspect(|workers| workers.expect(cost as f64));
     let (lanes, deadline) = (Vec::new(), f64::INFINITY);
-    let mut run = Run { parts, helpers, seats, lanes, tiles, own: 0..0, done: 0, deadline, has_given_up: false };
+    let broadcast = helpers.and_then(Broadcast::take);
+    let mut run =
+        Run { parts, helpers, broadcast, seats, lanes, tiles, own: 0..0, done: 0, deadline, has_given_up: false };
     let mut idle_since = None;
     while run.done < count {
         let slice = TimeSlice::start().await;

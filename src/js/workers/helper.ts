@@ -41,15 +41,18 @@ export class Helper {
     return this.#unanswered + (this.#mailbox?.pending ?? 0);
   }
 
-  start(module: WebAssembly.Module, sharesMemory: boolean): void {
+  /** If `share` gives the memory for broadcasts, jobs pass through shared memory too. */
+  start(module: WebAssembly.Module, share: () => Floats | undefined): void {
+    let broadcast: Floats | undefined;
     try {
-      if (sharesMemory) this.#mailbox = new Mailbox();
+      broadcast = share();
+      if (broadcast) this.#mailbox = new Mailbox();
       this.#thread = spawn<Request, Reply>(SCRIPT, this.fromFile, (reply) => this.#hear(reply));
     } catch (error) {
       this.whyNotStarted = (error as Error).message;
       this.stop();
     }
-    this.ask({ module, mailbox: this.#mailbox?.memory });
+    this.ask({ module, mailbox: this.#mailbox?.memory, broadcast });
   }
 
   #hear(reply: Reply): void {
@@ -112,7 +115,7 @@ export class Helper {
 
   /** Buffers go back and forth, since a new one costs its page faults. */
   buffer(words: number): Floats | undefined {
-    if (this.#mailbox) return this.#mailbox.next;
+    if (this.#mailbox) return this.#mailbox.next();
     const spare = this.#spare.pop();
     try {
       return spare && spare.length >= words ? spare : new Float32Array(words);
@@ -134,6 +137,10 @@ export class Helper {
   ): void {
     for (let run = 0; run < count; run++, start += stride, at += pitch)
       to.set(from.subarray(start, start + length), at);
+  }
+
+  leaveGap(at: number, from: number, words: number): void {
+    this.#mailbox?.leaveGap(at, from, words);
   }
 
   send(job: Transferable, words: number, results: number): void {

@@ -4,9 +4,11 @@
 /** A job and then its reply lie in one slot. These are `IN_FLIGHT` and `MAX_JOB_WORDS` of the crate. */
 const [SLOTS, SLOT_WORDS] = [2, 2 ** 20 + 2 ** 14];
 /** These are the places of the counters and flags. What each thread writes has a cache line to itself. */
-const [SENT, SIZES, DONE, IS_AWAKE, IS_LISTENING, CONTROL_WORDS] = [0, 1, 32, 64, 96, 128];
+const [SENT, SIZES, DONE, IS_AWAKE, IS_LISTENING, GAPS, CONTROL_WORDS] = [0, 1, 32, 64, 96, 128, 192];
+/** Each slot has a list of gaps. A gap is its place in the job, its start in the broadcast, and its length. */
+const GAP_LIST_WORDS = 32;
 /** After a job, a worker may poll for the next for this many milliseconds, and then sleeps for this many. */
-const [POLLING, WAITING] = [0.2, 10];
+const [POLLING, WAITING] = [1, 10];
 /** A worker that has given up polling tries again after this many jobs. */
 const JOBS_BETWEEN_TRIALS = 16;
 const MAX_CREDIT = 8;
@@ -20,6 +22,8 @@ export const canShareMemory = (): boolean =>
 const slot = (memory: SharedArrayBuffer, job: number): Floats =>
   new Float32Array(memory, 4 * (CONTROL_WORDS + (job & (SLOTS - 1)) * SLOT_WORDS), SLOT_WORDS);
 
+const gapList = (job: number): number => GAPS + (job & (SLOTS - 1)) * GAP_LIST_WORDS;
+
 /** The calling thread's end. Its counts wrap around as the shared ones do. */
 export class Mailbox {
   readonly memory = new SharedArrayBuffer(4 * (CONTROL_WORDS + SLOTS * SLOT_WORDS));
@@ -27,6 +31,7 @@ export class Mailbox {
   #sent = 0;
   #received = 0;
   #noticed = 0;
+  #gaps: number[] = [];
 
   get #done(): number {
     return Atomics.load(this.#control, DONE);
@@ -40,14 +45,22 @@ export class Mailbox {
     return this.#received === this.#done;
   }
 
-  /** Gives the array to fill with the next job. */
-  get next(): Floats {
+  /** Starts the next job, and gives the array to fill with it. */
+  next(): Floats {
+    this.#gaps = [];
     return slot(this.memory, this.#sent);
+  }
+
+  leaveGap(at: number, from: number, words: number): void {
+    this.#gaps.push(at, from, words);
   }
 
   /** Returns whether the worker must be woken. */
   send(words: number, results: number): boolean {
     this.#control.set([words, results], SIZES + 2 * (this.#sent & (SLOTS - 1)));
+    // An empty gap at the end of the job ends the list.
+    this.leaveGap(words, 0, 0);
+    this.#control.set(this.#gaps, gapList(this.#sent));
     this.#sent = (this.#sent + 1) | 0;
     Atomics.store(this.#control, SENT, this.#sent);
     Atomics.notify(this.#control, SENT);
@@ -90,7 +103,7 @@ function poll(hasJob: () => boolean): void {
 /** The worker's end, which runs jobs until none has come for a while. */
 export function serve(
   memory: SharedArrayBuffer,
-  run: (job: Floats, words: number, results: number) => void,
+  run: (job: Floats, words: number, results: number, gaps: Int32Array) => void,
   wake: () => void,
 ): void {
   const control = new Int32Array(memory, 0, CONTROL_WORDS);
@@ -104,7 +117,7 @@ export function serve(
       if (!hasJob() || Atomics.exchange(control, IS_AWAKE, 1) === 1) return;
     }
     const sizes = SIZES + 2 * (done & (SLOTS - 1));
-    run(slot(memory, done), control[sizes] as number, control[sizes + 1] as number);
+    run(slot(memory, done), control[sizes] as number, control[sizes + 1] as number, control.subarray(gapList(done)));
     done = (done + 1) | 0;
     Atomics.store(control, DONE, done);
     if (Atomics.exchange(control, IS_LISTENING, 0) === 1) wake();

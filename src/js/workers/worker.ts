@@ -5,7 +5,7 @@ import { type Floats, serve } from "./mailbox.js";
 
 /** `"mail"`, in either direction, says to look in the mailbox. */
 export type Request =
-  | { module: WebAssembly.Module; mailbox: SharedArrayBuffer | undefined }
+  | { module: WebAssembly.Module; mailbox: SharedArrayBuffer | undefined; broadcast: Floats | undefined }
   | { job: Float32Array<ArrayBuffer>; words: number; results: number }
   | { allocate: number }
   | "mail";
@@ -29,11 +29,22 @@ const PAGE_ELEMENTS = 1024;
 const port = builtin<{ parentPort?: Port }>("node:worker_threads")?.parentPort ?? (globalThis as unknown as Port);
 let wasm: Exports;
 let mailbox: SharedArrayBuffer;
+let broadcast: Floats;
+
+/** Copies a job, and fills its gaps from the broadcast. */
+function load(job: Floats, gaps: ArrayLike<number>, to: Floats): void {
+  for (let done = 0, next = 0; done < to.length; next += 3) {
+    const [at = to.length, from = 0, length = 0] = [gaps[next], gaps[next + 1], gaps[next + 2]];
+    to.set(job.subarray(done, at), done);
+    if (length > 0) to.set(broadcast.subarray(from, from + length), at);
+    done = at + length;
+  }
+}
 
 /** Puts the results in place of the job. */
-function run(job: Floats, words: number, results: number): void {
+function run(job: Floats, words: number, results: number, gaps: ArrayLike<number> = []): void {
   const start = wasm.worker_job(words) >>> 0;
-  if (start > 0) new Float32Array(wasm.memory.buffer, start, words).set(job.subarray(0, words));
+  if (start > 0) load(job, gaps, new Float32Array(wasm.memory.buffer, start, words));
   const values = start && wasm.worker_run() >>> 0;
   if (values === 0) throw new RangeError("the memory ran out");
   job.set(new Float32Array(wasm.memory.buffer, values, results));
@@ -48,6 +59,7 @@ function answer(request: Exclude<Request, "mail">): Float32Array<ArrayBuffer> | 
     }
     wasm = new WebAssembly.Instance(request.module, imports).exports as unknown as Exports;
     mailbox = request.mailbox as SharedArrayBuffer;
+    broadcast = request.broadcast as Floats;
     return true;
   }
   if ("allocate" in request) {

@@ -13,6 +13,8 @@ type Floats = Float32Array<ArrayBuffer>;
 const STARTING_WORK = 2 ** 27;
 /** A result of fewer elements faults in sooner than a worker answers, and one of more comes back in parts. */
 const [LEAST_PREPARED, MOST_PREPARED] = [2 ** 20, 2 ** 24];
+/** This holds the weights of a model's layer, or the first panels of a larger product. */
+const BROADCAST_BYTES = 2 ** 23;
 const IDLE_SECONDS = 5;
 /** A browser says nothing when it ends a worker. No job takes this long, though a start may. */
 const [SILENT_SECONDS, STARTING_SECONDS] = [5, 30];
@@ -32,6 +34,9 @@ export class Workers {
   /** A worker has its seat for life, so that it is sent the work whose weights it keeps. */
   #seats: (Helper | undefined)[] = [];
   readonly #onFallback: (from: string, reason: string) => void;
+  /** Every worker reads this memory. It outlasts them, since an operation may have it while they stop and start. */
+  #broadcast: Float32Array<SharedArrayBuffer> | undefined;
+  #isBroadcasting = false;
   #waiting: (() => void)[] = [];
   #work = 0;
   #idle = 0;
@@ -50,6 +55,12 @@ export class Workers {
     this.#start(this.#work < STARTING_WORK ? 0 : this.threads);
   }
 
+  /** A helper calls this as it starts, so that a lack of memory counts as a failure to start. */
+  readonly #share = (): Float32Array<SharedArrayBuffer> | undefined => {
+    if (this.sharesMemory) this.#broadcast ??= new Float32Array(new SharedArrayBuffer(BROADCAST_BYTES));
+    return this.#broadcast;
+  };
+
   get #helpers(): Helper[] {
     return this.#seats.filter((helper) => helper !== undefined);
   }
@@ -57,6 +68,16 @@ export class Workers {
   take(seat: number): Helper | undefined {
     const helper = this.#seats[seat];
     return helper && isFree(helper) ? helper.take() : undefined;
+  }
+
+  takeBroadcast(): Float32Array<SharedArrayBuffer> | undefined {
+    if (this.#isBroadcasting) return undefined;
+    this.#isBroadcasting = this.#broadcast !== undefined;
+    return this.#broadcast;
+  }
+
+  releaseBroadcast(): void {
+    this.#isBroadcasting = false;
   }
 
   change(): Promise<void> {
@@ -107,7 +128,7 @@ export class Workers {
       if (this.#seats[seat]) continue;
       const helper = new Helper(fromFile, this.#changed);
       this.#seats[seat] = helper;
-      helper.start(this.#module.compiled, this.sharesMemory);
+      helper.start(this.#module.compiled, this.#share);
       if (helper.isDead) break;
     }
     if (this.threads > 1 && !this.#timer) this.#watch();

@@ -92,6 +92,22 @@ test("random programs give the same bits on 1, 3 and 8 threads, with workers kil
   assert(kills >= 4, `only ${sent.jobs} jobs and ${kills} kills`);
 });
 
+if (crossOriginIsolated)
+  test("inputs that several workers need are broadcast while there is room, by one call at a time", async () => {
+    const [{ context, workers }, random] = [await withWorkers(4), generator(4)];
+    const { broadcast } = workers[0];
+    async function multiply(m, k, n) {
+      const [a, b] = [random.floats(m * k), random.floats(k * n)];
+      closeAtSamples(await context.matmul(a, b, { m, k, n }), a, b, { m, k, n }, 2000);
+    }
+    broadcast.fill(NaN);
+    assert(await soon(() => multiply(256, 256, 256).then(() => !Number.isNaN(broadcast[256 ** 2 - 1]))));
+    assert(Number.isNaN(broadcast[256 ** 2]), "an input was copied twice");
+    // The first has more than there is room for.
+    const atOnce = () => Promise.all([multiply(800, 3000, 800), multiply(300, 700, 500), multiply(256, 256, 256)]);
+    assert(await soon(() => atOnce().then(() => !Number.isNaN(broadcast[broadcast.length * 0.75]))));
+  });
+
 test("attention, softmax and costly functions are shared, and copies are not", async () => {
   const [{ context }, sent] = [await withWorkers(3), countJobs()];
   const x = context.tensor(generator(1).floats(1 << 19), [512, 16, 64]);

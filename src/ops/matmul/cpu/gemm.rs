@@ -10,6 +10,7 @@ use crate::core::layout::Layout;
 use crate::core::memory::{Reader, zeroed};
 use crate::core::simd::{F32x4, Quad, add, add_squared_difference, load, multiply_add, splat, store};
 use crate::ops::matmul::product::{A, B, C, Term};
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const ROWS: usize = 3;
@@ -22,6 +23,11 @@ const NC: usize = 44 * COLS;
 
 /// Whether to keep 6 × 12 sums in registers. Both kernels give the same bits.
 pub static IS_WIDE: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    /// This is the room for packing, of at most 620 KiB. Clearing a new one is a tenth of a brief part's time.
+    static PANELS: Cell<Vec<Quad>> = const { Cell::new(Vec::new()) };
+}
 
 type Sums = [[F32x4; COL_QUADS]; ROWS];
 
@@ -134,8 +140,12 @@ fn add_distances(a: &[Quad], b: &[[Quad; COL_QUADS]], c: &mut [f32], pitch: usiz
 pub fn accumulate(layout: &Layout, term: Term, a: &Reader, b: &Reader, c: &mut [f32]) -> Result {
     let [m, n, k] = layout.mnk();
     let most_depth = panel_steps(k.size.min(KC));
-    let mut packed_a: Vec<Quad> = zeroed(m.size.min(MC).div_ceil(ROWS) * most_depth)?;
-    let mut packed_b: Vec<Quad> = zeroed(n.size.min(NC).div_ceil(COLS) * COL_QUADS * most_depth)?;
+    let a_quads = m.size.min(MC).div_ceil(ROWS) * most_depth;
+    let (mut panels, quads) = (PANELS.take(), a_quads + n.size.min(NC).div_ceil(COLS) * COL_QUADS * most_depth);
+    if panels.len() < quads {
+        panels = zeroed(quads)?;
+    }
+    let (packed_a, packed_b) = panels.split_at_mut(a_quads);
     let mut spare = [0.0; 4 * KC];
 
     for batch in 0..layout.batches() {
@@ -148,14 +158,14 @@ pub fn accumulate(layout: &Layout, term: Term, a: &Reader, b: &Reader, c: &mut [
                     let start = origins[operand] + line * line_stride + first * k.strides[operand];
                     Patch { source, start, line_stride, depth_stride: k.strides[operand], lines, depth }
                 };
-                patch(b, B, n.strides[B], col, cols).pack(COL_QUADS, 4, &mut packed_b, &mut spare);
+                patch(b, B, n.strides[B], col, cols).pack(COL_QUADS, 4, packed_b, &mut spare);
                 for row in (0..m.size).step_by(MC) {
                     let rows = MC.min(m.size - row);
-                    patch(a, A, m.strides[A], row, rows).pack(1, ROWS, &mut packed_a, &mut spare);
+                    patch(a, A, m.strides[A], row, rows).pack(1, ROWS, packed_a, &mut spare);
                     let corner = origins[C] + row * m.strides[C] + col;
                     macro_kernel(
                         term,
-                        &packed_a,
+                        packed_a,
                         packed_b.as_chunks().0,
                         &mut c[corner..],
                         m.strides[C],
@@ -165,6 +175,7 @@ pub fn accumulate(layout: &Layout, term: Term, a: &Reader, b: &Reader, c: &mut [
             }
         }
     }
+    PANELS.set(panels);
     Ok(())
 }
 
