@@ -44,9 +44,9 @@ fn fetch_values(start: u32, col: u32, position: u32, end: u32) -> array<array<ve
 }
 
 fn add_scores(lane: u32) {
-    for (var first = 0u; first < 16u; first += UNROLLED) {
+    for (var stretch = 0u; stretch < 16u / UNROLLED; stretch++) {
         /* unroll */ for (var next = 0u; next < UNROLLED; next++) {
-            let step = first + next;
+            let step = stretch * UNROLLED + next;
             let keys = right[step * RIGHT_PITCH + lane % 16u];
             /* unroll */ for (var quad = 0u; quad < ROW_QUADS; quad++) {
                 let queries = left[step * PITCH + lane / 16u % 8u + 8u * quad];
@@ -59,9 +59,9 @@ fn add_scores(lane: u32) {
 }
 
 fn add_values(lane: u32) {
-    for (var first = 0u; first < 16u; first += UNROLLED) {
+    for (var stretch = 0u; stretch < 16u / UNROLLED; stretch++) {
         /* unroll */ for (var next = 0u; next < UNROLLED; next++) {
-            let step = first + next;
+            let step = stretch * UNROLLED + next;
             /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
                 let values = right[step * RIGHT_PITCH + lane % 16u + 16u * j];
                 /* unroll */ for (var quad = 0u; quad < ROW_QUADS; quad++) {
