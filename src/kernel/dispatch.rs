@@ -134,8 +134,9 @@ impl Dispatch {
         let format = input.operand.dtype.format();
         let reader = match access {
             Access::Elements => format.reader,
-            Access::Quads => format.quad_reader,
-            Access::Codes => &shaders::ACCESS_READ_CODES,
+            // Only tensors have block formats, so the module for arrays leaves their shaders out.
+            Access::Codes if cfg!(feature = "tensors") => &shaders::ACCESS_READ_CODES,
+            Access::Quads | Access::Codes => format.quad_reader,
         };
         self.shader.link(reader, name);
         if let Some(codes) = format.codes() {

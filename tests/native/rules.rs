@@ -152,9 +152,13 @@ proptest! {
     #[test]
     fn the_tuner_keeps_to_its_share_until_the_user_stops(steps in prop::collection::vec((0.01..30.0f64, 1.0..6.0f64), 200)) {
         let (mut allowance, mut now, mut user, mut tuner) = (Allowance::default(), 1000.0, 0.0, 0.0);
+        allowance.earn(now);
+        // Neither the idle time before nor a wait for a shader earns anything.
+        (1..5).for_each(|_| { now += 50.0; allowance.hold(now) });
+        prop_assert!(!allowance.admits(0.1, now));
         for (work, cost) in steps {
             (now, user) = (now + work, user + work);
-            allowance.earn(work, now);
+            allowance.earn(now);
             while allowance.admits(cost, now) {
                 allowance.spend(cost, now);
                 tuner += cost;

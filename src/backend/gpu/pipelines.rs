@@ -103,6 +103,12 @@ impl Pipelines {
         self.known.borrow().iter().any(|known| known.shader == *shader && is_sound(known))
     }
 
+    /// Whether a shader has passed its self-check.
+    pub fn is_proven(&self, shader: &Shader) -> bool {
+        let has_passed = |known: &Pipeline| known.verified.borrow().as_ref().is_some_and(Completion::has_succeeded);
+        self.known.borrow().iter().any(|known| known.shader == *shader && has_passed(known))
+    }
+
     /// Gives a dispatch's pipeline, which starts to compile if it must.
     pub fn get(&self, dispatch: &Dispatch) -> Rc<Pipeline> {
         let mut known = self.known.borrow_mut();

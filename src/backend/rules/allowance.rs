@@ -1,7 +1,8 @@
 //! How much of the GPU the tuner may take. All times are in milliseconds.
 
-/// While the user's work runs, the tuner gets this much for each millisecond of that work.
-pub const SHARE: f64 = 1.0 / 8.0;
+/// While the user is at work, the tuner gets this share of the time. A share of the GPU's time on that work would
+/// never add up to a race for small operations, whose default tiles are the slowest.
+pub const SHARE: f64 = 1.0 / 10.0;
 /// The GPU counts as idle once the user has queued nothing for this long.
 const IDLE: f64 = 100.0;
 /// Without a cap, a long run of work would earn one long burst.
@@ -14,9 +15,16 @@ pub struct Allowance {
 }
 
 impl Allowance {
-    /// Notes that the user is at work, and has queued this much more.
-    pub fn earn(&mut self, user_time: f64, now: f64) {
-        self.credit = (self.credit + user_time * SHARE).min(MAX_CREDIT);
+    /// Notes that the user has queued more work.
+    pub fn earn(&mut self, now: f64) {
+        if !self.is_idle(now) {
+            self.credit = (self.credit + (now - self.last_used) * SHARE).min(MAX_CREDIT);
+        }
+        self.last_used = now;
+    }
+
+    /// Notes that the user waits for a shader, which the tuner's own shaders would delay.
+    pub fn hold(&mut self, now: f64) {
         self.last_used = now;
     }
 

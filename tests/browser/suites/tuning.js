@@ -12,6 +12,7 @@ import {
   shared,
   sleep,
   test,
+  traits,
   tune,
   tunerIdle,
 } from "../harness.js";
@@ -84,6 +85,25 @@ test("unasked tuning keeps the bits, makes no call compile, and stops, on a cloc
   context.dispose();
   equal(memory.bytes, 0);
 });
+
+// A software GPU is tuned only for costly products.
+if (traits.has("real-gpu"))
+  test("small products are tuned in a loop that never leaves the GPU idle, and keep their bits", async () => {
+    const [context, random] = [await fresh({ backend: "webgpu" }), generator(4)];
+    const shapes = [256, 1024].map((n) => ({ m: 16, k: 256, n }));
+    const [x, ...weights] = [[16, 256], ...shapes.map(({ k, n }) => [k, n])].map((shape) =>
+      context.tensor(random.floats(shape[0] * shape[1]), shape),
+    );
+    const step = () => context.scope(() => Promise.all(weights.map((matrix) => x.matmul(matrix).read())));
+    const isUntuned = (sizes) => context.explain(sizes).kernel.includes("plain");
+    assert(shapes.every(isUntuned));
+    const first = await step();
+    for (let count = 0; shapes.some(isUntuned); count++) {
+      assert(count < 50_000, "a product is still on its default tile");
+      await step();
+    }
+    for (const [index, result] of (await step()).entries()) sameBits(result, first[index], "the bits changed");
+  });
 
 test("calls on arrays compile nothing on the queue", async () => {
   const context = await fresh({ backend: "webgpu" });

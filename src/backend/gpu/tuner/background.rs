@@ -11,7 +11,7 @@ use crate::host::{Completion, now, spawn, unreferenced_sleep};
 use crate::kernel::dispatch::Plan;
 use crate::kernel::method::Method;
 use crate::kernel::profile::Kind;
-use crate::kernel::tiles;
+use crate::kernel::{shader::Shader, tiles};
 use crate::ops::operation::{Operands, Operation, Tunable};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -34,6 +34,8 @@ pub struct Tuner {
     pacer: Pacer,
     /// The newest request is last.
     requests: RefCell<Vec<Request>>,
+    /// These have a provisional winner, and wait until every request has one.
+    provisional: RefCell<Vec<Request>>,
     has_measured_speed: Cell<bool>,
     /// This is pending while the background task runs.
     background: RefCell<Completion>,
@@ -64,6 +66,7 @@ impl Tuner {
             launcher,
             benchmark,
             requests: RefCell::default(),
+            provisional: RefCell::default(),
             has_measured_speed: Cell::new(false),
             background,
             last_turn,
@@ -71,22 +74,29 @@ impl Tuner {
         })
     }
 
-    /// If a plan's default tile has yet to compile, gives a plan with a tile that is at hand. All tiles give the
-    /// same bits, and a compilation takes as long as hundreds of calls.
+    /// Gives a plan with a tile that is at hand, if the default has yet to compile or is likely to be slower. All tiles
+    /// give the same bits, and a compilation takes as long as hundreds of calls.
     pub fn compiled_substitute(&self, operation: &dyn Tunable, plan: &Plan, operands: &Operands) -> Option<Plan> {
         let (pipelines, profile, first) = (&self.launcher.pipelines, self.profile.get(), plan.dispatches.first()?);
-        let Some(Method::Tiled(default)) = first.method.filter(|_| !pipelines.is_at_hand(&first.shader)) else {
+        let Some(Method::Tiled(default)) = first.method else { return None };
+        let has_default = pipelines.is_at_hand(&first.shader);
+        // Calls on arrays spend their time on transfers.
+        if has_default && (!cfg!(feature = "tensors") || profile.kind == Kind::Emulated) {
             return None;
-        };
+        }
         let is_brief = plan.work() <= profile.kind.first_submit_work();
         let most = MOST_SUBSTITUTE_RATIO * operation.estimate(default, 1.0, operands, &profile);
         let ranked = ranked(operation, operands, &profile).into_iter().filter(|&(_, time)| is_brief || time <= most);
         let plain =
             Some(tiles::PLAIN).filter(|&plain| is_brief && profile.fits(plain) && profile.kind != Kind::Emulated);
+        // With the default at hand, there is no need to rest on a check that may yet fail.
+        let is_usable =
+            |shader: &Shader| if has_default { pipelines.is_proven(shader) } else { pipelines.is_at_hand(shader) };
         (ranked.map(|(tile, _)| tile).chain(plain))
+            .take_while(|&tile| !has_default || tile != default)
             .filter(|&tile| pipelines.has_method(Method::Tiled(tile)))
             .map(|tile| Plan { untuned: plan.untuned, ..operation.with_tile(tile).plan(operands, &profile) })
-            .find(|other| other.shaders().next().is_some_and(|shader| pipelines.is_at_hand(shader)))
+            .find(|other| other.shaders().next().is_some_and(is_usable))
     }
 
     /// Starts to compile a substitute for an operation's larger sizes. A software GPU has no cores to spare for that.
@@ -99,7 +109,7 @@ impl Tuner {
 
     /// Takes note of the user's work, and of what its plan lacked.
     pub fn observe(self: &Rc<Self>, plan: &Plan, operation: &dyn Operation, operands: &Operands) {
-        self.pacer.note_user_work(plan.work());
+        self.pacer.note_user_work();
         let Some((key, tunable)) = plan.untuned.zip(operation.tunable()) else { return };
         let mut requests = self.requests.borrow_mut();
         let known = requests.iter().rposition(|request| request.key == key).map(|index| requests.remove(index));
@@ -142,8 +152,9 @@ impl Tuner {
     fn next_request(&self, least_work: u64) -> Option<Request> {
         let (mut requests, profile) = (self.requests.borrow_mut(), self.profile.get());
         requests.retain(|request| profile.winner(request.key).is_none());
-        let dearest = (0..requests.len()).max_by_key(|&index| requests[index].work)?;
-        (requests[dearest].work > least_work).then(|| requests.remove(dearest))
+        let dearest = (0..requests.len()).max_by_key(|&index| requests[index].work);
+        let due = dearest.filter(|&index| requests[index].work > least_work).map(|index| requests.remove(index));
+        due.or_else(|| if cfg!(feature = "tensors") { self.provisional.borrow_mut().pop() } else { None })
     }
 
     fn bench<'a>(&'a self, checkpoint: Checkpoint<'a>) -> Bench<'a> {
@@ -159,7 +170,9 @@ impl Tuner {
         if !self.has_measured_speed.get() && self.profile.get().tuning.cores.is_none() {
             self.has_measured_speed.set(measure_speed(self.bench(&checkpoint), self.benchmark).await.is_ok());
         }
-        settle(self.bench(&checkpoint), &request).await;
+        if settle(self.bench(&checkpoint), &request).await && cfg!(feature = "tensors") {
+            self.provisional.borrow_mut().push(request);
+        }
         true
     }
 

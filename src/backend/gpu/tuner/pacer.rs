@@ -14,26 +14,27 @@ pub type Checkpoint<'a> = &'a dyn Fn() -> Result;
 pub struct Pacer {
     submitter: Rc<Submitter>,
     allowance: Cell<Allowance>,
-    /// The user has queued this many multiply-adds since the allowance was last brought up to date.
-    unpaid_work: Cell<u64>,
+    /// Whether the user has queued work since the allowance was last brought up to date.
+    has_new_work: Cell<bool>,
     /// While calls of `tune` are under way, the user waits for the tuner, and so it has no limit.
     pub explicit_calls: Cell<usize>,
 }
 
 impl Pacer {
     pub fn new(submitter: Rc<Submitter>) -> Self {
-        Self { submitter, allowance: Cell::default(), unpaid_work: Cell::new(0), explicit_calls: Cell::new(0) }
+        Self { submitter, allowance: Cell::default(), has_new_work: Cell::new(false), explicit_calls: Cell::new(0) }
     }
 
-    pub fn note_user_work(&self, work: u64) {
-        self.unpaid_work.set(self.unpaid_work.get().saturating_add(work.max(1)));
+    pub fn note_user_work(&self) {
+        self.has_new_work.set(true);
     }
 
     fn allowance(&self) -> Allowance {
-        let (work, mut allowance) = (self.unpaid_work.take(), self.allowance.get());
-        // A user who waits for a shader is not idle.
-        if work > 0 || self.submitter.is_holding() {
-            allowance.earn(self.submitter.profile.get().tuning.speed.map_or(0.0, |speed| work as f64 / speed), now());
+        let (has_new_work, mut allowance) = (self.has_new_work.take(), self.allowance.get());
+        if has_new_work {
+            allowance.earn(now());
+        } else if self.submitter.is_holding() {
+            allowance.hold(now());
         }
         self.allowance.set(allowance);
         allowance
@@ -51,8 +52,8 @@ impl Pacer {
         self.submitter.device.alive()
     }
 
-    /// Waits until the tuner may take this many milliseconds. Until the GPU's speed is known, nothing can be earned,
-    /// so the few samples that measure it are let through.
+    /// Waits until the tuner may take this many milliseconds. The few samples that measure the GPU's speed are let
+    /// through, since all else waits for them.
     pub async fn admit(&self, cost: f64, checkpoint: Checkpoint<'_>) -> Result {
         loop {
             checkpoint()?;

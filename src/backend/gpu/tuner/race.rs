@@ -86,19 +86,25 @@ async fn switch_to(bench: Bench<'_>, tile: Tile, request: &Request) -> Result {
     Ok(())
 }
 
-async fn find_winner(bench: Bench<'_>, request: &Request, default: Tile) -> Result {
+/// Returns whether the heats are still to come.
+async fn find_winner(bench: Bench<'_>, request: &Request, default: Tile) -> Result<bool> {
     let profile = &bench.launcher.submitter.profile;
     let favourites = ranked(&*request.operation, &request.operands, &profile.get());
     if work(request.operation.layout()) < LEAST_TIMED_WORK {
-        return switch_to(bench, favourites.first().map_or(default, |&(tile, _)| tile), request).await;
+        return switch_to(bench, favourites.first().map_or(default, |&(tile, _)| tile), request).await.map(|()| false);
     }
     bench.pacer.admit(1.0, bench.checkpoint).await?;
-    let (probe, mut winner) = (Probe::new(bench, &*request.operation, &request.operands), default);
+    let leader = profile.get().winner(request.key).filter(|_| cfg!(feature = "tensors"));
+    let (probe, mut winner) = (Probe::new(bench, &*request.operation, &request.operands), leader.unwrap_or(default));
     // While the user works, a whole heat takes long, so the likeliest winner first meets the default alone.
     let likeliest = favourites.iter().map(|&(tile, _)| tile).find(|&tile| Profile::fits_everywhere(tile));
-    if let Some(tile) = likeliest.filter(|_| !bench.pacer.has_gpu_to_itself()) {
+    if let Some(tile) = likeliest.filter(|_| leader.is_none() && !bench.pacer.has_gpu_to_itself()) {
         winner = if tile == default { tile } else { race(&probe, &[tile, default]).await? };
         switch_to(bench, winner, request).await?;
+        // A model has other products waiting, which gain more from this step than this one does from its heats.
+        if cfg!(feature = "tensors") {
+            return Ok(true);
+        }
     }
     let mut tried = vec![winner];
     for (heat, (most, margin)) in HEATS.into_iter().enumerate() {
@@ -119,16 +125,18 @@ async fn find_winner(bench: Bench<'_>, request: &Request, default: Tile) -> Resu
             switch_to(bench, winner, request).await?;
         }
     }
-    Ok(())
+    Ok(false)
 }
 
-/// Leaves a winner for the request. If anything fails, that is the default.
-pub async fn settle(bench: Bench<'_>, request: &Request) {
+/// Leaves a winner for the request. If anything fails, that is the default. Returns whether the winner is only
+/// provisional, so that the request should come again.
+pub async fn settle(bench: Bench<'_>, request: &Request) -> bool {
     let profile = &bench.launcher.submitter.profile;
     let default = request.operation.default_tile(&request.operands, &profile.get());
-    let _ = find_winner(bench, request, default).await;
+    let is_provisional = find_winner(bench, request, default).await.unwrap_or(false);
     let has_winner = || profile.get().winner(request.key).is_some();
     if !has_winner() && switch_to(bench, default, request).await.is_err() && (bench.checkpoint)().is_ok() {
         profile.edit().tuning.set_winner(request.key, default);
     }
+    is_provisional
 }
