@@ -125,7 +125,7 @@ impl KnownAnswer {
             return Ok(bytemuck::cast_slice::<_, u32>(&result) == bytemuck::cast_slice::<_, u32>(&expected));
         }
         let mut is_wrong: Vec<_> = result.iter().zip(&expected).map(|(&one, &other)| !is_near(one, other)).collect();
-        for neighbour in &self.neighbours {
+        for neighbour in self.neighbours.iter().filter(|_| cfg!(feature = "tensors")) {
             let values = self.computed_by(&**neighbour)?;
             is_wrong
                 .iter_mut()

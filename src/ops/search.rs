@@ -13,7 +13,7 @@ const WORK_PER_ELEMENT: u64 = 1024;
 /// A step takes no less time than one with this many queries.
 const MEMORY_BOUND_QUERIES: usize = 32;
 
-#[cfg_attr(target_arch = "wasm32", wasm_bindgen::prelude::wasm_bindgen)]
+#[cfg_attr(all(target_arch = "wasm32", feature = "tensors"), wasm_bindgen::prelude::wasm_bindgen)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Metric {
     Dot,

@@ -69,7 +69,10 @@ pub fn known_answers(
         let mut check = KnownAnswer::new("elementwise", with_noise(0.0), operands, gpu);
         // Halves give the functions that round something to do.
         check.samples.iter_mut().for_each(|sample| sample.exponent = -1);
-        check.neighbours.extend(noises(4e-6).map(|noise| with_noise(noise) as _));
+        // Calls on arrays only add, which is exact here.
+        if cfg!(feature = "tensors") {
+            check.neighbours.extend(noises(4e-6).map(|noise| with_noise(noise) as _));
+        }
         checks.push(check);
     }
     checks

@@ -15,7 +15,7 @@ use std::{ops::Range, rc::Rc};
 /// f32 holds every index up to this.
 pub const MAX_INDEXED: usize = 1 << 24;
 
-#[cfg_attr(target_arch = "wasm32", wasm_bindgen::prelude::wasm_bindgen)]
+#[cfg_attr(all(target_arch = "wasm32", feature = "tensors"), wasm_bindgen::prelude::wasm_bindgen)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reduction {
     Sum,
