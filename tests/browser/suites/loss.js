@@ -1,6 +1,6 @@
 import { operands } from "../cases.js";
 import { applicationDevice, disguiseAdapters, patch, patchOnce, spy } from "../devices.js";
-import { assert, equal, eventually, fresh, rejects, sleep, test, throws, tune } from "../harness.js";
+import { assert, equal, eventually, fresh, rejects, test, throws, tune } from "../harness.js";
 import { close, generator, product } from "../reference.js";
 
 const SIZES = { m: 9, k: 9, n: 9 };
@@ -110,10 +110,12 @@ test("one sync after a loss gives a working device", async () => {
 });
 
 test("a device that arrives lost is replaced unasked", async () => {
+  const lost = new Set();
   const arriveLost = () =>
     patchOnce(GPUAdapter.prototype, "requestDevice", async (original, descriptor) => {
       const device = await original(descriptor);
       await lose({ device });
+      lost.add(device);
       return device;
     });
   const requests = spy(GPUAdapter.prototype, "requestDevice");
@@ -123,8 +125,8 @@ test("a device that arrives lost is replaced unasked", async () => {
 
   const [struck, first] = [arriveLost(), context.device];
   await lose(context);
-  await eventually(() => struck() && requests.length === 4 && context.device !== first);
-  await sleep(300);
+  await eventually(() => struck() && context.device !== first && !lost.has(context.device));
+  equal(requests.length, 4);
   equal(await context.zeros([1]).add(1).read(), [1]);
 });
 

@@ -94,7 +94,7 @@ if (traits.has("real-gpu"))
     const [x, ...weights] = [[16, 256], ...shapes.map(({ k, n }) => [k, n])].map((shape) =>
       context.tensor(random.floats(shape[0] * shape[1]), shape),
     );
-    const step = () => context.scope(() => Promise.all(weights.map((matrix) => x.matmul(matrix).read())));
+    const step = () => Promise.all(context.scope(() => weights.map((matrix) => x.matmul(matrix).read())));
     const isUntuned = (sizes) => context.explain(sizes).kernel.includes("plain");
     assert(shapes.every(isUntuned));
     const first = await step();
