@@ -19,13 +19,13 @@ export const tunerIdle = (gpu: Context): Promise<unknown> =>
 export const force = (gpu: Context, settings: object): string[] =>
   Reflect.get(gpu, Symbol.for("tilemul.tune")).call(gpu, settings);
 
-export function settle(gpu: Context): Promise<unknown> {
-  return Promise.race([tunerIdle(gpu), new Promise((resolve) => setTimeout(resolve, TUNING_MILLISECONDS))]);
+export function settle(gpu: Context, patience = TUNING_MILLISECONDS): Promise<unknown> {
+  return Promise.race([tunerIdle(gpu), new Promise((resolve) => setTimeout(resolve, patience))]);
 }
 
 /** Lets the tuner settle, and pauses it until the operands are disposed of, since its passes would be metered too. */
-async function settleKernel(gpu: Context): Promise<void> {
-  await settle(gpu);
+async function settleKernel(gpu: Context, patience?: number): Promise<void> {
+  await settle(gpu, patience);
   force(gpu, { paused: true });
   await tunerIdle(gpu);
 }
@@ -35,10 +35,10 @@ export function call(work: Work, [a, b]: Pair<Floats>, backend: Backend): Promis
   return matmul(a, b, { m: work.m, k: work.k, n: work.n, batch: work.batch, backend });
 }
 
-export function resident(operands: Tensor[], compute: () => Tensor): Resident {
+export function resident(operands: Tensor[], compute: () => Tensor, patience?: number): Resident {
   let result: Tensor | undefined;
   return {
-    settle: () => context().then(settleKernel),
+    settle: () => context().then((gpu) => settleKernel(gpu, patience)),
     run() {
       result?.dispose();
       result = compute();

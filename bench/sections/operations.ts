@@ -57,9 +57,8 @@ export async function attention(): Promise<void> {
       attention: await timeKernel(
         resident([], () => q.attention(k, v)),
         (result) => check(result, (index) => expected[index] as number),
-        100,
       ),
-      "matmul, softmax, matmul": await timeKernel(resident([q, k, v, byQ, byK, byV], separate), () => {}, 100),
+      "matmul, softmax, matmul": await timeKernel(resident([q, k, v, byQ, byK, byV], separate), () => {}),
     };
     await post({ table: "Attention: kernel, ms", label: `${tokens} × ${positions}, ${heads} heads of ${size}`, cells });
   }

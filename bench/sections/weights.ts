@@ -19,7 +19,9 @@ const BLOCKS = {
   q5_k: [256, 176, 0, 2],
   q6_k: [256, 210, 208],
 } as const;
-const WAKE_MILLISECONDS = 100;
+const WAKE_MILLISECONDS = 200;
+/** Tiles that decode weights take seconds to compile, unless the driver has cached them. */
+const TUNING_MILLISECONDS = 8000;
 
 export function verifyLinear(
   { k, n }: Product,
@@ -48,7 +50,8 @@ export async function weights(): Promise<void> {
       const decoded = await stored.read();
       for (const rounds of dtype === "q4_0" ? [false, true] : [false]) {
         const verify = verifyLinear(work, values, decoded, rounds);
-        const own = resident([], () => x.matmul(stored, { transposeB: true, precision: rounds ? "low" : "highest" }));
+        const multiply = () => x.matmul(stored, { transposeB: true, precision: rounds ? "low" : "highest" });
+        const own = resident([], multiply, TUNING_MILLISECONDS);
         const time = await timeKernel(own, verify, WAKE_MILLISECONDS);
         if (dtype !== "q4_0") {
           perByte[dtype] = (time / Number(beside.tilemul)) * (18 / 32) * (BLOCKS[dtype][0] / BLOCKS[dtype][1]);
