@@ -51,15 +51,15 @@ const nodeTest = ["--import", "tsx", "--test", "--test-concurrency=1", "--test-r
 const suites = "build/run-suites.mjs";
 
 // The suites are divided so that both cores finish at about the same time.
-const finishShaders = startStage("testing the shaders", process.execPath, [suites, "shaders"]);
+const finishShaders = startStage("testing the shaders, a worker and a page without WebGPU", process.execPath, [
+  suites,
+  "shaders",
+  "worker",
+  "no-webgpu",
+]);
 stage("testing the demo, the docs and Node", process.execPath, [
   ...nodeTest,
   ...packageTests.map((name) => `tests/package/${name}`),
 ]);
-stage("testing the packed package in Chromium, in a worker and without WebGPU", process.execPath, [
-  suites,
-  "chromium",
-  "worker",
-  "no-webgpu",
-]);
+stage("testing the packed package in Chromium", process.execPath, [suites, "chromium"]);
 await finishShaders();

@@ -34,13 +34,8 @@ export async function host(t, options) {
 
 export const waitForText = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
 
-/**
- * Makes the software GPU pass for hardware, so that "auto" keeps its tensors there. It also claims little workgroup
- * memory, which spares the tuner a minute of compiling the large tiles.
- */
-export const DISGUISE = `
-  Object.defineProperty(GPUAdapter.prototype, "info", { value: { vendor: "disguised" } });
-  Object.defineProperty(GPUSupportedLimits.prototype, "maxComputeWorkgroupStorageSize", { value: 8192 });`;
+/** Makes the software GPU pass for hardware, so that "auto" keeps its tensors there. */
+export const DISGUISE = 'Object.defineProperty(GPUAdapter.prototype, "info", { value: { vendor: "disguised" } });';
 
 /** What an example exports, and the lines that it prints. */
 export async function runExample(t, name, backend, mounts) {

@@ -3,7 +3,6 @@
 import { operands } from "../cases.js";
 import { applicationDevice, patch, spy, spyOnMemory, spyOnSubmits } from "../devices.js";
 import {
-  after,
   assert,
   equal,
   fresh,
@@ -34,15 +33,6 @@ async function withCoarseClock(options) {
   return createContext(options);
 }
 
-/** A software GPU takes a minute to compile every tile, so in a quick run only the small ones seem to fit. */
-function withFewTiles() {
-  if (isThorough) return;
-  const [limits, name] = [GPUSupportedLimits.prototype, "maxComputeWorkgroupStorageSize"];
-  const original = Object.getOwnPropertyDescriptor(limits, name);
-  Object.defineProperty(limits, name, { value: 8192, configurable: true });
-  after(() => Object.defineProperty(limits, name, original));
-}
-
 test("every tile gives the same bits, with edges, a split, a bias and an activation", async () => {
   const context = await shared("webgpu");
   const random = generator(1);
@@ -68,7 +58,6 @@ test("every tile gives the same bits, with edges, a split, a bias and an activat
 });
 
 test("unasked tuning keeps the bits, makes no call compile, and stops, on a clock of whole milliseconds", async () => {
-  withFewTiles();
   const memory = spyOnMemory();
   const context = await withCoarseClock({ device: await applicationDevice(), backend: "webgpu" });
   const sizes = { m: 200, k: 3000, n: 248 };
@@ -125,7 +114,6 @@ test("calls on arrays compile nothing on the queue", async () => {
 });
 
 test("tune gives a profile that another context starts from, unless it is damaged or foreign", async () => {
-  withFewTiles();
   const context = await fresh({ backend: "webgpu" });
   const heard = [];
   const profile = JSON.parse(JSON.stringify(await context.tune({ onProgress: (done) => heard.push(done) })));
