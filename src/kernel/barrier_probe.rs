@@ -4,9 +4,9 @@
 use super::dispatch::{Dispatch, Mode, Resource};
 use super::shader::Shader;
 use super::uniform::uniform;
+use super::wgsl::cut;
 use crate::shaders;
 
-const BARRIER: &[u8] = b"workgroupBarrier";
 /// These take some microseconds, which is far longer than a write to workgroup memory.
 const STEPS: u32 = 1000;
 
@@ -16,10 +16,7 @@ uniform! {
 
 /// Gives nothing for a shader that has no barrier.
 pub fn barrier_probe(shader: &Shader) -> Option<Dispatch> {
-    shader
-        .modules()
-        .iter()
-        .find(|(module, _)| module.text.as_bytes().windows(BARRIER.len()).any(|word| word == BARRIER))?;
+    shader.modules().iter().find_map(|(module, _)| cut(module.text, "workgroupBarrier"))?;
     let mut probe = Dispatch::new(&shaders::BARRIER_PROBE, 2, 0);
     probe.bind("result", Resource::Output, Mode::Write, 4);
     probe.set_params(&Params { steps: STEPS });

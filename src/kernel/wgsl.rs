@@ -2,7 +2,7 @@
 //! Both expect the files as `build.rs` leaves them, without comments or indentation.
 
 /// `str::split_once` would bring a string searcher of several kilobytes into the module.
-fn cut<'a>(text: &'a str, at: &str) -> Option<(&'a str, &'a str)> {
+pub(super) fn cut<'a>(text: &'a str, at: &str) -> Option<(&'a str, &'a str)> {
     let start = text
         .as_bytes()
         .windows(at.len())
