@@ -1,7 +1,8 @@
 import { cpSync, rmSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import { bundleForBrowser, bundleForNode } from "./build/bundle.js";
 import { buildLibrary } from "./build/library.js";
+import { filesIn, wasmStep } from "./build/steps.js";
 import { cargoBuild } from "./build/wasm.js";
 import { ensurePackages } from "./shell.js";
 
@@ -20,4 +21,8 @@ bundleForBrowser(["bench/page.ts"], "build/bench", { splitting: true, minify: tr
 bundleForNode("bench/run.ts", "build/bench/run.mjs");
 cpSync("bench/index.html", "build/bench/index.html");
 for (const file of PEER_FILES) cpSync(`bench/node_modules/${file}`, `build/bench/peers/${basename(file)}`);
-cpSync(cargoBuild("faer_alone.wasm", [], "bench/faer"), "build/bench/peers/faer.wasm");
+const faerInputs = ["Cargo.toml", "Cargo.lock", "src"].flatMap((path) => filesIn(join("bench/faer", path)));
+const faer = await wasmStep("faer", faerInputs, (folder) =>
+  cpSync(cargoBuild("faer_alone.wasm", [], "bench/faer"), join(folder, "faer.wasm")),
+);
+cpSync(faer, "build/bench/peers", { recursive: true });

@@ -1,9 +1,9 @@
-// Builds each wasm module with Cargo, wasm-bindgen and Binaryen, into build/wasm.
+// Builds each wasm module with Cargo, wasm-bindgen and Binaryen.
 
 import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { cargoHome, ensureRust, TARGET } from "../setup/rust.js";
+import { cargoHome, TARGET } from "../setup/rust.js";
 import { ensureWasmBindgen } from "../setup/tools.js";
 import { outputOf, run } from "../shell.js";
 
@@ -14,11 +14,10 @@ export const LINALG = "tilemul-linalg";
 export const IS_DEBUG = Boolean(process.env.TILEMUL_DEBUG);
 
 /** Gives the path of the file that holds a hash of a script's modules, by which it knows its own. */
-export const releaseFile = (script: string): string => `build/wasm/${script}.release`;
+export const releaseFile = (folder: string, script: string): string => join(folder, `${script}.release`);
 
 /** Gives the path of the compiled module. */
 export function cargoBuild(file: string, selection: string[], folder = "."): string {
-  ensureRust();
   // Panics name their source files, and the published module should not name this machine's folders.
   const flags = JSON.stringify([`--remap-path-prefix=${join(cargoHome(), "registry", "src")}=crates`]);
   const profile = IS_DEBUG ? [] : ["--release", "--config", `target.${TARGET}.rustflags=${flags}`];
@@ -31,36 +30,34 @@ export function cargoBuild(file: string, selection: string[], folder = "."): str
 }
 
 /** Writes both versions of each module that a script loads. */
-async function finish(script: string, modules: { name: string; bytes: Buffer }[]): Promise<void> {
+async function finish(folder: string, script: string, modules: { name: string; bytes: Buffer }[]): Promise<void> {
   const hash = createHash("sha256");
   for (const { bytes } of modules) hash.update(bytes);
   const release = hash.digest("hex").slice(0, 12);
-  mkdirSync("build/wasm", { recursive: true });
-  writeFileSync(releaseFile(script), release);
+  writeFileSync(releaseFile(folder, script), release);
 
   // Binaryen takes a second to load, which a build with nothing to do is spared.
   const { optimise } = await import("./optimise.js");
   for (const { name, bytes } of modules) {
     const { relaxed, plain } = optimise(bytes, `${name} ${release}`, IS_DEBUG);
-    writeFileSync(`build/wasm/${name}-relaxed.wasm`, relaxed);
-    writeFileSync(`build/wasm/${name}.wasm`, plain);
+    writeFileSync(join(folder, `${name}-relaxed.wasm`), relaxed);
+    writeFileSync(join(folder, `${name}.wasm`), plain);
   }
 }
 
-export async function buildWasm(): Promise<void> {
-  ensureRust();
+export async function buildWasm(folder: string): Promise<void> {
   await ensureWasmBindgen();
   const modules = Object.entries(MODULES).map(([name, features]) => {
     const compiled = cargoBuild("tilemul.wasm", ["--no-default-features", "--features", features.join()]);
-    const output = ["--out-dir", "build/wasm", "--out-name", name];
+    const output = ["--out-dir", folder, "--out-name", name];
     run("wasm-bindgen", ["--target", "web", "--omit-default-module-path", ...output, compiled]);
-    return { name, bytes: readFileSync(`build/wasm/${name}_bg.wasm`) };
+    return { name, bytes: readFileSync(join(folder, `${name}_bg.wasm`)) };
   });
-  await finish("index", modules);
+  await finish(folder, "index", modules);
 }
 
-export function buildLinalgWasm(): Promise<void> {
-  return finish("linalg", [
+export function buildLinalgWasm(folder: string): Promise<void> {
+  return finish(folder, "linalg", [
     { name: LINALG, bytes: readFileSync(cargoBuild("tilemul_linalg.wasm", ["--package", LINALG])) },
   ]);
 }
