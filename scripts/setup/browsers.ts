@@ -41,6 +41,11 @@ export function findChromium(): string {
   );
 }
 
+/** Chromium's headless shell has no windows, and so opens a page in a fraction of the time. */
+export function findHeadlessChromium(): string {
+  return process.env.CHROME_PATH ?? which("chromium-headless-shell") ?? findChromium();
+}
+
 export function findFirefox(): string {
   const find = () => process.env.FIREFOX_PATH ?? which("firefox-esr", "firefox");
   return ensure(find, ["firefox-esr", "mesa-vulkan-drivers"], "No Firefox found. Install it, or set FIREFOX_PATH.");

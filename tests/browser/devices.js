@@ -1,6 +1,6 @@
 // Devices that misbehave, and spies on those that do not.
 
-import { after, assert, equal, fresh, traits } from "./harness.js";
+import { after, assert, equal, fresh, isThorough, traits } from "./harness.js";
 
 const ADAPTER_OPTIONS = traits.has("compatibility") ? { featureLevel: "compatibility" } : {};
 
@@ -111,6 +111,15 @@ export function disguiseAdapters() {
     const adapter = await original(options);
     return Object.defineProperty(adapter, "info", { value: { vendor: "disguised" } });
   });
+}
+
+/** A software GPU takes a minute to compile every tile. So in a quick run, it claims room for only the small ones. */
+export function withFewTiles() {
+  if (isThorough) return;
+  const [limits, name] = [GPUSupportedLimits.prototype, "maxComputeWorkgroupStorageSize"];
+  const original = Object.getOwnPropertyDescriptor(limits, name);
+  Object.defineProperty(limits, name, { value: 2048, configurable: true });
+  after(() => Object.defineProperty(limits, name, original));
 }
 
 /** Every method of WebGPU that the wasm module may call. The "sweep" suite makes each of them throw. */

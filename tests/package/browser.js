@@ -2,20 +2,22 @@ import assert from "node:assert/strict";
 import { after } from "node:test";
 import { chromium } from "playwright-core";
 import { serve } from "../../scripts/browser/server.ts";
-import { CHROMIUM_FLAGS, EMULATED_GPU_FLAGS, findChromium } from "../../scripts/setup/browsers.ts";
+import { CHROMIUM_FLAGS, EMULATED_GPU_FLAGS, findHeadlessChromium } from "../../scripts/setup/browsers.ts";
 
-// Without a compositor on the same software GPU, a WebGPU canvas stays blank.
-const CANVAS_FLAGS = ["--enable-features=Vulkan", "--use-vulkan=swiftshader", "--use-angle=swiftshader"];
+export function launch(flags = []) {
+  return chromium.launch({
+    executablePath: findHeadlessChromium(),
+    args: [...CHROMIUM_FLAGS, ...EMULATED_GPU_FLAGS, ...flags],
+  });
+}
 
-const browser = await chromium.launch({
-  executablePath: findChromium(),
-  args: [...CHROMIUM_FLAGS, ...EMULATED_GPU_FLAGS, ...CANVAS_FLAGS],
-});
-after(() => browser.close());
+let usual;
+after(async () => (await usual)?.close());
 
 /** A page that ends with the test, which fails if it throws an exception. */
-export async function newPage(t, options) {
-  const [page, errors] = [await browser.newPage(options), []];
+export async function newPage(t, options, browser) {
+  if (!browser) usual ??= launch();
+  const [page, errors] = [await (browser ?? (await usual)).newPage(options), []];
   page.setDefaultTimeout(120_000);
   page.on("pageerror", (error) => errors.push(error));
   t.after(async () => {
@@ -34,8 +36,13 @@ export async function host(t, options) {
 
 export const waitForText = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
 
-/** Makes the software GPU pass for hardware, so that "auto" keeps its tensors there. */
-export const DISGUISE = 'Object.defineProperty(GPUAdapter.prototype, "info", { value: { vendor: "disguised" } });';
+/**
+ * Makes the software GPU pass for hardware, so that "auto" keeps its tensors there. The library then tunes itself as
+ * on hardware, so the GPU also claims too little workgroup memory for the tiles that take it seconds to compile.
+ */
+export const DISGUISE = `
+  Object.defineProperty(GPUAdapter.prototype, "info", { value: { vendor: "disguised" } });
+  Object.defineProperty(GPUSupportedLimits.prototype, "maxComputeWorkgroupStorageSize", { value: 2048 });`;
 
 /** What an example exports, and the lines that it prints. */
 export async function runExample(t, name, backend, mounts) {

@@ -1,9 +1,13 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
-import { host, newPage } from "./browser.js";
+import { after, test } from "node:test";
+import { host, launch, newPage } from "./browser.js";
+
+// Without a compositor on the same software GPU, a WebGPU canvas stays blank.
+const browser = await launch(["--enable-features=Vulkan", "--use-vulkan=swiftshader", "--use-angle=swiftshader"]);
+after(() => browser.close());
 
 test("the canvas example draws its product with no read-back", async (t) => {
-  const page = await newPage(t);
+  const page = await newPage(t, {}, browser);
   await page.addInitScript(() => {
     // Only the small answer of the kernel's self-check may come back.
     const { mapAsync } = GPUBuffer.prototype;

@@ -1,7 +1,7 @@
 // The module without tensors. These leave the tuner at work, so they run after the tests that count calls to WebGPU.
 
 import { checkRandomArrays, operands } from "../cases.js";
-import { disguiseAdapters, patch, spy } from "../devices.js";
+import { disguiseAdapters, patch, spy, withFewTiles } from "../devices.js";
 import { assert, equal, failureOf, freshModule, test } from "../harness.js";
 import { closeAtSamples, generator } from "../reference.js";
 
@@ -14,6 +14,7 @@ test("a site that serves only the whole module still works", async () => {
 test("the module without tensors serves every kind of call on arrays", async () => {
   const [downloads, { add, matmul }, random] = [spy(globalThis, "fetch"), await freshModule(), generator(1)];
   disguiseAdapters();
+  withFewTiles();
   for (const backend of ["cpu", "webgpu", "auto"]) {
     const context = { matmul: (a, b, options) => matmul(a, b, { ...options, backend }) };
     for (let turn = 0; turn < (backend === "cpu" ? 100 : 4); turn++) await checkRandomArrays(context, random, 70);

@@ -1,7 +1,7 @@
 // What the tuner may and may not do. How good its choices are is for the benchmark.
 
 import { operands } from "../cases.js";
-import { applicationDevice, patch, spy, spyOnMemory, spyOnSubmits } from "../devices.js";
+import { applicationDevice, patch, spy, spyOnMemory, spyOnSubmits, withFewTiles } from "../devices.js";
 import {
   assert,
   equal,
@@ -114,6 +114,7 @@ test("calls on arrays compile nothing on the queue", async () => {
 });
 
 test("tune gives a profile that another context starts from, unless it is damaged or foreign", async () => {
+  withFewTiles();
   const context = await fresh({ backend: "webgpu" });
   const heard = [];
   const profile = JSON.parse(JSON.stringify(await context.tune({ onProgress: (done) => heard.push(done) })));
