@@ -8,26 +8,26 @@ import { buildDemo, buildExamples } from "./build/pages.js";
 import { prepareWebDriver } from "./setup/browsers.js";
 import { ensureRust } from "./setup/rust.js";
 import { ensureWasmBindgen, ensureWasmPack } from "./setup/tools.js";
-import { fail, run, say } from "./shell.js";
+import { fail, say } from "./shell.js";
 
-function stage(title: string, command: string, args: string[]): void {
-  say(title);
-  run(command, args, { stdio: ["ignore", "inherit", "inherit"] });
-}
+type Stage = [title: string, command: string, ...args: string[]];
 
-/** Starts a stage that runs beside the next ones. The function that it gives waits for it, and prints its output. */
-function startStage(title: string, command: string, args: string[]): () => Promise<void> {
+/** A stage prints its output when it ends, so that it does not mix with another's. */
+async function runStage([title, command, ...args]: Stage): Promise<void> {
   const path = `build/${title.replace(/\W+/g, "-")}.log`;
+  say(`testing ${title}, into ${path}`);
   const log = openSync(path, "w");
   const child = spawn(command, args, { stdio: ["ignore", log, log] });
-  const ended = once(child, "exit");
   process.on("exit", () => child.kill());
-  return async () => {
-    say(title);
-    const [status] = await ended;
-    console.log(readFileSync(path, "utf8"));
-    if (status !== 0) fail(`failed: ${command} ${args.join(" ")}`);
-  };
+  const [status] = await once(child, "exit");
+  say(`tested ${title}:`);
+  console.log(readFileSync(path, "utf8"));
+  if (status !== 0) fail(`failed: ${command} ${args.join(" ")}`);
+}
+
+/** Several of these may share one list. */
+async function runEach(stages: Stage[]): Promise<void> {
+  for (let stage = stages.shift(); stage; stage = stages.shift()) await runStage(stage);
 }
 
 ensureRust();
@@ -37,29 +37,26 @@ mkdirSync("build", { recursive: true });
 prepareWebDriver();
 
 // These need no package, and its build uses only one core.
-const crateStages = [
-  startStage("testing the planner and shaders natively", "cargo", ["test", "--quiet", "--test", "native"]),
-  startStage("testing the crate in a browser", "wasm-pack", ["test", "--headless", "--chrome", "--test", "wasm"]),
-];
+const crate = runEach([
+  ["the planner and shaders natively", "cargo", "test", "--quiet", "--test", "native"],
+  ["the crate in a browser", "wasm-pack", "test", "--headless", "--chrome", "--test", "wasm"],
+]);
 await buildSuites();
 await buildDemo();
 await buildExamples();
-for (const finish of crateStages) await finish();
 
-const packageTests = readdirSync("tests/package").filter((name) => name.endsWith(".test.js"));
+const packageTests = readdirSync("tests/package")
+  .filter((name) => name.endsWith(".test.js"))
+  .map((name) => `tests/package/${name}`);
 const nodeTest = ["--import", "tsx", "--test", "--test-concurrency=1", "--test-reporter=spec"];
-const suites = "build/run-suites.mjs";
+const suites = [process.execPath, "build/run-suites.mjs"] as const;
 
-// The suites are divided so that both cores finish at about the same time.
-const finishShaders = startStage("testing the shaders, a worker and a page without WebGPU", process.execPath, [
-  suites,
-  "shaders",
-  "worker",
-  "no-webgpu",
-]);
-stage("testing the demo, the docs and Node", process.execPath, [
-  ...nodeTest,
-  ...packageTests.map((name) => `tests/package/${name}`),
-]);
-stage("testing the packed package in Chromium", process.execPath, [suites, "chromium"]);
-await finishShaders();
+// Two run at a time. The longest come first, so that both cores have work until the end.
+const stages: Stage[] = [
+  ["the shaders", ...suites, "shaders"],
+  ["the demo, the docs and Node", process.execPath, ...nodeTest, ...packageTests],
+  ["the packed package in Chromium", ...suites, "chromium"],
+  ["a page without WebGPU", ...suites, "no-webgpu"],
+  ["a worker", ...suites, "worker"],
+];
+await Promise.all([crate, runEach(stages), runEach(stages)]);

@@ -1,27 +1,15 @@
-// Installs the package into a small project, and runs it under each bundler and host.
+// Runs the packed package under each bundler and host.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
-import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { spawn } from "node:child_process";
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { after, test } from "node:test";
-import { pathToFileURL } from "node:url";
+import { test } from "node:test";
 import { stripVTControlCharacters } from "node:util";
 import { buildTarball, TARBALL } from "../../scripts/build/bundle.ts";
 import { host, newPage } from "../package/browser.js";
+import { env, expectRight, expectRightUnbundled, install, RIGHT, run } from "./install.js";
 
-const RIGHT = "58,64,139,154 116,128,278,308 shared 1,2 1 true";
-const STRICTEST_POLICY = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'";
-// Dawn refuses Debian's lavapipe, so it borrows Chromium's software GPU.
-const SWIFTSHADER = "/usr/lib/chromium/vk_swiftshader_icd.json";
-const env = {
-  ...process.env,
-  NEXT_TELEMETRY_DISABLED: "1",
-  DENO_NO_UPDATE_CHECK: "1",
-  DO_NOT_TRACK: "1",
-  ...(existsSync(SWIFTSHADER) && { VK_ADD_DRIVER_FILES: SWIFTSHADER }),
-};
 const tool = (name) => join(project, "node_modules/.bin", name);
 // The three versions share one name in .bin.
 const vite = (name) => join(project, "node_modules", name, "bin/vite.js");
@@ -29,39 +17,6 @@ const vite = (name) => join(project, "node_modules", name, "bin/vite.js");
 function binary(scope, path) {
   const folder = join(project, "node_modules", scope);
   return join(folder, readdirSync(folder).sort()[0], path);
-}
-const run = (cwd, command, ...args) => execFileSync(command, args, { cwd, env, encoding: "utf8", stdio: "pipe" });
-
-/** Outside this repository, where no tool can find its settings. */
-function install(source, withTools = false) {
-  const folder = mkdtempSync(join(tmpdir(), "tilemul-"));
-  after(() => rmSync(folder, { recursive: true, force: true }));
-  cpSync("tests/hosts/project", folder, { recursive: true });
-  writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
-  if (withTools)
-    for (const name of ["package.json", "package-lock.json"]) cpSync(join("tests/hosts", name), join(folder, name));
-  // Bun's install script would move its binary.
-  const flags = ["--no-audit", "--no-fund", "--prefer-offline", `--ignore-scripts=${withTools}`];
-  run(folder, "npm", "install", ...flags, source);
-  return folder;
-}
-
-async function expectRight(t, url) {
-  const page = await newPage(t);
-  await page.goto(url);
-  assert.equal(await page.textContent("output"), `${RIGHT} | ${RIGHT}`);
-}
-
-/** With no bundler, and under the strictest policy that the docs promise. */
-async function expectRightUnbundled(t, folder, origin = "./", policy = STRICTEST_POLICY) {
-  const example = readFileSync(join(folder, "example.js"), "utf8").replace(
-    /"tilemul(\/linalg)?"/g,
-    (_, name = "/index") => `"${origin}node_modules/tilemul/dist${name}.js"`,
-  );
-  const intercept = (request, response) =>
-    request.url === "/example.js" && response.writeHead(200, { "content-type": "text/javascript" }).end(example);
-  const headers = { "content-security-policy": policy };
-  await expectRight(t, await host(t, { mounts: { "/": folder }, headers, intercept }));
 }
 
 /** Starts a tool's own server, and gives the URL that it prints. */
@@ -90,8 +45,6 @@ const [bare, project] = [install(tarball), install(tarball, true)];
 
 test("a plain module script and a module worker, under a Content-Security-Policy", (t) =>
   expectRightUnbundled(t, bare));
-
-test("an install from git", (t) => expectRightUnbundled(t, install(`git+${pathToFileURL(".")}`)));
 
 for (const [version, name] of [
   [6, "vite6"],
