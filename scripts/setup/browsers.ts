@@ -18,8 +18,13 @@ export const CHROMIUM_FLAGS = [
   "--disable-quic",
   ...(isRoot ? ["--no-sandbox"] : []),
 ];
-/** Gives a software GPU where there is no other. */
-export const EMULATED_GPU_FLAGS = ["--enable-unsafe-webgpu"];
+export const EMULATED_GPU_FLAGS = [
+  // This gives a software GPU where there is no other.
+  "--enable-unsafe-webgpu",
+  // With this, the browser clears workgroup memory in a loop, as it does for drivers that cannot clear it. The software
+  // GPU is slow to compile its own way of doing so.
+  "--disable-dawn-features=use_vulkan_zero_initialize_workgroup_memory_extension",
+];
 
 function ensure(find: () => string | undefined, packages: string[], advice: string): string {
   if (!find() && isRoot && which("apt-get")) {
