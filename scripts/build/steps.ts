@@ -19,7 +19,14 @@ interface Step {
 }
 
 /** Every wasm module depends on these. The lock file of npm has Binaryen's version. */
-const WASM_INPUTS = [".cargo/config.toml", "package-lock.json", "scripts/build/wasm.ts", "scripts/build/optimise.ts"];
+const WASM_INPUTS = [
+  ".cargo/config.toml",
+  "package-lock.json",
+  "scripts/build/wasm.ts",
+  "scripts/build/optimise.ts",
+  "scripts/setup/rust.ts",
+  "scripts/setup/tools.ts",
+];
 
 export function filesIn(path: string): string[] {
   return statSync(path).isDirectory() ? readdirSync(path).flatMap((name) => filesIn(join(path, name))) : [path];
