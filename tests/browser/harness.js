@@ -71,14 +71,15 @@ export async function eventually(condition, act = () => {}) {
 }
 
 export function equal(actual, expected, label = "") {
+  // Long arrays would take seconds to compare as text.
+  const areTyped = [actual, expected].every((value) => ArrayBuffer.isView(value) && "length" in value);
+  if (areTyped && actual.length === expected.length && actual.every((value, at) => value === expected[at])) return;
   const show = (value) =>
     JSON.stringify(value, (_, item) =>
       ArrayBuffer.isView(item) ? [...item] : typeof item === "number" ? `${item}` : item,
     );
-  assert(
-    show(actual) === show(expected),
-    `${label} expected ${show(expected)?.slice(0, 300)}, got ${show(actual)?.slice(0, 300)}`,
-  );
+  const [got, wanted] = [show(actual), show(expected)];
+  assert(got === wanted, `${label} expected ${wanted?.slice(0, 300)}, got ${got?.slice(0, 300)}`);
 }
 
 function checkError(error, code, pattern) {

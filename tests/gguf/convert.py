@@ -5,10 +5,12 @@ import sys
 from pathlib import Path
 
 import gguf
-from safetensors.torch import load_file
 
 
 def convert(folder, out):
+    # PyTorch takes seconds to load, and a listing does not need it.
+    from safetensors.torch import load_file
+
     config = json.loads((folder / "config.json").read_text())
     vocabulary = json.loads((folder / "tokenizer.json").read_text())["model"]["vocab"]
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
