@@ -144,7 +144,7 @@ test("tune gives a profile that another context starts from, unless it is damage
   assert(`${untuned}` !== `${kernels(context)}`, "tune changed nothing");
   const { measurements } = profile;
   for (const damaged of [
-    { ...profile, measurements: measurements.with(1, 512) },
+    { ...profile, measurements: measurements.with(1, 2 * measurements[1]) },
     { ...profile, measurements: measurements.slice(0, -1) },
     { ...profile, measurements: [null, {}] },
     { ...profile, release: "0" },
