@@ -100,7 +100,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, 
             let kept = fade(peaks[e], peak);
             peaks[e] = peak;
             totals[e] *= kept;
-            /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) { sums[j][e] *= kept; }
+            /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) { sums[j][e] = weighed(vec4f(), kept, sums[j][e]); }
         }
         weights[lane] = select(exp(scores - peaks), vec4f(), is_masked(scores));
         workgroupBarrier();
@@ -112,8 +112,8 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, 
                 let at = values + min(first + own, end - 1u) * params.v.position;
                 totals += weight;
                 /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
-                    let quad = select(vec4f(), v_quad(at + min(col + 64u * j + QUAD, vec4u(params.value_size - 1u))), first + own < end);
-                    /* unroll */ for (var e = 0u; e < 4u; e++) { sums[j][e] = fma(vec4f(weight[e]), quad, sums[j][e]); }
+                    let quad = v_quad(at + min(col + 64u * j + QUAD, vec4u(params.value_size - 1u)));
+                    /* unroll */ for (var e = 0u; e < 4u; e++) { sums[j][e] = weighed(sums[j][e], weight[e], quad); }
                 }
             }
         }

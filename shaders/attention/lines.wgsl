@@ -52,6 +52,11 @@ fn fade(earlier: f32, peak: f32) -> f32 {
     return exp(max(earlier - peak, -200.0));
 }
 
+// Gives sums + weight · values. A position with no weight has no effect, even if its values are NaN or infinite.
+fn weighed(sums: vec4f, weight: f32, values: vec4f) -> vec4f {
+    return select(fma(vec4f(weight), values, sums), sums, bitcast<u32>(weight) == 0u);
+}
+
 // With nothing to attend to, the sums are zeros and stay so.
 fn reciprocal(total: f32) -> f32 {
     return 1.0 / select(total, 1.0, bitcast<u32>(total) == 0u);

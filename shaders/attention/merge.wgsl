@@ -9,7 +9,7 @@ var<workgroup> shares: array<vec3f, LANES>;
 
 fn merge(one: vec3f, other: vec3f) -> vec3f {
     let peak = max(one.x, other.x);
-    return vec3f(peak, fade(one.x, peak) * one.yz + fade(other.x, peak) * other.yz);
+    return vec3f(peak, weighed(weighed(vec4f(), fade(one.x, peak), one.yzyz), fade(other.x, peak), other.yzyz).xy);
 }
 
 @compute @workgroup_size(LANES)

@@ -18,6 +18,8 @@ var<workgroup> left: array<vec4f, 16 * PITCH>;
 var<workgroup> right: array<vec4f, 16 * RIGHT_PITCH>;
 // This holds each row's largest score so far, as `key_of` gives it.
 var<workgroup> peak_keys: array<atomic<u32>, TILE_ROWS>;
+// This is 1 once a value has been NaN or infinite.
+var<workgroup> has_special: atomic<u32>;
 
 var<private> scores: array<vec4f, ROWS>;
 var<private> sums: array<array<vec4f, VALUE_QUADS>, ROWS>;
@@ -53,6 +55,18 @@ fn add_scores(lane: u32) {
                 /* unroll */ for (var e = 0u; e < 4u; e++) {
                     scores[4u * quad + e] = fma(vec4f(queries[e]), keys, scores[4u * quad + e]);
                 }
+            }
+        }
+    }
+}
+
+// This is the slower way, for values that a weight of 0 would not cancel.
+fn add_special_values(lane: u32) {
+    for (var step = 0u; step < 16u; step++) {
+        /* unroll */ for (var i = 0u; i < ROWS; i++) {
+            let weight = left[step * PITCH + lane / 16u % 8u + 8u * (i / 4u)][i % 4u];
+            /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
+                sums[i][j] = weighed(sums[i][j], weight, right[step * RIGHT_PITCH + lane % 16u + 16u * j]);
             }
         }
     }
@@ -169,7 +183,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, 
             scores[i] = select(exp(scores[i] - peak), vec4f(), is_masked(scores[i]));
             totals[i] = fma(totals[i], kept, (scores[i].x + scores[i].y) + (scores[i].z + scores[i].w));
             /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
-                sums[i][j] *= kept;
+                sums[i][j] = weighed(vec4f(), kept, sums[i][j]);
             }
         }
 
@@ -185,14 +199,15 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, 
             share(lane, weights);
             /* unroll */ for (var half = 0u; half < 2u; half++) {
                 /* unroll */ for (var j = 0u; j < VALUE_QUADS; j++) {
-                    right[(lane / 16u % 8u + 8u * half) * RIGHT_PITCH + lane % 16u + 16u * j] = select(vec4f(), values[half][j], position + lane / 16u + 8u * half < end);
+                    right[(lane / 16u % 8u + 8u * half) * RIGHT_PITCH + lane % 16u + 16u * j] = values[half][j];
+                    if any((bitcast<vec4u>(values[half][j]) << vec4u(1u)) >= vec4u(0xff000000u)) { atomicStore(&has_special, 1u); }
                 }
             }
             workgroupBarrier();
             if position < first + 48u {
                 values = fetch_values(start_of(params.v, first_line), col, position + 16u + lane / 16u, end);
             }
-            add_values(lane);
+            if atomicLoad(&has_special) == 0u { add_values(lane); } else { add_special_values(lane); }
         }
     }
 

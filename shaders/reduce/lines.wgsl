@@ -36,6 +36,13 @@ struct Params {
 @group(0) @binding(partials_binding) var<storage, read_write> partials: array<vec2u>;
 var<workgroup> team_partials: array<vec2u, LANES>;
 
+// A GPU's division can be a bit out even where the quotient is exact, so it is corrected once.
+fn quotient(bits: u32) -> f32 {
+    let sum = bitcast<f32>(bits);
+    let rough = sum / params.divisor;
+    return select(rough + fma(-rough, params.divisor, sum) / params.divisor, rough, (bits << 1u) >= 0xff000000u);
+}
+
 fn load(line: u32, start: u32, step: u32, end: u32) -> vec2u {
     let at = min(step, end - 1u);
     if MERGES == 1u {

@@ -14,13 +14,6 @@ fn merge(one: vec2u, other: vec2u) -> vec2u {
     return bitcast<vec2u>(bitcast<vec2f>(one) + bitcast<vec2f>(other));
 }
 
-// A GPU's division can be a bit out even where the quotient is exact, so it is corrected once.
-fn quotient(bits: u32) -> f32 {
-    let sum = bitcast<f32>(bits);
-    let rough = sum / params.divisor;
-    return select(rough + fma(-rough, params.divisor, sum) / params.divisor, rough, (bits << 1u) >= 0xff000000u);
-}
-
 fn result(partial: vec2u) -> f32 {
     return select(quotient(partial.x), quotient(partial.y) * 0x1p32f, (partial.x << 1u) >= 0xff000000u);
 }

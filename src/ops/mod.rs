@@ -5,6 +5,7 @@ pub mod attention;
 pub mod block_copy;
 pub mod concat;
 pub mod crop;
+pub mod distances;
 pub mod elementwise;
 pub mod expression;
 pub mod fusion;

@@ -74,8 +74,8 @@ impl Search {
         Shape::new("the result", &[count as u64, k])?;
 
         let part = limits.part_elements.min(limits.window_bytes() / 4);
-        // Cosines are held twice: before and after their division.
-        let scores = (if metric == Metric::Cosine { part } else { 2 * part }).min(limits.window_bytes() / 4);
+        // Cosines are held before and after their division, and distances before and after their root.
+        let scores = (if metric == Metric::Dot { 2 * part } else { part }).min(limits.window_bytes() / 4);
         let work = part as u64 * WORK_PER_ELEMENT / size.max(1) as u64;
         let most_queries = (part / size.max(1)).min(count).max(1);
         let least = most_queries.min(LEAST_QUERIES);

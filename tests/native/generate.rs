@@ -16,7 +16,9 @@ use tilemul::ops::expression::Function;
 use tilemul::ops::matmul::{A, B, Gemm, Matmul, Precision, arrays::ArrayMatmul, schedule::methods};
 use tilemul::ops::operation::{Divisible, Operands, Operation};
 use tilemul::ops::reduce::{Reduce, Reduction};
-use tilemul::ops::{attention::Attention, concat::Concat, crop::Crop, lookup::Lookup, rope::Rope};
+use tilemul::ops::{
+    attention::Attention, concat::Concat, crop::Crop, distances::Distances, lookup::Lookup, rope::Rope,
+};
 use tilemul::ops::{
     layer_norm::LayerNorm, normalize::Normalize, rms_norm::RmsNorm, softmax::Softmax, topk::TopK, transpose::Transpose,
 };
@@ -152,11 +154,12 @@ pub fn transposes(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Oper
     )
 }
 
-/// Reductions, lookups, copies, rope and attention, with sizes up to 2^`bits`.
+/// Reductions, lookups, copies, distances, rope and attention, with sizes up to 2^`bits`.
 pub fn for_models(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Operation>)> {
-    let reduction = select(&[Reduction::Sum, Reduction::Max, Reduction::Argmin, Reduction::Length]);
+    let reduction =
+        select(&[Reduction::Sum, Reduction::Max, Reduction::Argmin, Reduction::Length, Reduction::MeanSquare]);
     let sizes = [size(2), size(bits), size(bits), size(3), size(2), size(7)];
-    (0..9usize, reduction, sizes, any::<[bool; 2]>(), placements()).prop_filter_map(
+    (0..10usize, reduction, sizes, any::<[bool; 2]>(), placements()).prop_filter_map(
         "too large",
         |(kind, reduction, [batch, rows, cols, heads, group, width], flags, placements)| {
             let of = |sizes: &[usize]| Shape::from_sizes("", sizes).ok();
@@ -198,6 +201,11 @@ pub fn for_models(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Oper
                     let (x, steps) = (of(&[batch, rows, cols])?, [1, group as i64, heads as i64]);
                     let (result, crop) = Crop::new(&x, &[0, rows as i64 / 3, cols as i64 / 2], &[], &steps).ok()?;
                     (vec![Some(of(&[crop.source.len()])?)], result, Rc::new(crop.copy))
+                }
+                7 => {
+                    let scores = of(&[rows, cols])?;
+                    let inputs = vec![Some(of(&[rows, width])?), Some(of(&[cols, width])?), Some(scores.clone())];
+                    (inputs, scores, Rc::new(Distances::new(rows, cols, width)))
                 }
                 _ => {
                     let (q, cache) = (of(&[batch, rows, heads * group, width])?, of(&[batch, cols, heads, width])?);

@@ -6,7 +6,7 @@ use crate::core::layout::{Axis, Layout, OPERANDS, per_operand};
 use crate::core::memory::{LINE, Reader, Writer, zeroed};
 use crate::core::partition::{CPU_PART_WORK, Part, Partition};
 use crate::core::simd::doubles::rescale;
-use crate::core::simd::{add, combine, decay, equal, lanes, scale, select, splat};
+use crate::core::simd::{add, combine, decay, equal, lanes, scale, select, splat, sum};
 use crate::ops::job::{Kind, Words};
 use crate::ops::matmul::cpu::accumulate;
 use crate::ops::operation::required;
@@ -127,6 +127,22 @@ fn multiply(
     accumulate(&Layout { axes, offsets: per_operand(&[Some(0), Some(start)], Some(0)) }, &Reader::of_floats(a), b, c)
 }
 
+/// Adds only the values that have weight, since 0 times a NaN or an infinity would be NaN.
+fn add_weighted(
+    weights: &[f32],
+    values: &Reader,
+    sums: &mut [f32],
+    [mut start, along_n, along_k]: [usize; 3],
+) -> Result {
+    for run in weights.chunk_by(|one, next| (*one == 0.0) == (*next == 0.0)) {
+        if run[0] != 0.0 {
+            multiply(run, values, sums, [1, sums.len(), run.len()], [start, along_n, along_k])?;
+        }
+        start += run.len() * along_k;
+    }
+    Ok(())
+}
+
 /// A masked score is −∞ even if it was NaN.
 fn apply_mask(scores: &mut [f32], mask: &[f32]) {
     combine(scores, mask, |score, mask| select(mask, add(score, mask), equal(mask, splat(f32::NEG_INFINITY))));
@@ -153,6 +169,7 @@ impl AttentionKernel {
     ) -> Result {
         let (Head { size, value_size, positions, .. }, rows) = (tile.head, tile.rows);
         let (queries, memory) = memory.split_at_mut(rows * size);
+        let (earlier_sums, memory) = memory.split_at_mut(sums.len());
         let (spare, scores) = memory.split_at_mut(self.tile[2].min(positions.size));
         for (row, query) in queries.chunks_mut(*size).enumerate() {
             required(inputs, QUERIES).copy(tile.start(QUERIES, row), 1, query);
@@ -175,11 +192,21 @@ impl AttentionKernel {
                 let [earlier_peak, earlier_total] = self.running[done + row];
                 let peak = peak(scores, earlier_peak as f32);
                 let fade = lanes(decay(splat(peak - earlier_peak as f32)))[0];
-                scale(sums, fade);
+                if fade == 0.0 {
+                    sums.fill(0.0)
+                } else {
+                    scale(sums, fade)
+                }
                 self.running[done + row] = [peak.into(), earlier_total * f64::from(fade) + exponentiate(scores, peak)];
             }
             let values = [tile.origins[VALUES] + at(VALUES), 1, positions.strides[VALUES]];
+            earlier_sums.copy_from_slice(sums);
             multiply(scores, required(inputs, VALUES), sums, [rows, *value_size, count], values)?;
+            let lines = sums.chunks_mut(*value_size).zip(earlier_sums.chunks(*value_size)).zip(scores.chunks(count));
+            for ((sums, earlier_sums), weights) in lines.filter(|((sums, _), _)| !sum(sums).is_finite()) {
+                sums.copy_from_slice(earlier_sums);
+                add_weighted(weights, required(inputs, VALUES), sums, values)?;
+            }
         }
         Ok(())
     }
@@ -196,7 +223,7 @@ impl Kernel for AttentionKernel {
         }
         let most_rows = head.rows().min(tile_heads * tile_tokens);
         let mut memory: Vec<f32> =
-            zeroed(most_rows * (size + value_size) + (most_rows + 1) * tile_positions.min(positions.size))?;
+            zeroed(most_rows * (size + 2 * value_size) + (most_rows + 1) * tile_positions.min(positions.size))?;
         let ((sums, memory), mut done) = (memory.split_at_mut(most_rows * value_size), 0);
         let steps = [(group, tile_heads), (tokens, tile_tokens)];
         for mut index in 0..count(outer) * group.size.div_ceil(tile_heads) * tokens.size.div_ceil(tile_tokens) {

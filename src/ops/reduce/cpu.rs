@@ -34,7 +34,7 @@ fn fold(reduction: Reduction, partials: &mut [Partial], line: &[f32], first: usi
             let quick = sum(line);
             only.value += if quick.is_finite() { quick } else { exact_sum(line) };
         }
-        (Reduction::Length, [only]) => {
+        (Reduction::Length | Reduction::MeanSquare, [only]) => {
             let quick = dot(line, line);
             only.value += if (1e-30..1e30).contains(&quick) { quick.into() } else { sum_of_squares(line, 0.0) };
         }
@@ -44,7 +44,9 @@ fn fold(reduction: Reduction, partials: &mut [Partial], line: &[f32], first: usi
                 let pairs = partials.iter_mut().zip(values);
                 match reduction {
                     Reduction::Sum | Reduction::Mean => pairs.for_each(|(partial, &x)| partial.value += f64::from(x)),
-                    Reduction::Length => pairs.for_each(|(partial, &x)| partial.value += f64::from(x).powi(2)),
+                    Reduction::Length | Reduction::MeanSquare => {
+                        pairs.for_each(|(partial, &x)| partial.value += f64::from(x).powi(2))
+                    }
                     _ => pairs.for_each(|(partial, &x)| partial.offer(sign * x, at)),
                 }
             }
@@ -75,7 +77,9 @@ pub fn parts(reduce: &Reduce) -> CpuParts<'_> {
             for (place, partial) in result.iter_mut().zip(partials).filter(|_| part.last) {
                 let Partial { value, index } = std::mem::replace(partial, empty);
                 *place = match reduction {
-                    Reduction::Sum | Reduction::Mean | Reduction::Max => (value / divisor) as f32,
+                    Reduction::Sum | Reduction::Mean | Reduction::MeanSquare | Reduction::Max => {
+                        (value / divisor) as f32
+                    }
                     Reduction::Min => -value as f32,
                     Reduction::Argmax | Reduction::Argmin => index as f32,
                     Reduction::Length if value == 0.0 => 1.0,

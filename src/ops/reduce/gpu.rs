@@ -60,6 +60,7 @@ pub fn plan(reduce: &Reduce, operands: &Operands, gpu: &Profile) -> Plan {
         Reduction::Max | Reduction::Min => &shaders::REDUCE_MAX,
         Reduction::Argmax | Reduction::Argmin => &shaders::REDUCE_ARGMAX,
         Reduction::Length => &shaders::REDUCE_LENGTH,
+        Reduction::MeanSquare => &shaders::REDUCE_MEAN_SQUARE,
     };
     let mut plan = Plan::default();
     for (index, part) in parts.paced(limits.submit_work).iter().enumerate() {

@@ -14,6 +14,8 @@ use std::{ops::Range, rc::Rc};
 
 /// f32 holds every index up to this.
 pub const MAX_INDEXED: usize = 1 << 24;
+/// No tensor has so many values that their sum overflows after a division by this.
+pub const SHRINKAGE: f32 = (1u64 << 32) as f32;
 
 #[cfg_attr(all(target_arch = "wasm32", feature = "tensors"), wasm_bindgen::prelude::wasm_bindgen)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +28,8 @@ pub enum Reduction {
     Argmin,
     /// This is what `normalize` divides by: the Euclidean length, or 1 in place of 0.
     Length,
+    /// This is finite wherever it fits f32, though a square may not.
+    MeanSquare,
 }
 
 impl Reduction {
@@ -38,6 +42,7 @@ impl Reduction {
             Self::Min => "min",
             Self::Argmin => "argmin",
             Self::Length => "search",
+            Self::MeanSquare => "variance",
         }
     }
 
@@ -56,6 +61,8 @@ pub struct Reduce {
     reduction: Reduction,
     /// m is the axes before the one that is reduced, n those after it, and k that one.
     layout: Layout,
+    /// Whether a sum or a mean is divided by `SHRINKAGE` too.
+    pub is_shrunk: bool,
 }
 
 impl Reduce {
@@ -76,16 +83,17 @@ impl Reduce {
             Axis::new(inner, &[1], 1),
             Axis::new(length, &[inner], 0),
         ];
-        Ok((result, Self { reduction, layout: Layout::new(axes, &[true]) }))
+        Ok((result, Self { reduction, layout: Layout::new(axes, &[true]), is_shrunk: false }))
     }
 
     /// Gives what a sum is divided by. The mean of nothing is NaN, as in NumPy.
     fn divisor(&self) -> f32 {
-        match (self.reduction, self.layout.sizes()[2]) {
-            (Reduction::Mean, 0) => f32::NAN,
-            (Reduction::Mean, length) => length as f32,
+        let count = match (self.reduction, self.layout.sizes()[2]) {
+            (Reduction::Mean | Reduction::MeanSquare, 0) => f32::NAN,
+            (Reduction::Mean | Reduction::MeanSquare, length) => length as f32,
             _ => 1.0,
-        }
+        };
+        if self.is_shrunk { count * SHRINKAGE } else { count }
     }
 }
 

@@ -6,7 +6,7 @@ use crate::core::dtype::Dtype;
 use crate::core::error::{Result, error};
 use crate::core::shape::{List, MAX_RANK, Shape, Sizes};
 use crate::ops::expression::Function;
-use crate::ops::reduce::{Reduce, Reduction};
+use crate::ops::reduce::{Reduce, Reduction, SHRINKAGE};
 use std::rc::Rc;
 
 /// This says of each axis whether it is reduced.
@@ -25,7 +25,8 @@ impl Tensor {
         Ok(chosen)
     }
 
-    fn reduce_chosen(&self, reduction: Reduction, chosen: &Chosen) -> Result<Self> {
+    /// The first pass is of `reduction`, and is shrunk if so asked. Any further ones combine its results.
+    fn in_passes(&self, mut reduction: Reduction, chosen: &Chosen, is_shrunk: bool) -> Result<Self> {
         let (mut end, mut result) = (self.shape.len(), None);
         loop {
             end = chosen[..end].iter().rposition(|&it| it).map_or(0, |last| last + 1);
@@ -35,9 +36,27 @@ impl Tensor {
                 return Ok(result);
             }
             let input = result.as_ref().unwrap_or(self);
-            let (shape, reduce) = Reduce::new(reduction, &input.shape, start..end)?;
+            let (shape, mut reduce) = Reduce::new(reduction, &input.shape, start..end)?;
+            reduce.is_shrunk = is_shrunk && result.is_none();
             (end, result) = (start, Some(input.apply(Rc::new(reduce), &[Some(input)], shape, Dtype::F32)?));
+            if reduction == Reduction::MeanSquare {
+                reduction = Reduction::Mean;
+            }
         }
+    }
+
+    /// One pass may overflow where the whole does not, and then a shrunk result stands in.
+    fn reduce_chosen(&self, reduction: Reduction, chosen: &Chosen) -> Result<Self> {
+        let plain = self.in_passes(reduction, chosen, false)?;
+        let passes = chosen[..self.shape.len()].split(|&it| !it).filter(|run| !run.is_empty()).count();
+        if passes < 2 || !matches!(reduction, Reduction::Sum | Reduction::MeanSquare) {
+            return Ok(plain);
+        }
+        let restored = self.in_passes(reduction, chosen, true)?.combine(Function::Mul, Term::Number(SHRINKAGE))?;
+        let size = plain.combine(Function::Abs, Term::Number(0.0))?;
+        let is_finite = size.combine(Function::LessEqual, Term::Number(f32::MAX))?;
+        let chosen = plain.elementwise(Function::Where, [Term::Tensor(&is_finite), Term::Tensor(&restored)], None)?;
+        Ok(chosen.expect("there is no `out`"))
     }
 
     fn without(mut self, chosen: &Chosen, keep_dims: bool) -> Result<Self> {
@@ -55,8 +74,7 @@ impl Tensor {
         let chosen = self.choose("variance", axes)?;
         let centre = |x: &Self| x.combine(Function::Sub, Term::Tensor(&x.reduce_chosen(Reduction::Mean, &chosen)?));
         // A large mean is rounded by more than a small spread can bear, so what is left of it is taken off too.
-        let squares = centre(&centre(self)?).and_then(|x| x.combine(Function::Mul, Term::Tensor(&x)))?;
-        let mut variance = squares.reduce_chosen(Reduction::Mean, &chosen)?;
+        let mut variance = centre(&centre(self)?)?.reduce_chosen(Reduction::MeanSquare, &chosen)?;
         if ddof != 0.0 {
             let count = (self.shape.count() / variance.shape.count().max(1)) as f64;
             variance = variance.combine(Function::Mul, Term::Number((count / (count - ddof).max(0.0)) as f32))?;

@@ -11,6 +11,7 @@ use crate::core::error::Result;
 use crate::core::memory::zeroed;
 use crate::core::shape::Shape;
 use crate::host::TimeSlice;
+use crate::ops::distances::Distances;
 use crate::ops::expression::Function;
 use crate::ops::lookup::{INTEGER_BIAS, Lookup};
 use crate::ops::normalize::Normalize;
@@ -87,17 +88,22 @@ impl Running {
                 indices.apply(Rc::new(gather), &[Some(&indices), Some(&self.table)], shape, Dtype::F32)?
             }
         };
-        let is_cosine = self.search.metric == Metric::Cosine;
-        if is_cosine {
+        if self.search.metric == Metric::Cosine {
             queries = queries.map(Rc::new(Normalize::new(&queries.shape)?), &[Some(&queries)])?;
         }
         let (shape, mut product) = self.search.scores(&queries.shape, &rows.shape)?;
         product.block_lengths = [queries.format().block, rows.format().block];
         let scores = rows.apply(Rc::new(product), &[Some(&queries), Some(&rows), None], shape, Dtype::F32)?;
-        if !is_cosine {
-            return Ok(scores);
+        match self.search.metric {
+            Metric::Dot => Ok(scores),
+            Metric::Cosine => {
+                scores.combine(Function::Div, Term::Tensor(&rows.reduce(Reduction::Length, Some(&[1]), false)?))
+            }
+            Metric::L2 => {
+                let distances = Distances::new(step.queries.len(), step.rows.len(), self.search.size);
+                scores.map(Rc::new(distances), &[Some(&queries), Some(&rows), Some(&scores)])
+            }
         }
-        scores.combine(Function::Div, Term::Tensor(&rows.reduce(Reduction::Length, Some(&[1]), false)?))
     }
 
     fn winners(&self, step: Step) -> Result<Winners> {

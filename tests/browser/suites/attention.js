@@ -194,3 +194,27 @@ if (BACKENDS.includes("webgpu")) {
     assert(memory.peak < tokens * heads * 64 * 4 * 16, `${memory.peak} bytes`);
   });
 }
+
+onEachBackend("a position with no weight has no effect, whatever its values", async (context) => {
+  const attend = (tokens, values, mask, causal) =>
+    context.scope(() => {
+      const keys = context.zeros([values.length, 1, 1]);
+      const options = { mask: mask && context.tensor(mask), causal };
+      return context.zeros([tokens, 1, 1]).attention(keys, context.tensor(values, keys.shape), options).read();
+    });
+  equal(await attend(3, [2, 4, Number.NaN], [0, 0, MASKED]), [3, 3, 3]);
+  for (const tokens of [1, 70]) {
+    // Padding may come first, and fill whole tiles and splits. A large penalty hides a position too.
+    for (const hidden of [MASKED, -1e9]) {
+      const isPadding = (at) => at < 700 || at % 5 === 0;
+      const values = Array.from({ length: 1000 }, (_, at) => (isPadding(at) ? [Number.NaN, Infinity][at % 2] : 7));
+      const mask = values.map((_, at) => (isPadding(at) ? hidden : 0));
+      close(await attend(tokens, values, mask), Array(tokens).fill(7), `${tokens} tokens, ${hidden}`);
+    }
+  }
+  for (const length of [4, 150]) {
+    const result = await attend(length, Array(length).fill(5).with(-2, Number.NaN), undefined, true);
+    close(result.subarray(0, -2), Array(length - 2).fill(5), "earlier tokens");
+    equal(result.subarray(-2), [Number.NaN, Number.NaN]);
+  }
+});

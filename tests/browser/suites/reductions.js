@@ -158,3 +158,17 @@ onEachBackend("a sum that overflows only on the way is finite", async (context) 
   close(await context.tensor([3e38, 3e38, -3e38, -2e38], [4]).sum(0).read(), [1e38]);
   equal(await many(1e35).sum(1).read(), [Infinity, Infinity]);
 });
+
+onEachBackend("a sum or a variance overflows only if its result does, over any axes", async (context) => {
+  const huge = 2 ** 127;
+  const reduce = (values, shape, body) => context.scope(() => body(context.tensor(values, shape)).read());
+  const cancelling = [huge, huge, 1e-30, 0, -huge, -huge, 0, 1e-30];
+  equal(await reduce(cancelling, [2, 2, 2], (x) => x.sum([0, 2])), [0, Math.fround(2e-30)]);
+  equal(await reduce(Array(8).fill(huge), [2, 2, 2], (x) => x.sum([0, 2])), [Infinity, Infinity]);
+  const outliers = Array(4096)
+    .fill(0)
+    .with(0, 2 ** 68)
+    .with(1, -(2 ** 68));
+  equal(await reduce(outliers, [4096], (x) => x.variance()), [2 ** 125]);
+  equal(await reduce(outliers, [1024, 2, 2], (x) => x.variance([0, 2])), [2 ** 126, 0]);
+});

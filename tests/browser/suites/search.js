@@ -221,3 +221,23 @@ onEachBackend("a narrow filter may start at any byte, and allow the first and th
     equal((await table.search([1], 9, { filter })).indices, allowed);
   }
 });
+
+onEachBackend("l2 finds the order and the distances where squares leave the range of f32", async (context) => {
+  const search = (rows, query) =>
+    context.scope(() => context.tensor(rows).search(query, rows.length, { metric: "l2" }));
+  for (const unit of [1e20, 1e-20, 1e37, 1e-35]) {
+    const { indices, values } = await search(
+      [3, 0, 2, 1].map((step) => [3 * step * unit, -4 * step * unit, 1]),
+      [0, 0, 1],
+    );
+    equal(indices, [1, 3, 2, 0]);
+    close(
+      values.map((value) => value / unit),
+      [0, 5, 10, 15],
+      `${unit}`,
+      1e-6,
+    );
+  }
+  const mixed = await search([[2e25], [1], [2e-25], [1e25], [1e-25], [Infinity]], [0]);
+  equal([mixed.indices, mixed.values[5]], [[4, 2, 1, 3, 0, 5], Infinity]);
+});
