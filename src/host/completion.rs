@@ -10,6 +10,8 @@ use std::{future::poll_fn, pin::Pin, rc::Rc};
 struct State {
     outcome: OnceCell<Result>,
     waiting: RefCell<Vec<Waker>>,
+    /// These are the completions that wait for this one, each with those that it waits for next, last first.
+    followers: RefCell<Vec<(Completion, Vec<Completion>)>>,
 }
 
 /// A completion is pending by default.
@@ -30,30 +32,52 @@ impl Completion {
         completion
     }
 
-    /// Gives the first failure in the list, once those before it have succeeded.
+    /// Gives the first failure in the list, once those before it have succeeded. It needs no task, so a loop that never
+    /// yields leaves none behind.
     pub fn all(mut completions: Vec<Self>) -> Self {
         completions.retain(|completion| !completion.has_succeeded());
-        if completions.len() <= 1 {
-            return completions.pop().unwrap_or_else(|| Self::settled(Ok(())));
+        if completions.len() == 1 {
+            return completions.remove(0);
         }
-        Self::of(Box::pin(async move {
-            for completion in completions {
-                completion.wait().await?;
+        let all = Self::default();
+        completions.reverse();
+        all.wait_for(completions).into_iter().for_each(|outcome| all.settle(outcome));
+        all
+    }
+
+    /// Gives the outcome of some completions, last first, or else follows the first that is pending.
+    fn wait_for(&self, mut rest: Vec<Self>) -> Option<Result> {
+        while let Some(next) = rest.pop() {
+            if next.is_pending() {
+                next.0.followers.borrow_mut().push((self.clone(), rest));
+                return None;
             }
-            Ok(())
-        }))
+            if next.has_failed() {
+                return Some(next.so_far());
+            }
+        }
+        Some(Ok(()))
     }
 
     /// The first outcome stands.
     pub fn settle(&self, outcome: Result) {
-        let _ = self.0.outcome.set(outcome);
-        self.0.waiting.take().into_iter().for_each(Waker::wake);
+        // A list stands in for recursion, since a chain of followers may be as long as a queue.
+        let mut due = Vec::new();
+        let mut next = Some((self.clone(), outcome));
+        while let Some((completion, outcome)) = next {
+            let _ = completion.0.outcome.set(outcome);
+            completion.0.waiting.take().into_iter().for_each(Waker::wake);
+            for (follower, mut rest) in completion.0.followers.take() {
+                rest.push(completion.clone());
+                due.extend(follower.wait_for(rest).map(|outcome| (follower, outcome)));
+            }
+            next = due.pop();
+        }
     }
 
     /// Takes the outcome of another.
     pub fn follow(&self, other: Self) {
-        let completion = self.clone();
-        spawn(Box::pin(async move { completion.settle(other.wait().await) }));
+        self.wait_for(vec![other]).into_iter().for_each(|outcome| self.settle(outcome));
     }
 
     pub fn is_pending(&self) -> bool {

@@ -10,7 +10,8 @@ use std::cell::{Cell, RefCell};
 use std::{ops::Range, rc::Rc, rc::Weak};
 
 /// Inside a scope, nothing is known to be temporary until it ends, so the queue holds a whole model. Outside, it
-/// holds one submit, so that the GPU starts while the page still queues.
+/// holds one submit, so that the GPU starts while the page still queues. This counts steps beyond one for each live tensor,
+/// since sending those early would only give each of them a buffer.
 const MAX_STEPS_IN_SCOPE: usize = 4096;
 
 /// Work that is queued bit by bit, and must see its tensors as they were when it began.
@@ -47,7 +48,8 @@ impl Heap {
     /// Queues the step that `make` gives. On the CPU, outside a scope, it runs at once and its error is the call's.
     pub(super) fn enqueue(self: &Rc<Self>, make: impl FnOnce(&mut Queue) -> Step<ReadStep>) -> Result {
         let is_in_scope = self.is_in_scope.get();
-        if self.queue.borrow().len() >= if is_in_scope { MAX_STEPS_IN_SCOPE } else { SUBMIT_STEPS } {
+        if self.queue.borrow().len() >= if is_in_scope { MAX_STEPS_IN_SCOPE + self.tensors.get() } else { SUBMIT_STEPS }
+        {
             self.send();
         }
         let mut queue = self.queue.borrow_mut();

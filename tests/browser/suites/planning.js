@@ -77,3 +77,15 @@ onEachBackend("a step that is fused into a later one reads its input as it was",
   });
   equal(await read, [12, 24]);
 });
+
+test("a scope of very many operations stores no more results than a short one", async () => {
+  const context = await shared("webgpu");
+  const created = spy(GPUDevice.prototype, "createBuffer");
+  const sum = context.scope(() => {
+    let x = context.zeros([4]);
+    for (let step = 0; step < 12_000; step++) x = x.add(1);
+    return x.read();
+  });
+  equal(await sum, Array(4).fill(12_000));
+  assert(created.length < 20, `${created.length} buffers`);
+});
