@@ -20,7 +20,17 @@ interface Outcome {
 
 const NUMERIC = ["arrays", "tensors", "properties", "rows", "norms", "halves", "formats", "numbers"];
 const FOR_MODELS = ["functions", "shapes", "reductions", "lookups", "attention", "search"];
-const PORTABLE = [...NUMERIC, ...FOR_MODELS, "inputs", "arguments", "control", "programs", "factorisations", "linalg"];
+const LINEAR_ALGEBRA = ["factorisations", "structure", "linalg"];
+const PORTABLE = [
+  ...NUMERIC,
+  ...FOR_MODELS,
+  "inputs",
+  "arguments",
+  "control",
+  "programs",
+  "snapshots",
+  ...LINEAR_ALGEBRA,
+];
 const ON_GPU = [
   ...PORTABLE,
   "queue",

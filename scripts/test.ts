@@ -38,7 +38,7 @@ prepareWebDriver();
 
 // These need no package, and its build uses only one core.
 const crate = runEach([
-  ["the planner and shaders natively", "cargo", "test", "--quiet", "--test", "native"],
+  ["the crates natively", "cargo", "test", "--quiet", "--workspace", "--test", "native", "--test", "properties"],
   ["the crate in a browser", "wasm-pack", "test", "--headless", "--chrome", "--test", "wasm"],
 ]);
 await buildSuites();

@@ -34,9 +34,11 @@ async function buildPackage(modules: string[]): Promise<void> {
   for (const folder of ["dist", "build/wasm"]) rmSync(folder, { recursive: true, force: true });
   // The scripts import the glue from there.
   for (const folder of modules) cpSync(folder, "build/wasm", { recursive: true });
-  await buildScript("index", ["worker.js", "src/js/workers/worker.ts"], { inject: ["src/js/host/microtask.ts"] });
+  await buildScript("index", ["tilemul-worker.js", "src/js/workers/worker.ts"], {
+    inject: ["src/js/host/microtask.ts"],
+  });
   const shader = readFileSync("linalg/shaders/lu.wgsl", "utf8").replace(/^ *(\/\/.*\n)?/gm, "");
-  await buildScript("linalg", ["linalg-worker.js", "src/js/linalg/worker.ts"], {
+  await buildScript("linalg", ["tilemul-linalg-worker.js", "src/js/linalg/worker.ts"], {
     define: { LU_SHADER: JSON.stringify(shader) },
     plugins: [FROM_INDEX],
   });
@@ -50,7 +52,11 @@ export async function buildLibrary(): Promise<void> {
     ["Cargo.toml", "Cargo.lock", ...inputs].flatMap(filesIn).filter((file) => !file.startsWith(join("src", "js")));
   const modules = [
     await wasmStep("main", rustFiles(["build.rs", "shaders", "src"]), buildWasm),
-    await wasmStep("linalg", rustFiles(["linalg/Cargo.toml", "linalg/gemm", "linalg/src"]), buildLinalgWasm),
+    await wasmStep(
+      "linalg",
+      rustFiles(["crates/gemm", "crates/linalg/Cargo.toml", "crates/linalg/src", "modules/linalg"]),
+      buildLinalgWasm,
+    ),
   ];
   const inputs = [...SCRIPT_INPUTS, ...modules].flatMap(filesIn);
   await step({ name: "package", inputs, output: `dist/${LINALG}-relaxed.wasm`, stamp: "build/package.stamp" }, () =>

@@ -58,6 +58,6 @@ export async function buildWasm(folder: string): Promise<void> {
 
 export function buildLinalgWasm(folder: string): Promise<void> {
   return finish(folder, "linalg", [
-    { name: LINALG, bytes: readFileSync(cargoBuild("tilemul_linalg.wasm", ["--package", LINALG])) },
+    { name: LINALG, bytes: readFileSync(cargoBuild("module_linalg.wasm", ["--package", "module-linalg"])) },
   ]);
 }

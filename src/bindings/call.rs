@@ -4,6 +4,7 @@ use super::convert::{checkpoint_of, promise};
 use super::engine::Engine;
 use crate::backend::array_call::{ArrayCall, Attempt};
 use crate::backend::gpu::first_shader;
+use crate::backend::interface::Pending;
 use crate::core::error::Result;
 use crate::core::ranges::CopyRanges;
 use crate::host::{HostArray, ResultArray, TimeSlice, Workers, property, room};
@@ -13,6 +14,7 @@ use crate::ops::matmul::{Gemm, Precision, arrays::ArrayMatmul};
 use crate::runtime::routing;
 use js_sys::{Function, Promise};
 use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
 use wasm_bindgen::prelude::*;
 
 /// Copying this many takes a few milliseconds.
@@ -97,20 +99,49 @@ impl Call {
         engine.for_arrays().kernel_name(&*self.0.operation)
     }
 
-    /// `checkpoint` takes the fraction done and returns whether to go on. `out` is an array, or a promise of one.
-    pub fn run(&self, engine: &Engine, workers: Workers, out: JsValue, checkpoint: Function) -> Promise {
+    /// Counts the elements at the start of an input that `run` has read already.
+    pub fn taken(&self, input: usize) -> usize {
+        self.0.inputs[input].as_ref().map_or(0, |input| input.taken.get())
+    }
+
+    /// Takes a copy of the end of an input, which has all that is not `taken`.
+    #[wasm_bindgen(js_name = keepRest)]
+    pub fn keep_rest(&self, input: usize, copy: JsValue) {
+        self.0.inputs[input].iter().for_each(|input| input.keep_rest(HostArray::new("a copy", copy.clone())));
+    }
+
+    #[wasm_bindgen(js_name = isReadLate)]
+    pub fn is_read_late(&self, input: usize) -> bool {
+        self.0.inputs[input].as_ref().is_some_and(|input| input.is_read_late.get())
+    }
+
+    /// Starts before it returns. `checkpoint` takes the fraction done and returns whether to go on. `out` is an array,
+    /// or a promise of one. `is_first` says that the program has had no turn since its call.
+    pub fn run(
+        &self,
+        engine: &Engine,
+        workers: Workers,
+        out: JsValue,
+        checkpoint: Function,
+        is_first: bool,
+    ) -> Promise {
         let (call, backend) = (self.0.clone(), engine.for_arrays());
         let out = if property(&out, "then").is_undefined() {
             HostArray::new("out", out).into()
         } else {
             ResultArray::promised(out.unchecked_into())
         };
-        promise(Box::pin(async move {
+        let mut work: Pending<JsValue> = Box::pin(async move {
             backend
                 .stream(&call, &Attempt { out: &out, workers: Some(&workers), checkpoint: &checkpoint_of(checkpoint) })
                 .await?;
             Ok(JsValue::UNDEFINED)
-        }))
+        });
+        self.0.is_starting.set(is_first);
+        // The executor polls it again at once, and so gives it a true waker.
+        let state = work.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+        self.0.is_starting.set(false);
+        promise(if let Poll::Ready(outcome) = state { Box::pin(async { outcome }) } else { work })
     }
 }
 

@@ -130,9 +130,5 @@ pub fn room() -> Result {
         // SAFETY: the size is not zero.
         HELD.store(unsafe { System.alloc(RESERVE) }, Relaxed);
     }
-    if HELD.load(Relaxed).is_null() {
-        Err(error!(OutOfMemory, "wasm memory is full: dispose of some tensors"))
-    } else {
-        Ok(())
-    }
+    if HELD.load(Relaxed).is_null() { Err(error!(OutOfMemory, "wasm memory is full")) } else { Ok(()) }
 }

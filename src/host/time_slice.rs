@@ -28,6 +28,10 @@ impl TimeSlice {
             }
             let _ = turn.wait().await;
         }
+        Self::at_once()
+    }
+
+    pub fn at_once() -> Self {
         Self(now())
     }
 }

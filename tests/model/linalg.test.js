@@ -28,3 +28,7 @@ for (const name of new Set(cases.map((each) => each.name))) {
     }
   });
 }
+
+test("matrices with structure agree with SciPy", (t) => {
+  t.diagnostic(String(execFileSync(process.env.REFERENCE_PYTHON, ["tests/model/structured.py", "200"])));
+});

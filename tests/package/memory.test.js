@@ -133,3 +133,38 @@ test("a table is limited by its bytes, and other operations take slices of it", 
     ];`);
   assert.deepEqual(outcome, [[1_399_999], 1, [0, 384], "TOO_LARGE", "TOO_LARGE", "TOO_LARGE"]);
 });
+
+test("a loop that awaits only reads has its forgotten tensors collected", () => {
+  const body = `const x = cpu.zeros([50_000]);
+    let last;
+    for (let step = 0; step < 12_000; step++) [last] = await x.mul(2).add(step).max().read();
+    return last;`;
+  assert.equal(inNode(body), 11_999);
+});
+
+test("a full memory counts the live tensors, and says how to free them", () => {
+  const body = `const held = [];
+    try { for (;;) held.push(cpu.zeros([1e6])); } catch (error) { return [held.length, error.message]; }`;
+  const [count, message] = inNode(body, WITH_64_MIB);
+  assert.match(message, new RegExp(`${count} tensors are alive.*scope`));
+});
+
+test("a loop of brief operations behind a long one leaves nothing behind", () => {
+  const outcome = inNode(
+    `const ones = cpu.zeros([400, 400]).add(1);
+    const [row, sum] = [ones.matmul(ones).slice(0, 1), cpu.zeros([1, 400])];
+    for (let step = 0; step < 400_000; step++) sum.add(row, { out: sum });
+    return (await sum.read())[0] > 1e8;`,
+    WITH_64_MIB,
+  );
+  assert.equal(outcome, true);
+});
+
+test("a thousand calls at once hold a bounded amount of copies", () => {
+  const grown = inNode(`const [a, b] = [new Float32Array(600_000).fill(1), new Float32Array(3000).fill(1)];
+    const before = process.memoryUsage().arrayBuffers + memory.buffer.byteLength;
+    const calls = Array.from({ length: 1000 }, () => matmul(a, b, { m: 1000, k: 600, n: 5 }));
+    const during = process.memoryUsage().arrayBuffers;
+    return (await Promise.all(calls)).every((c) => c[0] === 600) && during + memory.buffer.byteLength - before;`);
+  assert(grown > 0 && grown < 256 << 20, `${grown} bytes`);
+});

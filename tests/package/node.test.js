@@ -33,8 +33,8 @@ test("linear algebra lets Node end, and says when wasm's memory is too small", (
 test("a page downloads within its limit, and the package depends on nothing", (t) => {
   const read = (name) => readFileSync(`build/package/${name}`);
   for (const [call, entry, file, limit] of [
-    ["matmul", "index", "tilemul-arrays", 180_000],
-    ["createContext", "index", "tilemul", 345_000],
+    ["matmul", "index", "tilemul-arrays", 185_000],
+    ["createContext", "index", "tilemul", 350_000],
     ["solve", "linalg", "tilemul-linalg", 230_000],
   ]) {
     const stdin = { contents: `export { ${call} } from "./build/package/dist/${entry}.js"`, resolveDir: "." };
@@ -69,3 +69,17 @@ for (const [format, advice] of [
     assert(message.startsWith("UNAVAILABLE") && advice.test(message) && message.length < 500, message);
   });
 }
+
+test("a very wide matrix takes no more memory than a square one of its size", () => {
+  // This is a sixteenth of the largest matrix, in a sixteenth of wasm's memory.
+  const program = `
+    import { qr } from "./build/package/dist/linalg.js";
+    const { r } = await qr({ data: new Float32Array(2 ** 22).map((_, at) => at % 7), shape: [4, 2 ** 20] });
+    console.log(r.shape);`;
+  const flags = ["--wasm-max-mem-pages=4096", "--input-type=module", "-e", program];
+  assert.equal(String(execFileSync(process.execPath, flags)), "[ 4, 1048576 ]\n");
+});
+
+test("the package admits only versions of Node that have process.getBuiltinModule", () => {
+  assert.equal(JSON.parse(readFileSync("build/package/package.json")).engines.node, "^20.16 || >=22.3");
+});

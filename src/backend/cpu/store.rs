@@ -45,6 +45,11 @@ pub trait Store {
         Ok(false)
     }
 
+    /// Whether the work must go on without giving the page its turn.
+    fn is_urgent(&self) -> bool {
+        false
+    }
+
     /// Takes the fraction done before each step. An error stops the work.
     fn checkpoint(&self, done: f64) -> Result;
 }

@@ -10,12 +10,15 @@ use crate::core::layout::{Layout, OUTPUT};
 use crate::core::memory::{Reader, Writer, zeroed};
 use crate::core::partition::Part;
 use crate::core::ranges::{CopyRanges, packed};
-use crate::host::{HostArray, Worker};
+use crate::host::{HostArray, TimeSlice, Worker};
 use crate::ops::operation::Divisible;
 use crate::ops::parts::{Kernel, Threads};
 use std::cell::Cell;
 
 const MAX_BYTES: u64 = 64 << 20;
+/// Work that takes no longer than a copy of its inputs is done before the call returns, in place of that copy. This is
+/// about the most that `src/js/interface/snapshot.ts` would copy.
+const MOST_URGENT_ELEMENTS: u64 = 40 << 20;
 /// Faulting in this many takes about a third of a millisecond.
 const TOUCH_ELEMENTS: usize = 1 << 17;
 
@@ -33,7 +36,7 @@ struct Arrays<'a> {
 
 impl Store for Arrays<'_> {
     fn gather(&self, worker: &Worker, input: usize, ranges: &CopyRanges, to: &HostArray) -> Result {
-        self.call.inputs[input].iter().try_for_each(|array| worker.gather(array, ranges, to))
+        self.call.inputs[input].iter().try_for_each(|input| worker.gather(&self.call.source(input, 0).1, ranges, to))
     }
 
     fn scatter(&self, worker: &Worker, ranges: &CopyRanges, from: &HostArray) -> Result {
@@ -48,10 +51,10 @@ impl Store for Arrays<'_> {
         let mut c = self.memory.as_mut_slice();
         let inputs: [&mut [f32]; OUTPUT] =
             std::array::from_fn(|input| c.split_off_mut(..self.largest.elements(input)).unwrap_or_default());
-        for (operand, array) in self.call.inputs_of(&part.layout) {
+        for (operand, input) in self.call.inputs_of(&part.layout) {
             let ranges = CopyRanges::of(&part.layout, operand);
             if self.loaded[operand].as_ref() != Some(&ranges) {
-                array.gather(&ranges, &mut inputs[operand][..ranges.elements()])?;
+                self.call.source(input, 0).1.gather(&ranges, &mut inputs[operand][..ranges.elements()])?;
                 self.loaded[operand] = Some(ranges);
             }
         }
@@ -73,6 +76,12 @@ impl Store for Arrays<'_> {
         }
         self.touched.set(length.min(start + TOUCH_ELEMENTS));
         self.out.touch(&CopyRanges::contiguous(0, length), start..self.touched.get()).map(|()| true)
+    }
+
+    fn is_urgent(&self) -> bool {
+        let layout = self.call.operation.layout();
+        let inputs = layout.total_elements() - layout.elements(OUTPUT) as u64;
+        self.call.is_starting.get() && layout.is_memory_bound() && inputs <= MOST_URGENT_ELEMENTS
     }
 
     fn checkpoint(&self, done: f64) -> Result {
@@ -99,8 +108,10 @@ async fn stream(call: &ArrayCall, attempt: &Attempt<'_>) -> Result {
     let parts = call.operation.cpu_parts(Threads { is_copied: true, ..threads_of(attempt.workers) });
     let (largest, checkpoint) = (parts.grid.largest().clone(), attempt.checkpoint);
     checkpoint(0.0)?;
-    let _permit = Permit::acquire(&CPU, largest.total_elements() * 4, MAX_BYTES, &call.turn).await?;
+    let permit = Permit::acquire(&CPU, largest.total_elements() * 4, MAX_BYTES, &call.turn).await?;
     checkpoint(0.0)?;
+    // Of many calls at once, only the first may keep the page waiting.
+    TimeSlice::start().await;
     let out = attempt.out.arrival().await?;
     let mut arrays = Arrays {
         call,
@@ -111,5 +122,10 @@ async fn stream(call: &ArrayCall, attempt: &Attempt<'_>) -> Result {
         loaded: Default::default(),
         touched: Cell::new(0),
     };
-    run_parts(parts, call.operation.cost(), attempt.workers, &mut arrays).await
+    run_parts(parts, call.operation.cost(), attempt.workers, &mut arrays).await?;
+    call.note_all_taken();
+    drop((arrays, permit));
+    // A loop that awaits one urgent call after another still gives the page its turn.
+    TimeSlice::start().await;
+    Ok(())
 }

@@ -193,7 +193,7 @@ pub async fn run_parts(parts: CpuParts<'_>, cost: u64, workers: Option<&Workers>
         Run { parts, helpers, broadcast, seats, lanes, tiles, own: 0..0, done: 0, deadline, has_given_up: false };
     let mut idle_since = None;
     while run.done < count {
-        let slice = TimeSlice::start().await;
+        let slice = if store.is_urgent() { TimeSlice::at_once() } else { TimeSlice::start().await };
         let (false, Some(workers)) = (run.step(store)?, helpers) else {
             idle_since = None;
             continue;

@@ -6,7 +6,7 @@ use super::executor::Gpu;
 use super::launcher::Resources;
 use super::pipelines::describe;
 use super::pool::PooledBuffer;
-use super::upload::{staging_bytes, upload};
+use super::upload::{Uploader, staging_bytes};
 use crate::backend::array_call::{ArrayCall, Attempt, packed_part};
 use crate::backend::interface::{ArrayBackend, Pending};
 use crate::backend::rules::free_list::Lifetime;
@@ -65,7 +65,11 @@ async fn stream(gpu: &Gpu, call: &ArrayCall, attempt: &Attempt<'_>) -> Result {
     let (largest, result_bytes) = (parts.largest(), parts.largest().elements(OUTPUT) * 4);
     let staging = largest.inputs().map(|input| staging_bytes(submitter, largest.elements(input))).max();
     // The pool rounds a buffer up by as much as an eighth.
-    let bytes = (largest.total_elements() * 4 + result_bytes as u64) * 9 / 8 + staging.unwrap_or(0);
+    let bytes = (largest.total_elements() * 4 + result_bytes as u64) * 9 / 8;
+    // What is staged before the call returns needs no other copy. That pays while the pool can keep those buffers.
+    let input_bytes = largest.total_elements() * 4 - result_bytes as u64;
+    let allowance = (2 * input_bytes).min(gpu.profile.limits().pool_bytes().saturating_sub(bytes));
+    let bytes = bytes + allowance.max(staging.unwrap_or(0));
     (attempt.checkpoint)(0.0)?;
     let _permit = Permit::acquire(&GPU, bytes, gpu.profile.limits().streaming_bytes(), &call.turn).await?;
     submitter.seal();
@@ -77,6 +81,7 @@ async fn stream(gpu: &Gpu, call: &ArrayCall, attempt: &Attempt<'_>) -> Result {
     let mut loaded: [Option<(CopyRanges, PooledBuffer)>; OUTPUT] = Default::default();
     let mut unfinished: Option<ReadbackTarget> = None;
     let mut earlier: Option<Completion> = None;
+    let mut uploader = Uploader { submitter, call, allowance: allowance as usize };
 
     for (index, part) in parts.iter().enumerate() {
         submitter.device.alive()?;
@@ -90,11 +95,11 @@ async fn stream(gpu: &Gpu, call: &ArrayCall, attempt: &Attempt<'_>) -> Result {
         // The shaders compile during the uploads.
         let (mut program, version, mut causes) =
             (gpu.prepare(&*operation, &operands), gpu.profile.version(), Vec::new());
-        for (operand, array) in call.inputs_of(&part.layout) {
+        for (operand, input) in call.inputs_of(&part.layout) {
             let ranges = CopyRanges::of(&part.layout, operand);
             loaded[operand].take_if(|(held, _)| *held != ranges);
             if loaded[operand].is_none() {
-                let buffer = upload(submitter, array, &ranges, &target, &mut causes).await?;
+                let buffer = uploader.upload(input, &ranges, &target, &mut causes).await?;
                 loaded[operand] = Some((ranges, buffer));
             }
         }

@@ -1,8 +1,9 @@
 //! Copies from JavaScript to GPU buffers, never through wasm memory.
 
-use super::buffer::Usage;
+use super::buffer::{Buffer, Usage};
 use super::pool::PooledBuffer;
 use super::submitter::Submitter;
+use crate::backend::array_call::{ArrayCall, Input};
 use crate::backend::rules::free_list::Lifetime;
 use crate::core::error::Result;
 use crate::core::ranges::CopyRanges;
@@ -44,51 +45,82 @@ pub fn write_bytes(
     written.map(|()| Completion::all(causes))
 }
 
-/// Makes a dense copy of some runs of an array. The completions that it rests on are added to `causes`, and the
-/// caller must flush before it next waits.
-pub async fn upload(
-    submitter: &Rc<Submitter>,
-    array: &HostArray,
-    ranges: &CopyRanges,
-    target: &ReadbackTarget<'_>,
-    causes: &mut Vec<Completion>,
-) -> Result<PooledBuffer> {
-    let elements = ranges.elements();
-    let storage = submitter.acquire_unqueued(elements * 4);
-    causes.push(storage.allocated.clone());
-    if elements <= DIRECT_ELEMENTS {
-        causes.push(submitter.write_with_batch(&storage, array.dense(ranges)?));
-        return Ok(storage);
-    }
+/// Copies the inputs of a call's parts to the GPU.
+pub struct Uploader<'a> {
+    pub submitter: &'a Rc<Submitter>,
+    pub call: &'a ArrayCall,
+    /// Before the call returns, this many more bytes may go to staging buffers without waiting for any to come back.
+    pub allowance: usize,
+}
 
-    submitter.flush();
-    let chunk = submitter.chunk_elements(elements).min(elements);
-    let mut in_flight = VecDeque::new();
-    for start in (0..elements).step_by(chunk) {
-        let mut oldest = if in_flight.len() == CHUNKS_IN_FLIGHT { in_flight.pop_front() } else { None };
+impl Uploader<'_> {
+    /// Gives a mapped staging buffer, and the time to fill it.
+    async fn staging(
+        &mut self,
+        bytes: usize,
+        in_flight: &mut VecDeque<PooledBuffer>,
+        target: &ReadbackTarget<'_>,
+    ) -> Result<(PooledBuffer, TimeSlice)> {
+        let Submitter { pool, poller, device, .. } = &**self.submitter;
+        if self.call.is_starting.get() && bytes <= self.allowance {
+            self.allowance -= bytes;
+            let is_mapped = |buffer: &Buffer| buffer.mapping().has_succeeded();
+            return Ok((pool.acquire_where(Usage::Upload, bytes, Lifetime::Long, &is_mapped), TimeSlice::at_once()));
+        }
+        let mut oldest = if in_flight.len() >= CHUNKS_IN_FLIGHT { in_flight.pop_front() } else { None };
         // A buffer that could not be mapped again after its last use has spoiled nothing, so another is taken.
-        let staging = loop {
-            let staging =
-                oldest.take().unwrap_or_else(|| submitter.pool.acquire(Usage::Upload, chunk * 4, Lifetime::Long));
+        loop {
+            let staging = oldest.take().unwrap_or_else(|| pool.acquire(Usage::Upload, bytes, Lifetime::Long));
             let mapped = staging.mapping();
             target.prepare_during(&mapped).await?;
-            if submitter.poller.wait(&mapped).await.is_ok() {
-                break staging;
+            if poller.wait(&mapped).await.is_ok() {
+                return Ok((staging, TimeSlice::start().await));
             }
-            submitter.device.alive()?;
-        };
-
-        let slice = TimeSlice::start().await;
-        let end = elements.min(start + chunk);
-        let filled = staging.use_mapping(end - start, &mut |memory| array.gather_to(ranges, start..end, memory));
-        drop(slice);
-        if filled.is_err() {
-            staging.allocated.wait().await?;
-            submitter.device.unless_lost(filled).await?;
+            device.alive()?;
         }
-        causes.push(submitter.transfer(&staging, &storage, start * 4..end * 4));
-        submitter.flush();
-        in_flight.push_back(staging);
     }
-    Ok(storage)
+
+    /// Makes a dense copy of some runs of an input. The completions that it rests on are added to `causes`, and the
+    /// caller must flush before it next waits.
+    pub async fn upload(
+        &mut self,
+        input: &Input,
+        ranges: &CopyRanges,
+        target: &ReadbackTarget<'_>,
+        causes: &mut Vec<Completion>,
+    ) -> Result<PooledBuffer> {
+        let submitter = self.submitter;
+        let elements = ranges.elements();
+        // An input that is loaded whole stays so for every part.
+        let is_whole = ranges.as_one() == Some(0..input.length());
+        let note_taken = |end| input.taken.set(if is_whole { end } else { 0 });
+        let storage = submitter.acquire_unqueued(elements * 4);
+        causes.push(storage.allocated.clone());
+        if elements <= DIRECT_ELEMENTS {
+            causes.push(submitter.write_with_batch(&storage, self.call.source(input, 0).1.dense(ranges)?));
+            note_taken(elements);
+            return Ok(storage);
+        }
+
+        submitter.flush();
+        let chunk = submitter.chunk_elements(elements).min(elements);
+        let mut in_flight = VecDeque::new();
+        for start in (0..elements).step_by(chunk) {
+            let (staging, slice) = self.staging(chunk * 4, &mut in_flight, target).await?;
+            let end = elements.min(start + chunk);
+            let (first, array) = self.call.source(input, if is_whole { start } else { 0 });
+            let mut fill = |memory: &HostArray| array.gather_to(ranges, start - first..end - first, memory);
+            let filled = staging.use_mapping(end - start, &mut fill);
+            drop(slice);
+            if filled.is_err() {
+                staging.allocated.wait().await?;
+                submitter.device.unless_lost(filled).await?;
+            }
+            note_taken(end);
+            causes.push(submitter.transfer(&staging, &storage, start * 4..end * 4));
+            submitter.flush();
+            in_flight.push_back(staging);
+        }
+        Ok(storage)
+    }
 }

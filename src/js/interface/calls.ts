@@ -8,9 +8,10 @@ import type { Backend } from "../types.js";
 import type { Workers } from "../workers/workers.js";
 import { flag, type Options, size } from "./arguments.js";
 import { GEMM_OPTIONS, gemmOptions } from "./gemm.js";
+import { Input } from "./input.js";
 import { Progress } from "./progress.js";
 import type { Router } from "./routing.js";
-import { allocate, checkOut, checkValues, type Floats, mayOverlap, toFloats } from "./values.js";
+import { allocate, checkOut, checkValues, type Floats, mayOverlap } from "./values.js";
 
 export const ADD_OPTIONS = ["out", "signal", "onProgress"];
 export const MATMUL_OPTIONS = /* @__PURE__ */ ["m", "k", "n", "batch"].concat(GEMM_OPTIONS, ADD_OPTIONS);
@@ -60,61 +61,88 @@ export function runAdd(route: Route, a: unknown, b: unknown, given: Options): Pr
   return run(route, { a, b }, given, (wasm, a, b) => wasm.Call.add(a, b), true);
 }
 
-async function chooseGpu(route: Route, call: Call): Promise<OpenDevice | undefined> {
+/** Gives a promise only if the choice cannot be made at once. */
+function chooseGpu(route: Route, call: Call): OpenDevice | undefined | Promise<OpenDevice | undefined> {
   const { backend, devices, workers, router } = route;
   // `firstShader` plans the call, which is wasted once a device is open.
   if (backend === "webgpu") return devices.current ?? devices.open(true, call.firstShader());
   return backend === "auto" ? router.choose(call, workers.threads) : undefined;
 }
 
+/** A call that need not wait starts before it returns, which spares it a copy of what it reads by then. */
 async function run(
   route: Route,
   named: Record<string, unknown>,
   given: Options,
   makeCall: (wasm: ArrayExports, ...inputs: Floats[]) => Call,
-  elementwise: boolean,
+  isElementwise: boolean,
 ): Promise<Float32Array> {
-  const checked = Object.entries(named).map(([name, value]) => [name, checkValues(name, value)] as const);
+  const inputs = Object.entries(named).map(([name, value]) => new Input(name, value));
   const out = checkOut(given.out);
   const progress = new Progress(given);
   progress.throwIfStopped();
   if (route.backend === "webgpu") route.devices.warmUp();
-  await route.module.load();
-  const wasm = route.module.exports;
-  const inputs: Floats[] = [];
-  for (const [name, values] of checked) inputs.push(await toFloats(name, values, wasm.nextTask));
-
-  const call = makeCall(wasm, ...inputs);
-  const stopListening = progress.onAbort(() => call.interrupt());
+  let call: Call | undefined;
+  let stopListening: (() => void) | undefined;
   try {
+    const loading = route.module.load();
+    for (const input of inputs) if (!input.isReady) input.hold();
+    // A listener is never called before the call has returned.
+    const isDelayed = Boolean(loading ?? given.onProgress) || inputs.some((input) => !input.isReady);
+    if (isDelayed) {
+      for (const input of inputs) input.hold();
+      await loading;
+      for (const input of inputs) await input.makeReady(route.module.exports.nextTask);
+    }
+    const wasm = route.module.exports;
+    const checked = makeCall(wasm, ...inputs.map((input) => input.floats));
+    call = checked;
+    stopListening = progress.onAbort(() => checked.interrupt());
     const length = call.length();
     if (out && out.length !== length) {
       throw new TilemulError("SHAPE_MISMATCH", `out must have the result's ${length} values, but has ${out.length}`);
     }
-    const gpu = await chooseGpu(route, call);
+    const holdRest = (mayRunAgain: boolean) => {
+      for (const [index, input] of inputs.entries()) {
+        const rest = input.holdRest(checked.taken(index), mayRunAgain);
+        if (rest) checked.keepRest(index, rest);
+      }
+    };
+
+    const choice = chooseGpu(route, call);
+    const waits = choice instanceof Promise;
+    if (waits) holdRest(false);
+    const gpu = waits ? await choice : choice;
     // An input stays whole until the result is, so that a stop or a second attempt finds it. Only a sum on
     // the CPU that nothing can stop is safe in place.
-    const inPlace = elementwise && !gpu && !progress.canStop;
-    const spoilsInput = out && inputs.some((input) => mayOverlap(input, out) && !(inPlace && input === out));
+    const isInPlace = isElementwise && !gpu && !progress.canStop;
+    const spoilsInput = out && inputs.some(({ given }) => mayOverlap(given, out) && !(isInPlace && given === out));
     const result = out && !spoilsInput ? out : ((gpu && route.workers.prepare(length)) ?? allocate(length));
     // A failure of the promise is the call's, which may end for another reason first.
     Promise.resolve(result).catch(() => {});
-    const attempt = (engine: Engine) => call.run(engine, route.workers, result, progress.checkpoint);
+    const attempt = (engine: Engine, isFirst: boolean) =>
+      checked.run(engine, route.workers, result, progress.checkpoint, isFirst);
     try {
-      await attempt(gpu?.engine ?? cpuEngine(wasm));
+      const running = attempt(gpu?.engine ?? cpuEngine(wasm), !isDelayed && !waits);
+      holdRest(Boolean(gpu));
+      await running;
       if (gpu) route.devices.noteSuccess();
     } catch (error) {
       progress.throwIfStopped();
       if (!gpu || route.backend !== "auto" || (error as TilemulError).code === "INVALID_ARGUMENT") throw error;
       route.devices.fallbacks.note("webgpu", (error as Error).message);
-      await attempt(cpuEngine(wasm)).finally(() => progress.throwIfStopped());
+      await attempt(cpuEngine(wasm), false).finally(() => progress.throwIfStopped());
+    }
+    for (const [index, input] of inputs.entries()) {
+      if (call.isReadLate(index) && result !== input.given) input.verify();
     }
     progress.checkpoint(1);
     progress.throwIfStopped();
     if (out && result !== out) await wasm.copyArray(await result, out);
     return out ?? (await result);
   } finally {
-    stopListening();
-    call.free();
+    stopListening?.();
+    call?.free();
+    for (const input of inputs) input.release();
   }
 }

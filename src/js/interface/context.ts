@@ -4,7 +4,7 @@ import type { OpenDevice } from "../devices/device.js";
 import { DeviceManager, MAX_REOPENINGS } from "../devices/device-manager.js";
 import { saveProfile } from "../devices/profile.js";
 import { TilemulError } from "../error.js";
-import { type Engine, fullModule, wasm } from "../loading/wasm.js";
+import { type Engine, fullModule, liveTensors, wasm } from "../loading/wasm.js";
 import type { Context, Profile, Shape, Tensor } from "../types.js";
 import { Workers } from "../workers/workers.js";
 import {
@@ -23,6 +23,7 @@ import {
 import { ADD_OPTIONS, cpuEngine, describedCall, MATMUL_OPTIONS, type Route, runAdd, runMatmul } from "./calls.js";
 import { allowUsing } from "./dispose.js";
 import { bytesOf, dtypeId, dtypeOf, toBytes } from "./dtypes.js";
+import { letCollect } from "./finalizer.js";
 import { flatten } from "./nested.js";
 import { Progress } from "./progress.js";
 import { Router } from "./routing.js";
@@ -56,7 +57,9 @@ export class WasmContext implements Context {
       this.#owner.checkOpen();
       this.#pending++;
       try {
-        return await work();
+        const result = await work();
+        if (!this.#gpu && liveTensors.count > 0) await letCollect();
+        return result;
       } finally {
         this.#pending--;
         this.#closeIfIdle();

@@ -6,7 +6,7 @@ import type * as Public from "../types.js";
 import { invalid, keyOf, kindOf, options } from "./arguments.js";
 import { encodeHalves } from "./half.js";
 import { pathTo } from "./nested.js";
-import { allocate, checkNumbers } from "./values.js";
+import { checkNumbers, toSingles } from "./values.js";
 
 const DTYPES: Record<Public.Dtype, keyof typeof Dtype> = {
   f32: "F32",
@@ -34,13 +34,6 @@ export function dtypeOf(given: unknown, fallback?: Public.Dtype): Public.Dtype {
   return dtype;
 }
 
-export function toSingles(values: Public.Values): Float32Array {
-  if (kindOf(values) === "Float32Array") return values as Float32Array;
-  const floats = allocate(values.length);
-  floats.set(values);
-  return floats;
-}
-
 /** Gives a tensor's storage, in whole words. `method` is who asks, and `nesting` is the shape that the values came in. */
 export function toBytes(
   method: string,
@@ -58,19 +51,13 @@ export function toBytes(
 }
 
 function encode(method: string, values: Public.Values, dtype: Public.Dtype): Uint8Array {
-  if (!ArrayBuffer.isView(values)) checkNumbers("values", values, 0, values.length);
-  if (dtype === "f32") return bytesOf(toSingles(values));
   if (dtype === "f16") {
+    if (Array.isArray(values)) checkNumbers("values", values);
     const isStored = kindOf(values) === "Float16Array" && values.length % 2 === 0;
     return bytesOf(isStored ? (values as ArrayBufferView) : encodeHalves("values", values));
   }
-  const floats = toSingles(values);
-  // The wasm module sees only f32, where these have become infinite.
-  for (let index = floats === values ? floats.length : 0; index < floats.length; index++) {
-    if (Number.isFinite(floats[index]) !== Number.isFinite(values[index]))
-      throw invalid(`values[${index}]`, "at most 3.39e38 in size", values[index]);
-  }
-  return wasm.encode(method, floats, dtypeId(dtype));
+  const floats = toSingles("values", values);
+  return dtype === "f32" ? bytesOf(floats) : wasm.encode(method, floats, dtypeId(dtype));
 }
 
 export function bytesOf(bytes: unknown): Uint8Array {

@@ -1,9 +1,10 @@
 // Frees the handle of a tensor that is garbage collected without having been disposed of.
 
-import { type Handle, wasm } from "../loading/wasm.js";
+import { type Handle, liveTensors, wasm } from "../loading/wasm.js";
 
 /** Most tensors are disposed of before the program next yields, and registering one costs as much as its operation. */
 const MAX_WAITING = 1024;
+const MILLISECONDS_BETWEEN_TURNS = 8;
 
 /** The registry holds this, and so learns whether the tensor was disposed of meanwhile. */
 export interface Ownership {
@@ -12,8 +13,10 @@ export interface Ownership {
 }
 
 export function free(ownership: Ownership): void {
-  if (ownership.handle) wasm.free(ownership.handle);
+  if (!ownership.handle) return;
+  wasm.free(ownership.handle);
   ownership.handle = 0;
+  liveTensors.count--;
 }
 
 let registry: FinalizationRegistry<Ownership> | undefined;
@@ -29,7 +32,21 @@ function registerWaiting(): void {
   waiting.length = 0;
 }
 
+let latestTurn = 0;
+let turn: Promise<void> | undefined;
+
+/** The registry reports only between tasks, and a loop that awaits only reads on the CPU would never start one. */
+export function letCollect(): Promise<void> | undefined {
+  if (performance.now() - latestTurn < MILLISECONDS_BETWEEN_TURNS) return undefined;
+  turn ??= wasm.nextTask().then(() => {
+    latestTurn = performance.now();
+    turn = undefined;
+  });
+  return turn;
+}
+
 export function freeWhenCollected(tensor: object, ownership: Ownership): void {
+  liveTensors.count++;
   if (waiting.length === 0) queueMicrotask(registerWaiting);
   if (waiting.push(tensor, ownership) >= 2 * MAX_WAITING) registerWaiting();
 }

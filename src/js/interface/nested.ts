@@ -3,7 +3,7 @@
 import { TilemulError } from "../error.js";
 import type { Nested, Shape, Values } from "../types.js";
 import { invalid, MAX_AXES } from "./arguments.js";
-import { allocate, checkCount, checkValues } from "./values.js";
+import { allocate, checkCount, checkValues, tooLarge } from "./values.js";
 
 /** An engine that runs out of room for arrays ends the page, with no error to catch. */
 const MAX_NESTED = 2 ** 25;
@@ -43,8 +43,11 @@ export function flatten(name: string, nested: unknown, isNarrow = false): [Value
     for (let at = 0; at < size; at++) {
       const item = list[at];
       if (depth + 1 < shape.length) copy(item, depth + 1, index * size + at);
-      else if (typeof item === "number") flat[index * size + at] = item;
-      else if (!isList(item)) throw invalid(`${path()}[${at}]`, "a number", item);
+      else if (typeof item === "number") {
+        flat[index * size + at] = item;
+        if (!Number.isFinite(flat[index * size + at]) && Number.isFinite(item))
+          throw tooLarge(`${path()}[${at}]`, item);
+      } else if (!isList(item)) throw invalid(`${path()}[${at}]`, "a number", item);
       else
         throw new TilemulError("SHAPE_MISMATCH", `${path()}[${at}] must be a number, as the first is, but is an array`);
     }

@@ -32,9 +32,10 @@ export class Router {
     return this.gpuFirst || Boolean(this.#costs && call.prefersGpu(this.#costs, threads));
   }
 
-  /** Gives the device for a call under "auto", or nothing for the CPU. */
-  async choose(call: Call, threads: number): Promise<OpenDevice | undefined> {
-    if (this.gpuFirst) return this.#open();
+  /** Gives the device for a call under "auto", or nothing for the CPU. It gives a promise only if it must wait. */
+  choose(call: Call, threads: number): OpenDevice | undefined | Promise<OpenDevice | undefined> {
+    const { current } = this.#devices;
+    if (this.gpuFirst) return current ?? this.#open();
     if (call.isAlwaysCpu()) return undefined;
     const work = call.multiplyAdds();
     if (!this.#costs && call.isBrief() && work > this.#cpuUpTo) {
@@ -45,11 +46,12 @@ export class Router {
     if (work <= this.#cpuUpTo) return undefined;
     if (!this.#costs && call.isClearlyLarge()) this.#gpuFrom = Math.min(this.#gpuFrom, work);
     const isLarge = call.isClearlyLarge() && work >= this.#gpuFrom;
-    const gpu = await this.#open(isLarge ? call : undefined);
-    if (!gpu || gpu.isEmulated) return undefined;
-    if (isLarge) return gpu;
-    await this.measure(gpu);
-    return this.prefersGpu(call, threads) ? gpu : undefined;
+    const chooseOn = (gpu: OpenDevice | undefined) => {
+      if (!gpu || gpu.isEmulated) return undefined;
+      const byCosts = () => (isLarge || this.prefersGpu(call, threads) ? gpu : undefined);
+      return isLarge || this.#costs ? byCosts() : this.measure(gpu).then(byCosts);
+    };
+    return current ? chooseOn(current) : this.#open(isLarge ? call : undefined).then(chooseOn);
   }
 
   async #open(first?: Call): Promise<OpenDevice | undefined> {

@@ -3,12 +3,11 @@
 import { type Handle, type Metric, wasm } from "../loading/wasm.js";
 import type { Shape, Tensor } from "../types.js";
 import { index, invalid, keyOf, kindOf, options } from "./arguments.js";
-import { toSingles } from "./dtypes.js";
 import { encodeIndices } from "./indices.js";
 import { flatten } from "./nested.js";
 import { Progress } from "./progress.js";
 import { stateOf, type TensorState } from "./tensor-state.js";
-import { attached, checkNumbers } from "./values.js";
+import { attached, toSingles } from "./values.js";
 
 const METRICS: Record<"dot" | "cosine" | "l2", keyof typeof Metric> = { dot: "Dot", cosine: "Cosine", l2: "L2" };
 
@@ -51,7 +50,7 @@ function found(
   for (let at = 0; metric !== "dot" && at < values.length; at++) {
     const score = values[at] as number;
     // Rounding can take a cosine just past 1, where `Math.acos` gives NaN.
-    values[at] = metric === "l2" ? Math.sqrt(Math.abs(score)) : Math.max(-1, Math.min(score, 1));
+    values[at] = metric === "l2" ? Math.abs(score) : Math.max(-1, Math.min(score, 1));
   }
   for (let at = 0; listed && at < indices.length; at++) indices[at] = listed[indices[at] as number] as number;
   return { values, indices, count };
@@ -62,9 +61,8 @@ function plainQueries(queries: unknown, size: number): [Float32Array, Shape] {
   if (!Array.isArray(queries) && !ArrayBuffer.isView(queries))
     throw invalid("queries", "a tensor or an array", queries);
   const [values, shape] = flatten("queries", queries);
-  if (!ArrayBuffer.isView(values)) checkNumbers("queries", values, 0, values.length);
   const count = values.length / size;
-  return [toSingles(values), shape.length === 1 && Number.isInteger(count) ? [count, size] : shape];
+  return [toSingles("queries", values), shape.length === 1 && Number.isInteger(count) ? [count, size] : shape];
 }
 
 export async function search(

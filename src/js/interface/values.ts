@@ -8,8 +8,6 @@ export type Floats = Exclude<Values, readonly number[]>;
 
 const FLOAT_KINDS = ["Float32Array", "Float64Array", "Float16Array", "Uint8ClampedArray"];
 const MAX_ELEMENTS = 2 ** 29;
-/** Checking this many takes a few milliseconds. */
-const NUMBERS_AT_ONCE = 1 << 19;
 
 export function attached<T extends Floats | Int32Array | Uint8Array>(name: string, array: T): T {
   try {
@@ -51,35 +49,46 @@ export function allocate(length: number): Float32Array<ArrayBuffer> {
   }
 }
 
-export function checkNumbers(
-  name: string,
-  values: readonly unknown[],
-  start: number,
-  end: number,
-  copy?: Float32Array,
-): void {
+export function checkNumbers(name: string, values: readonly unknown[], start = 0, end = values.length): void {
   for (let index = start; index < end; index++) {
     const value = values[index];
-    if (typeof value !== "number") {
-      const nested = Array.isArray(value) ? "a nested array: flatten the rows into one" : undefined;
-      throw invalid(`${name}[${index}]`, "a number", value, index in values ? nested : "a hole");
+    if (typeof value === "number") continue;
+    const nested = Array.isArray(value) ? "a nested array: flatten the rows into one" : undefined;
+    throw invalid(`${name}[${index}]`, "a number", value, index in values ? nested : "a hole");
+  }
+}
+
+export const tooLarge = (name: string, value: unknown): TilemulError =>
+  invalid(name, "at most 3.4e38 in size to fit f32", value);
+
+export const mayBeTooLarge = (values: Values): boolean => Array.isArray(values) || kindOf(values) === "Float64Array";
+
+/** Fills `target` with the values from `start` on. One that is finite must stay so. */
+export function narrow(name: string, values: Values, start: number, target: Float32Array): void {
+  const end = start + target.length;
+  if (ArrayBuffer.isView(values)) {
+    target.set(target.length === values.length ? values : values.subarray(start, end));
+  } else {
+    checkNumbers(name, values, start, end);
+    for (let index = start; index < end; index++) target[index - start] = values[index] as number;
+  }
+  for (const infinity of mayBeTooLarge(values) ? [Infinity, -Infinity] : []) {
+    for (let at = target.indexOf(infinity); at >= 0; at = target.indexOf(infinity, at + 1)) {
+      const value = values[start + at];
+      if (value !== infinity) throw tooLarge(`${name}[${start + at}]`, value);
     }
-    if (copy) copy[index] = value;
   }
 }
 
-/** Typed arrays stay as they are, since they are converted part by part as they are copied. */
-export async function toFloats(name: string, values: Values, nextTask: () => Promise<unknown>): Promise<Floats> {
-  if (ArrayBuffer.isView(values)) return values;
-  const copy = allocate(values.length);
-  for (let start = 0; start < copy.length; start += NUMBERS_AT_ONCE) {
-    if (start > 0) await nextTask();
-    checkNumbers(name, values, start, Math.min(copy.length, start + NUMBERS_AT_ONCE), copy);
-  }
-  return copy;
+export function toSingles(name: string, values: Values): Float32Array {
+  if (kindOf(values) === "Float32Array") return values as Float32Array;
+  const floats = allocate(values.length);
+  narrow(name, values, 0, floats);
+  return floats;
 }
 
-export function mayOverlap(one: Floats, other: Floats): boolean {
+export function mayOverlap(one: Values, other: Floats): boolean {
+  if (!ArrayBuffer.isView(one)) return false;
   // Two SharedArrayBuffer objects can stand for the same memory.
   const bothShared = kindOf(one.buffer) === "SharedArrayBuffer" && kindOf(other.buffer) === "SharedArrayBuffer";
   return (

@@ -6,15 +6,18 @@ import { Progress } from "../interface/progress.js";
 import type { Backend } from "../types.js";
 import { threadsFor } from "../workers/threads.js";
 import { runOnWorker } from "./cpu.js";
+import { worded } from "./failures.js";
 import { type GpuMethod, openGpu } from "./gpu/device.js";
 import { GPU_PCA } from "./gpu/pca.js";
 import { GPU_SOLVE } from "./gpu/solve.js";
+import { Held } from "./held.js";
+import { Failure } from "./instance.js";
 import { load } from "./module.js";
 import type { Operand } from "./operand.js";
 import { type Name, optionsOf, type Plan, RULES, type Shape } from "./plans.js";
 import { multiply } from "./product.js";
 import { addRows, outputOf } from "./results.js";
-import { byRows, inSlice, rowsAtOnce, unlessStopped } from "./slices.js";
+import { byRows, inSlice, type Run, rowsAtOnce, unlessStopped } from "./slices.js";
 import { runNow } from "./synchronous.js";
 
 const COMMON_OPTIONS = ["backend", "threads", "signal", "onProgress"];
@@ -25,21 +28,15 @@ const MOST_IMMEDIATE_WORK = 2 ** 23;
 const BEFORE_RESULT = 0.98;
 
 /** Gives nothing where the CPU is to do the work. */
-async function tryGpu(
-  name: Name,
-  plan: Plan,
-  backend: Backend,
-  threads: number,
-  progress: Progress,
-  report: (done: number) => void,
-): Promise<Float64Array[] | undefined> {
-  const method = ON_GPU[name] as GpuMethod;
+async function tryGpu(method: GpuMethod, plan: Plan, backend: Backend, run: Run): Promise<Float64Array[] | undefined> {
+  const { progress } = run;
   try {
     const gpu = await unlessStopped(progress, openGpu(backend === "webgpu"));
-    return gpu && (await unlessStopped(progress, method.run(gpu, plan, threads, progress, report)));
+    return gpu && (await unlessStopped(progress, method.run(gpu, plan, run)));
   } catch (error) {
     progress.throwIfStopped();
-    if (backend === "webgpu") throw error;
+    // The f64 side has found the GPU's result wanting.
+    if (backend === "webgpu" && !(error instanceof Failure)) throw error;
   }
 }
 
@@ -52,9 +49,25 @@ async function toUsersForm(first: Operand, shape: Shape, values: Float64Array, p
   return rows;
 }
 
+async function compute(name: Name, plan: Plan, backend: Backend, run: Run): Promise<unknown> {
+  const { threads, progress } = run;
+  await unlessStopped(progress, load());
+  const method = ON_GPU[name];
+  const wantsGpu = method && (backend === "webgpu" || (backend === "auto" && method.pays(plan)));
+  let outputs = wantsGpu ? await tryGpu(method, plan, backend, run) : undefined;
+  if (!outputs && plan.work <= MOST_IMMEDIATE_WORK) return inSlice(progress, () => runNow(name, plan));
+  outputs ??= name === "matmul" ? [await multiply(plan, run)] : await runOnWorker(plan, threads, progress);
+  const parts: unknown[] = [];
+  for (const [index, shape] of plan.shapes.entries())
+    parts.push(await toUsersForm(plan.inputs[0] as Operand, shape, outputs[index] as Float64Array, progress));
+  return plan.result(parts);
+}
+
 export async function call<Result>(name: Name, args: unknown[]): Promise<Result> {
   const given = optionsOf(name, RULES[name], args, COMMON_OPTIONS);
-  const [backend, threads, progress] = [backendOf(given), threadsFor(threadsOf(given)), new Progress(given)];
+  const backend = backendOf(given);
+  const threads = threadsFor(threadsOf(given));
+  const progress = new Progress(given);
   const plan = RULES[name].plan(given, args[0], args[1]);
   if (backend === "webgpu" && !ON_GPU[name]) {
     throw new TilemulError("UNAVAILABLE", `${name} runs only on the CPU, since WebGPU has no f64`);
@@ -62,25 +75,20 @@ export async function call<Result>(name: Name, args: unknown[]): Promise<Result>
   const report = (done: number) => {
     if (!progress.checkpoint(done)) progress.throwIfStopped();
   };
-  const reportWork = (done: number) => report(done * BEFORE_RESULT);
-  report(0);
-  await unlessStopped(progress, load());
-
-  const wantsGpu = backend === "webgpu" || (backend === "auto" && ON_GPU[name]?.pays(plan));
-  let outputs = wantsGpu ? await tryGpu(name, plan, backend, threads, progress, reportWork) : undefined;
-  let result: unknown;
-  if (!outputs && plan.work <= MOST_IMMEDIATE_WORK) {
-    result = await inSlice(progress, () => runNow(name, plan));
-  } else {
-    outputs ??=
-      name === "matmul"
-        ? [await multiply(plan, threads, progress, reportWork)]
-        : await runOnWorker(name, plan, progress);
-    const parts: unknown[] = [];
-    for (const [index, shape] of plan.shapes.entries())
-      parts.push(await toUsersForm(plan.inputs[0] as Operand, shape, outputs[index] as Float64Array, progress));
-    result = plan.result(parts);
+  const held = new Held();
+  try {
+    const inputs = plan.inputs.map((input) => held.hold(input));
+    report(0);
+    const run = { threads, progress, report: (done: number) => report(done * BEFORE_RESULT) };
+    const result = await compute(name, { ...plan, inputs }, backend, run);
+    held.verify();
+    report(1);
+    return result as Result;
+  } catch (error) {
+    progress.throwIfStopped();
+    held.verify();
+    throw worded(error, name, plan.inputs);
+  } finally {
+    held.release();
   }
-  report(1);
-  return result as Result;
 }

@@ -1,52 +1,45 @@
-// Words the failures of the wasm module, which are numbered in linalg/src/call.rs.
+// Words the failures of the wasm module, which modules/linalg/src/failures.rs names.
 
 import { TilemulError } from "../error.js";
 import { invalid } from "../interface/arguments.js";
-import { type Failure, OUT_OF_MEMORY } from "./instance.js";
-import { type Operand, pathTo, valueAt } from "./operand.js";
+import { Failure } from "./instance.js";
+import { type Operand, pathTo } from "./operand.js";
 
-export function errorOf(
-  [kind, first = 0, row = 0, column = 0]: Failure,
-  name: string,
-  inputs: Operand[],
-): TilemulError {
+/** Any other error is given back as it is. */
+export function worded(failure: unknown, name: string, inputs: Operand[]): unknown {
+  if (!(failure instanceof Failure)) return failure;
+  const [kind, first = 0, second = 0, third = 0, fourth = 0] = failure.details;
   const a = inputs[0] as Operand;
-  const entry = (row: number, column: number) => `${pathTo(a, row, column)} is ${valueAt(a, row, column)}`;
+  const entry = (row: number, column: number, value: number) => `${pathTo(a, row, column)} is ${value}`;
   const error = (code: TilemulError["code"], message: string) => new TilemulError(code, `${name}: ${message}`);
   switch (kind) {
-    case 1: {
-      const input = inputs[first] as Operand;
-      return invalid(pathTo(input, row, column), "finite", valueAt(input, row, column));
+    case "not_finite":
+      return invalid(pathTo(inputs[first] as Operand, second, third), "finite", fourth);
+    case "not_symmetric": {
+      const entries = `${entry(first, second, third)} and ${entry(second, first, fourth)}`;
+      return error("INVALID_ARGUMENT", `a must be symmetric, but ${entries}`);
     }
-    case 2:
-      return error("INVALID_ARGUMENT", `a must be symmetric, but ${entry(row, column)} and ${entry(column, row)}`);
-    case 3:
-      return error(
-        "INVALID_ARGUMENT",
-        `a must be ${row < column ? "lower" : "upper"} triangular, but ${entry(row, column)}`,
-      );
-    case 4: {
-      const how = Number.isFinite(first)
-        ? ` to working precision (its condition number is about ${first.toExponential(0)})`
-        : "";
-      return error(
-        "SINGULAR",
-        `a is singular${how}. For a least-squares answer, use ${name === "solve" ? "lstsq" : "pinv or lstsq"}`,
-      );
+    case "not_triangular": {
+      const side = first < second ? "lower" : "upper";
+      return error("INVALID_ARGUMENT", `a must be ${side} triangular, but ${entry(first, second, third)}`);
     }
-    case 5:
-      return error(
-        "NOT_POSITIVE_DEFINITE",
-        `a must be positive definite, but its leading ${row + 1} × ${row + 1} block is not`,
-      );
-    case 6:
-      return error("NO_CONVERGENCE", "the iteration did not converge");
-    case 7:
-      return error(
-        "TOO_LARGE",
-        `the result is past 1.8e308, the range of f64. ${name === "det" ? "Use slogdet" : "Scale the input"}`,
-      );
-    case OUT_OF_MEMORY:
+    case "singular": {
+      const how =
+        first < Infinity ? ` to working precision (its condition number is about ${first.toExponential(0)})` : "";
+      const other = name === "solve" ? "lstsq" : "pinv or lstsq";
+      return error("SINGULAR", `a is singular${how}. For a least-squares answer, use ${other}`);
+    }
+    case "not_positive_definite": {
+      const block = `its leading ${first + 1} × ${first + 1} block`;
+      return error("NOT_POSITIVE_DEFINITE", `a must be positive definite, but ${block} is not`);
+    }
+    case "no_convergence":
+      return error("NO_CONVERGENCE", "no method gave a result that passed its check");
+    case "overflow": {
+      const advice = name === "det" ? "Use slogdet" : "Scale the input";
+      return error("TOO_LARGE", `the result is past 1.8e308, the range of f64. ${advice}`);
+    }
+    case "out_of_memory":
       return error("OUT_OF_MEMORY", `there is not enough memory for ${a.name}, which is ${a.rows} × ${a.columns}`);
     default:
       return error("NO_CONVERGENCE", "the factorisation broke down");

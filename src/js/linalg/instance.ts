@@ -1,105 +1,108 @@
-// An instance of the wasm module, on any thread. linalg/src/lib.rs is the other side.
+// An instance of the wasm module, on any thread. modules/linalg is the other side.
 
-/** These are in the order of `ROUTINES` in linalg/src/lib.rs. */
-export const ROUTINES = {
-  matmul: 0,
-  solve: 1,
-  lstsq: 2,
-  inverse: 3,
-  pinv: 4,
-  det: 5,
-  slogdet: 6,
-  cholesky: 7,
-  lu: 8,
-  qr: 9,
-  svd: 10,
-  eigh: 11,
-  eig: 12,
-  pca: 13,
-};
-
-/** A call of a routine. The wasm module's `Call` says what its numbers mean. */
+/** A call of one of the module's exports. */
 export interface Job {
-  routine: number;
-  m: number;
-  n: number;
-  k: number;
-  choice: number;
-  tolerance: number;
-  /** These count the values of all outputs, which lie first in memory, and of all inputs, which follow. */
-  outputs: number;
-  inputs: number;
+  routine: string;
+  numbers: (number | boolean)[];
+  /** These count the values of each array. A job with no outputs leaves its result for the next to add to. */
+  inputs: number[];
+  outputs: number[];
 }
 
-/** This is the number of a failure, and its details. */
-export type Failure = [kind: number, ...details: number[]];
+/** This is the name of the import that the module called, and its arguments. */
+export type Details = [name: string, ...numbers: number[]];
 
-/** These failures are traps. The wasm module numbers the others from 1. */
-export const [OUT_OF_MEMORY, CRASH] = [-1, -2];
-const DETAILS = 3;
+export class Failure extends Error {
+  readonly details: Details;
+
+  constructor(details: Details) {
+    super(details[0]);
+    this.details = details;
+  }
+}
+
 /** Wasm's memory never shrinks, so an instance that has grown past this is replaced. */
 const MAX_IDLE_BYTES = 64 << 20;
 
-interface Exports {
-  memory: WebAssembly.Memory;
-  reserve(count: number): number;
-  run(routine: number, outputs: number, m: number, n: number, k: number, choice: number, tolerance: number): number;
-  has_run_out(): number;
-}
+type Exports = Record<string, (...numbers: (number | boolean)[]) => number> & { memory: WebAssembly.Memory };
 
 export class Instance {
   readonly #module: WebAssembly.Module;
   #exports: Exports | undefined;
   #values = new Float64Array(0);
-  #address = 0;
-  #reserved = 0;
+  #failure: Details | undefined;
 
   constructor(module: WebAssembly.Module) {
     this.#module = module;
   }
 
-  /** Gives the memory of the latest job. The array lasts until the next call of a method. */
+  #instantiate(): Exports {
+    const failures: Record<string, (...numbers: number[]) => void> = {};
+    for (const { name } of WebAssembly.Module.imports(this.#module)) {
+      failures[name] = (...numbers) => {
+        this.#failure ??= [name, ...numbers];
+      };
+    }
+    return new WebAssembly.Instance(this.#module, { failures }).exports as Exports;
+  }
+
+  /** This is the whole memory. It lasts until the next call of a method. */
   get values(): Float64Array<ArrayBuffer> {
     // Memory that grows leaves its old views empty.
-    if (this.#values.length < this.#reserved) {
-      this.#values = new Float64Array((this.#exports as Exports).memory.buffer, this.#address, this.#reserved);
-    }
+    if (this.#values.length === 0) this.#values = new Float64Array((this.#exports as Exports).memory.buffer);
     return this.#values;
   }
 
-  /** Makes room for a job. Outputs of the last one stay, so that a product can add to them. */
-  reserve(job: Job): Failure | undefined {
-    const count = job.outputs + job.inputs + DETAILS;
-    if (count <= this.#reserved) return undefined;
+  /** Gives what the export returns, or throws its `Failure`. */
+  run(routine: string, numbers: Job["numbers"] = []): number {
+    let result = 0;
     try {
-      this.#exports ??= new WebAssembly.Instance(this.#module).exports as unknown as Exports;
-      this.#address = this.#exports.reserve(count) >>> 0;
-      this.#reserved = count;
+      this.#exports ??= this.#instantiate();
+      result = (this.#exports[routine] as Exports[string])(...numbers);
     } catch {
+      this.#failure ??= [this.#exports ? "trap" : "out_of_memory"];
       this.#discard();
-      return [OUT_OF_MEMORY];
     }
+    const failure = this.#failure;
+    if (!failure) return result;
+    this.#failure = undefined;
+    throw new Failure(failure);
   }
 
-  run({ routine, outputs, m, n, k, choice, tolerance }: Job): Failure | undefined {
-    const exports = this.#exports as Exports;
-    try {
-      const kind = exports.run(routine, outputs, m, n, k, choice, tolerance);
-      return kind === 0 ? undefined : [kind, ...this.values.subarray(0, DETAILS)];
-    } catch {
-      this.#discard();
-      return [exports.has_run_out() ? OUT_OF_MEMORY : CRASH];
-    }
+  /** Makes room for an input, and gives its place in `values`. */
+  input(index: number, count: number): number {
+    return this.run("input", [index, count]) >>> 3;
+  }
+
+  /** Gives the place of an output in `values`. */
+  output(index: number): number {
+    return this.run("output", [index]) >>> 3;
+  }
+
+  setInput(index: number, values: ArrayLike<number>): void {
+    const at = this.input(index, values.length);
+    this.values.set(values, at);
+  }
+
+  /** This lasts as `values` does. */
+  viewOfOutput(index: number, count: number): Float64Array<ArrayBuffer> {
+    const at = this.output(index);
+    return this.values.subarray(at, at + count);
+  }
+
+  /** Gives the output in f32, which lasts as `values` does. */
+  narrowed(count: number): Float32Array<ArrayBuffer> {
+    const address = this.run("narrowed") >>> 0;
+    return new Float32Array(this.values.buffer, address, count);
   }
 
   /** Gives back the memory of a large job, once its outputs have been read. */
   trim(): void {
-    if (this.values.buffer.byteLength > MAX_IDLE_BYTES) this.#discard();
+    if (this.#exports && this.values.byteLength > MAX_IDLE_BYTES) this.#discard();
   }
 
   #discard(): void {
     this.#exports = undefined;
     this.#values = new Float64Array(0);
-    this.#reserved = 0;
   }
 }

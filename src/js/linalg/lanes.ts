@@ -3,7 +3,7 @@
 import type { Progress } from "../interface/progress.js";
 import { type Script, spawn, type Thread } from "../workers/spawn.js";
 import { allocate } from "./failures.js";
-import { Instance, type Job } from "./instance.js";
+import { Failure, Instance, type Job } from "./instance.js";
 import { compiled } from "./module.js";
 import { copyOf } from "./results.js";
 import { inSlice } from "./slices.js";
@@ -15,15 +15,15 @@ declare const WORKER_SOURCE: string;
 const SCRIPT: Script = {
   source: WORKER_SOURCE,
   // Bundlers find a worker that is named in exactly this form.
-  fromFile: () => new Worker(new URL("./linalg-worker.js", import.meta.url), { type: "module" }),
+  fromFile: () => new Worker(new URL("./tilemul-linalg-worker.js", import.meta.url), { type: "module" }),
 };
 
-/** Writes a job's inputs, from `at` on. */
-export type Fill = (target: Float64Array, at: number) => Promise<void>;
+/** Writes one of a job's inputs, from `at` on. */
+export type Fill = (index: number, target: Float64Array, at: number) => Promise<void>;
 
 export interface Lane {
   /** Resolves once the job is on its way, so that the next can be filled while it runs. */
-  send(job: Job, lengths: number[], fill: Fill, progress: Progress): Promise<{ reply: Promise<Reply> }>;
+  send(job: Job, fill: Fill, progress: Progress): Promise<{ outputs: Promise<Float64Array[]> }>;
 }
 
 export class WorkerLost extends Error {}
@@ -43,14 +43,22 @@ export class WorkerLane implements Lane {
     await this.#ask({ module: compiled }, []);
   }
 
-  async send(job: Job, lengths: number[], fill: Fill): Promise<{ reply: Promise<Reply> }> {
+  async send(job: Job, fill: Fill): Promise<{ outputs: Promise<Float64Array[]> }> {
+    const length = job.inputs.reduce((sum, count) => sum + count, 0);
     const spare = this.#spares.pop();
-    const values = spare && spare.length >= job.inputs ? spare : allocate(job.inputs);
-    await fill(values, 0);
-    const reply = this.#ask({ job, values, lengths }, [values.buffer]);
+    const values = spare && spare.length >= length ? spare : allocate(length);
+    let at = 0;
+    for (const [index, count] of job.inputs.entries()) {
+      await fill(index, values, at);
+      at += count;
+    }
+    const outputs = this.#ask({ job, values }, [values.buffer]).then(({ failure, outputs = [] }) => {
+      if (failure) throw new Failure(failure);
+      return outputs;
+    });
     // The caller may have failed for another reason by the time that this does.
-    reply.catch(() => {});
-    return { reply };
+    outputs.catch(() => {});
+    return { outputs };
   }
 
   stop(): void {
@@ -87,17 +95,15 @@ export class WorkerLane implements Lane {
 export class LocalLane implements Lane {
   readonly #instance = new Instance(compiled);
 
-  async send(job: Job, lengths: number[], fill: Fill, progress: Progress): Promise<{ reply: Promise<Reply> }> {
+  async send(job: Job, fill: Fill, progress: Progress): Promise<{ outputs: Promise<Float64Array[]> }> {
     const instance = this.#instance;
-    const refusal = instance.reserve(job);
-    if (!refusal) await fill(instance.values, job.outputs);
-    const failure = refusal ?? (await inSlice(progress, () => instance.run(job)));
-    let end = 0;
-    const take = (length: number) => {
-      end += length;
-      return copyOf(instance.values, end - length, length);
-    };
-    return { reply: Promise.resolve(failure ? { failure } : { outputs: lengths.map(take) }) };
+    for (const [index, count] of job.inputs.entries()) {
+      const at = instance.input(index, count);
+      await fill(index, instance.values, at);
+    }
+    await inSlice(progress, () => instance.run(job.routine, job.numbers));
+    const outputs = job.outputs.map((count, index) => copyOf(instance.viewOfOutput(index, count), 0, count));
+    return { outputs: Promise.resolve(outputs) };
   }
 
   trim(): void {

@@ -2,7 +2,7 @@
 
 import { TilemulError } from "../error.js";
 import { flag, invalid, noMore, type Options, oneOf, options } from "../interface/arguments.js";
-import { type Job, ROUTINES } from "./instance.js";
+import type { Job } from "./instance.js";
 import { checkSize, isSinglePrecision, matrixOf, matrixOrVectorOf, type Operand } from "./operand.js";
 import type { Linalg } from "./types.js";
 
@@ -27,40 +27,45 @@ interface Rule {
   plan(given: Options, first: unknown, second: unknown): Plan;
 }
 
-/** These are the bits of a product's `choice`, and the values of the others'. */
-export const [TRANSPOSES_A, TRANSPOSES_B, ACCUMULATES, IS_THIN] = [1, 2, 4, 8];
-export const ASSUMPTIONS = ["general", "positive-definite", "lower", "upper"] as const;
-export const [BY_COVARIANCE, OF_COVARIANCE] = [1, 2];
+/** These are the numbers of a product's job. */
+export type Product = [m: number, n: number, k: number, turnsA: boolean, turnsB: boolean, isThin: boolean];
+
+const ASSUMPTIONS = ["general", "positive-definite", "lower", "upper"] as const;
 /** A product with at most this many rows or columns runs as products with vectors. */
 const MOST_THIN = 4;
 /** Checking and copying a value takes about as long as this many multiply-adds. */
 const WORK_OF_VALUE = 16;
 
-export const countOf = (shape: Shape): number => (shape[0] ?? 1) * (shape[1] ?? 1);
 const only = (outputs: unknown[]) => outputs[0];
 const sizeOf = ({ form, rows, columns }: Operand) =>
   form === "vector" ? `a vector of ${rows}` : `${rows} × ${columns}`;
 
-/** `cost` is the work in units of m · n · min(m, n). */
+/** Estimates the work of a factorisation that costs so many times m · n · min(m, n), and of applying it. */
+const workOf = ({ rows, columns }: Operand, cost: number, sides = 0) =>
+  rows * columns * (cost * Math.min(rows, columns) + sides);
+
 export function planOf(
-  routine: number,
+  routine: string,
+  numbers: Job["numbers"],
   inputs: Operand[],
   shapes: Shape[],
-  cost: number,
-  result: Plan["result"],
-  k = 0,
-  choice = 0,
-  tolerance = 0,
+  work: number,
+  result: Plan["result"] = only,
 ): Plan {
-  const { rows: m, columns: n } = inputs[0] as Operand;
-  const job = { routine, m, n, k, choice, tolerance, outputs: 0, inputs: 0 };
-  for (const input of inputs) job.inputs += input.rows * input.columns;
-  for (const shape of shapes) {
-    checkSize("the result", shape[0] ?? 1, shape[1] ?? 1);
-    job.outputs += countOf(shape);
+  const job: Job = { routine, numbers, inputs: [], outputs: [] };
+  let values = 0;
+  for (const { rows, columns } of inputs) {
+    job.inputs.push(rows * columns);
+    values += rows * columns;
   }
-  const work = m * n * (cost * Math.min(m, n) + k) + WORK_OF_VALUE * (job.inputs + job.outputs);
-  return { job, inputs, shapes, work, result };
+  for (const shape of shapes) {
+    const rows = shape[0] ?? 1;
+    const columns = shape[1] ?? 1;
+    checkSize("the result", rows, columns);
+    job.outputs.push(rows * columns);
+    values += rows * columns;
+  }
+  return { job, inputs, shapes, work: work + WORK_OF_VALUE * values, result };
 }
 
 function square(name: Name, value: unknown): Operand {
@@ -79,11 +84,9 @@ function rightHandSides(name: Name, a: Operand, value: unknown): Operand {
 const shapeLike = (b: Operand, rows: number, columns = b.columns): Shape =>
   b.form === "vector" ? [rows] : [rows, columns];
 
-/** Gives how far the two triangles may differ, as a share of the largest entry. */
-const asymmetryOf = (a: Operand) => (isSinglePrecision(a) ? 1e-5 : 1e-10);
-
-function rcondOf({ rcond }: Options, a: Operand): number {
-  if (rcond === undefined) return Number.EPSILON * Math.max(a.rows, a.columns);
+/** The wasm module takes NaN for the default. */
+function rcondOf({ rcond }: Options): number {
+  if (rcond === undefined) return Number.NaN;
   if (typeof rcond !== "number" || !(rcond >= 0 && rcond <= 1)) throw invalid("rcond", "a number from 0 to 1", rcond);
   return rcond;
 }
@@ -91,12 +94,8 @@ function rcondOf({ rcond }: Options, a: Operand): number {
 function matmul(given: Options, first: unknown, second: unknown): Plan {
   const a = matrixOf("a", first);
   const b = matrixOrVectorOf("b", second);
-  return productOf(
-    a,
-    b,
-    flag("transposeA", given.transposeA),
-    flag("transposeB", given.transposeB) && b.form !== "vector",
-  );
+  const turnsA = flag("transposeA", given.transposeA);
+  return productOf(a, b, turnsA, flag("transposeB", given.transposeB) && b.form !== "vector");
 }
 
 export function productOf(a: Operand, b: Operand, turnsA: boolean, turnsB: boolean): Plan {
@@ -105,43 +104,75 @@ export function productOf(a: Operand, b: Operand, turnsA: boolean, turnsB: boole
   const n = turnsB ? b.rows : b.columns;
   if (k !== (turnsB ? b.columns : b.rows)) {
     const expected = `${k} ${turnsB ? "columns" : "rows"}, as a has ${turnsA ? "rows" : "columns"}`;
-    throw new TilemulError(
-      "SHAPE_MISMATCH",
-      `matmul: b must have ${expected}, but a is ${sizeOf(a)} and b is ${sizeOf(b)}`,
-    );
+    const came = `a is ${sizeOf(a)} and b is ${sizeOf(b)}`;
+    throw new TilemulError("SHAPE_MISMATCH", `matmul: b must have ${expected}, but ${came}`);
   }
-  const choice =
-    (turnsA ? TRANSPOSES_A : 0) | (turnsB ? TRANSPOSES_B : 0) | (Math.min(m, n) <= MOST_THIN ? IS_THIN : 0);
-  const plan = planOf(ROUTINES.matmul, [a, b], [shapeLike(b, m, n)], 0, only, n, choice);
-  plan.job.m = m;
-  plan.job.n = n;
-  plan.job.k = k;
-  return plan;
+  const numbers = [m, n, k, turnsA, turnsB, Math.min(m, n) <= MOST_THIN, false];
+  return planOf("matmul", numbers, [a, b], [shapeLike(b, m, n)], m * n * k);
 }
 
-function svd(a: Operand, vectors: number, result: Plan["result"]): Plan {
-  const size = Math.min(a.rows, a.columns);
-  const [m, n] = vectors === 0 ? [0, 0] : [a.rows, a.columns];
-  const [left, right] = vectors === 2 ? [m, n] : [size, size];
-  const plan = planOf(ROUTINES.svd, [a], [[m, left], [size], [right, n]], 16, result, 0, vectors);
-  plan.work += 2 * size * (m * left + n * right);
-  return plan;
+function solve(given: Options, first: unknown, second: unknown): Plan {
+  const a = square("solve", first);
+  const b = rightHandSides("solve", a, second);
+  const assume = oneOf("assume", given.assume, ASSUMPTIONS) ?? "general";
+  const by = (routine: string, choice: boolean) =>
+    planOf(routine, [a.rows, b.columns, choice], [a, b], [shapeLike(b, a.rows)], workOf(a, 1, b.columns));
+  if (assume === "general") return by("solve", false);
+  if (assume === "positive-definite") return by("solve_positive_definite", isSinglePrecision(a));
+  return by("solve_triangular", assume === "upper");
+}
+
+function lstsq(given: Options, first: unknown, second: unknown): Plan {
+  const a = matrixOf("a", first);
+  const b = rightHandSides("lstsq", a, second);
+  const numbers = [a.rows, a.columns, b.columns, rcondOf(given)];
+  const shapes: Shape[] = [shapeLike(b, a.columns), []];
+  return planOf("lstsq", numbers, [a, b], shapes, workOf(a, 16, b.columns), ([x, rank]) => ({ x, rank }));
+}
+
+function lu(a: Operand, m: number, n: number): Plan {
+  const size = Math.min(m, n);
+  const result: Plan["result"] = ([l, u, order]) => ({ l, u, permutation: Array.from(order as ArrayLike<number>) });
+  return planOf("lu", [m, n], [a], [[m, size], [size, n], [m]], workOf(a, 1), result);
+}
+
+function qr(a: Operand, m: number, n: number, given: Options): Plan {
+  const size = flag("full", given.full) ? m : Math.min(m, n);
+  const ofQ: Shape = [m, size];
+  return planOf("qr", [m, n, size], [a], [ofQ, [size, n]], workOf(a, 3, size), ([q, r]) => ({ q, r }));
+}
+
+function svd(a: Operand, m: number, n: number, given: Options): Plan {
+  const isFull = flag("full", given.full);
+  const size = Math.min(m, n);
+  const shapes: Shape[] = [[m, isFull ? m : size], [size], [isFull ? n : size, n]];
+  const work = workOf(a, 16) + 2 * size * (isFull ? m * m + n * n : size * (m + n));
+  return planOf("svd", [m, n, isFull], [a], shapes, work, ([u, s, vt]) => ({ u, s, vt }));
+}
+
+function eigh(a: Operand, n: number): Plan {
+  const result: Plan["result"] = ([values, vectors]) => ({ values, vectors });
+  return planOf("eigh", [n, isSinglePrecision(a)], [a], [[n], [n, n]], workOf(a, 8), result);
+}
+
+function eig(a: Operand, n: number): Plan {
+  const result: Plan["result"] = ([re, im, real, imaginary]) => ({
+    values: { re, im },
+    vectors: { re: real, im: imaginary },
+  });
+  return planOf("eig", [n], [a], [[n], [n], [n, n], [n, n]], workOf(a, 32), result);
 }
 
 function pca(_: Options, first: unknown, count: unknown): Plan {
   const data = matrixOf("data", first);
   const { rows: samples, columns: features } = data;
   if (samples < 2 || features < 1) {
-    throw new TilemulError(
-      "SHAPE_MISMATCH",
-      `pca: data must have at least 2 rows and 1 column, but is ${sizeOf(data)}`,
-    );
+    const came = `is ${sizeOf(data)}`;
+    throw new TilemulError("SHAPE_MISMATCH", `pca: data must have at least 2 rows and 1 column, but ${came}`);
   }
   const most = Math.min(samples, features);
   if (typeof count !== "number" || !Number.isInteger(count) || count < 1 || count > most)
     throw invalid("count", `an integer from 1 to ${most}`, count);
-  // Squaring costs the small components half their digits, so it is done only where it saves most, as in scikit-learn.
-  const choice = samples >= 10 * features ? BY_COVARIANCE : 0;
   const result: Plan["result"] = ([components, variances, totalVariance, mean, scores]) => ({
     components,
     scores,
@@ -150,12 +181,20 @@ function pca(_: Options, first: unknown, count: unknown): Plan {
     totalVariance,
   });
   const shapes: Shape[] = [[count, features], [count], [], [features], [samples, count]];
-  return planOf(ROUTINES.pca, [data], shapes, choice ? 2 : 16, result, count, choice);
+  const work = workOf(data, 3, count) + 16 * features * most * most;
+  return planOf("pca", [samples, features, count], [data], shapes, work, result);
 }
 
 /** Gives the rule of a function that takes one matrix. */
-function ofMatrix(plan: (a: Operand, given: Options) => Plan, options: string[] = []): Rule {
-  return { takes: 1, options, plan: (given, a) => plan(matrixOf("a", a), given) };
+function ofMatrix(plan: (a: Operand, m: number, n: number, given: Options) => Plan, options: string[] = []): Rule {
+  return {
+    takes: 1,
+    options,
+    plan(given, value) {
+      const a = matrixOf("a", value);
+      return plan(a, a.rows, a.columns, given);
+    },
+  };
 }
 
 function ofSquare(name: Name, plan: (a: Operand, n: number) => Plan): Rule {
@@ -171,77 +210,23 @@ function ofSquare(name: Name, plan: (a: Operand, n: number) => Plan): Rule {
 
 export const RULES: Record<Name, Rule> = {
   matmul: { takes: 2, options: ["transposeA", "transposeB"], plan: matmul },
-  solve: {
-    takes: 2,
-    options: ["assume"],
-    plan(given, first, second) {
-      const a = square("solve", first);
-      const b = rightHandSides("solve", a, second);
-      const choice = ASSUMPTIONS.indexOf(oneOf("assume", given.assume, ASSUMPTIONS) ?? "general");
-      return planOf(
-        ROUTINES.solve,
-        [a, b],
-        [shapeLike(b, a.rows)],
-        1,
-        only,
-        b.columns,
-        choice,
-        choice && asymmetryOf(a),
-      );
-    },
-  },
-  lstsq: {
-    takes: 2,
-    options: ["rcond"],
-    plan(given, first, second) {
-      const a = matrixOf("a", first);
-      const b = rightHandSides("lstsq", a, second);
-      const result: Plan["result"] = ([x, rank]) => ({ x, rank });
-      return planOf(ROUTINES.lstsq, [a, b], [shapeLike(b, a.columns), []], 16, result, b.columns, 0, rcondOf(given, a));
-    },
-  },
-  inverse: ofSquare("inverse", (a, n) => planOf(ROUTINES.inverse, [a], [[n, n]], 2, only)),
-  pinv: ofMatrix(
-    (a, given) => planOf(ROUTINES.pinv, [a], [[a.columns, a.rows]], 16, only, 0, 0, rcondOf(given, a)),
-    ["rcond"],
+  solve: { takes: 2, options: ["assume"], plan: solve },
+  lstsq: { takes: 2, options: ["rcond"], plan: lstsq },
+  inverse: ofSquare("inverse", (a, n) => planOf("inverse", [n], [a], [[n, n]], workOf(a, 2))),
+  pinv: ofMatrix((a, m, n, given) => planOf("pinv", [m, n, rcondOf(given)], [a], [[n, m]], workOf(a, 16)), ["rcond"]),
+  det: ofSquare("det", (a, n) => planOf("det", [n], [a], [[]], workOf(a, 1))),
+  slogdet: ofSquare("slogdet", (a, n) =>
+    planOf("slogdet", [n], [a], [[], []], workOf(a, 1), ([sign, log]) => ({ sign, log })),
   ),
-  det: ofSquare("det", (a) => planOf(ROUTINES.det, [a], [[]], 1, only)),
-  slogdet: ofSquare("slogdet", (a) => planOf(ROUTINES.slogdet, [a], [[], []], 1, ([sign, log]) => ({ sign, log }))),
-  cholesky: ofSquare("cholesky", (a, n) => planOf(ROUTINES.cholesky, [a], [[n, n]], 0.5, only, 0, 0, asymmetryOf(a))),
-  lu: ofMatrix((a) => {
-    const size = Math.min(a.rows, a.columns);
-    const result: Plan["result"] = ([l, u, order]) => ({ l, u, permutation: Array.from(order as ArrayLike<number>) });
-    return planOf(ROUTINES.lu, [a], [[a.rows, size], [size, a.columns], [a.rows]], 1, result);
-  }),
-  qr: ofMatrix(
-    (a, given) => {
-      const size = flag("full", given.full) ? a.rows : Math.min(a.rows, a.columns);
-      return planOf(
-        ROUTINES.qr,
-        [a],
-        [
-          [a.rows, size],
-          [size, a.columns],
-        ],
-        3,
-        ([q, r]) => ({ q, r }),
-        size,
-      );
-    },
-    ["full"],
+  cholesky: ofSquare("cholesky", (a, n) =>
+    planOf("cholesky", [n, isSinglePrecision(a)], [a], [[n, n]], workOf(a, 0.5)),
   ),
-  svd: ofMatrix((a, given) => svd(a, flag("full", given.full) ? 2 : 1, ([u, s, vt]) => ({ u, s, vt })), ["full"]),
-  singularValues: ofMatrix((a) => svd(a, 0, (outputs) => outputs[1])),
-  eigh: ofSquare("eigh", (a, n) =>
-    planOf(ROUTINES.eigh, [a], [[n], [n, n]], 8, ([values, vectors]) => ({ values, vectors }), 0, 0, asymmetryOf(a)),
-  ),
-  eig: ofSquare("eig", (a, n) => {
-    const result: Plan["result"] = ([re, im, real, imaginary]) => ({
-      values: { re, im },
-      vectors: { re: real, im: imaginary },
-    });
-    return planOf(ROUTINES.eig, [a], [[n], [n], [n, n], [n, n]], 32, result);
-  }),
+  lu: ofMatrix(lu),
+  qr: ofMatrix(qr, ["full"]),
+  svd: ofMatrix(svd, ["full"]),
+  singularValues: ofMatrix((a, m, n) => planOf("singular_values", [m, n], [a], [[Math.min(m, n)]], workOf(a, 16))),
+  eigh: ofSquare("eigh", eigh),
+  eig: ofSquare("eig", eig),
   pca: { takes: 2, options: [], plan: pca },
 };
 

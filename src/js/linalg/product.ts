@@ -1,17 +1,14 @@
 // A long product, in tiles that workers share. Each tile is sent a stretch of k at a time, and keeps its sums until the
 // last. k is cut only where the kernel would start a new sum anyway, so the bits do not depend on the threads.
 
-import type { Progress } from "../interface/progress.js";
-import { allocate, errorOf } from "./failures.js";
-import type { Job } from "./instance.js";
+import { allocate } from "./failures.js";
 import type { Fill, Lane } from "./lanes.js";
 import { copyBlock, type Operand } from "./operand.js";
-import { ACCUMULATES, IS_THIN, type Plan, TRANSPOSES_A, TRANSPOSES_B } from "./plans.js";
+import type { Plan, Product } from "./plans.js";
 import { locally, onWorker } from "./pool.js";
-import { inSlice } from "./slices.js";
-import type { Reply } from "./worker.js";
+import { inSlice, type Run } from "./slices.js";
 
-/** This is `KC` in linalg/gemm/src/kernel.rs. */
+/** This is `KC` in crates/gemm/src/kernel.rs. */
 const STRETCH = 256;
 /** A part of a worker's tile takes about 15 ms, and one on this thread a quarter of that. */
 const [SHARED_SIDE, LOCAL_SIDE] = [512, 256];
@@ -23,7 +20,7 @@ const LEAST_TILE_WORK = 2 ** 21;
 const LEAST_INTENSITY = 8;
 
 /** Gives a tile's rows and columns. Its parts are meant to take `reach` steps along k, or more. */
-function tileOf({ m, n, k }: Job, threads: number, side: number, reach = STRETCH): [number, number] {
+function tileOf([m, n, k]: Product, threads: number, side: number, reach = STRETCH): [number, number] {
   const longest = (other: number) => Math.max(side, LEAST_VALUES / Math.max(Math.min(k, reach), Math.min(other, side)));
   let [down, across] = [Math.ceil(m / longest(n)), Math.ceil(n / longest(m))];
   const isBalanced = (tiles: number) =>
@@ -35,25 +32,20 @@ function tileOf({ m, n, k }: Job, threads: number, side: number, reach = STRETCH
   return [Math.ceil(m / down), Math.ceil(n / across)];
 }
 
-/** `onPart` takes the fraction done. */
-export async function multiply(
-  { job, inputs }: Plan,
-  threads: number,
-  progress: Progress,
-  onPart: (done: number) => void,
-): Promise<Float64Array<ArrayBuffer>> {
-  const { m, n, k, choice } = job;
+export async function multiply({ job, inputs }: Plan, { threads, progress, report }: Run): Promise<Float64Array> {
+  const product = job.numbers as Product;
+  const [m, n, k, turnsA, turnsB, isThin] = product;
   const [a, b] = inputs as [Operand, Operand];
   const result = allocate(m * n);
   if (m * n * k === 0) return result;
-  const isShared = !(choice & IS_THIN) && m * n * k >= LEAST_INTENSITY * (job.inputs + job.outputs);
+  const isShared = !isThin && m * n * k >= LEAST_INTENSITY * (m * k + k * n + m * n);
   // A thin product waits for memory, which is fastest in long runs.
-  const readsAlongK = choice & IS_THIN && (m >= n ? !(choice & TRANSPOSES_A) : choice & TRANSPOSES_B);
+  const readsAlongK = isThin && (m >= n ? !turnsA : turnsB);
   const [height, width] = isShared
-    ? tileOf(job, threads, SHARED_SIDE)
+    ? tileOf(product, threads, SHARED_SIDE)
     : readsAlongK
-      ? tileOf(job, 1, THIN_SIDE, LEAST_VALUES)
-      : tileOf(job, 1, LOCAL_SIDE);
+      ? tileOf(product, 1, THIN_SIDE, LEAST_VALUES)
+      : tileOf(product, 1, LOCAL_SIDE);
   const depth = STRETCH * Math.ceil(((readsAlongK ? 2 : 1) * LEAST_VALUES) / (STRETCH * (height + width)));
   const [across, tiles] = [Math.ceil(n / width), Math.ceil(m / height) * Math.ceil(n / width)];
   let [next, done] = [0, 0];
@@ -61,30 +53,28 @@ export async function multiply(
   async function compute(tile: number, lane: Lane): Promise<void> {
     const [top, left] = [Math.floor(tile / across) * height, (tile % across) * width];
     const [rows, columns] = [Math.min(height, m - top), Math.min(width, n - left)];
-    const finish = async (sent?: Promise<Reply>) => {
-      const { failure, outputs } = (await sent) ?? {};
-      if (failure) throw errorOf(failure, "matmul", inputs);
-      return outputs?.[0] as Float64Array;
-    };
-    let previous: Promise<Reply> | undefined;
+    let previous: Promise<Float64Array[]> | undefined;
     for (let first = 0; first < k; first += depth) {
       const steps = Math.min(depth, k - first);
-      const fill: Fill = (target, at) =>
+      const fill: Fill = (index, target, at) =>
         inSlice(progress, () => {
-          if (choice & TRANSPOSES_A) copyBlock(a, first, steps, top, rows, target, at);
-          else copyBlock(a, top, rows, first, steps, target, at);
-          if (choice & TRANSPOSES_B) copyBlock(b, left, columns, first, steps, target, at + rows * steps);
-          else copyBlock(b, first, steps, left, columns, target, at + rows * steps);
+          const [operand, start, count, isAlongK] = index === 0 ? [a, top, rows, !turnsA] : [b, left, columns, turnsB];
+          if (isAlongK) copyBlock(operand, start, count, first, steps, target, at);
+          else copyBlock(operand, first, steps, start, count, target, at);
         });
-      const sizes = { m: rows, n: columns, k: steps, outputs: rows * columns, inputs: (rows + columns) * steps };
-      const part = { ...job, ...sizes, choice: choice | (first > 0 ? ACCUMULATES : 0) };
-      const { reply } = await lane.send(part, first + steps === k ? [part.outputs] : [], fill, progress);
-      await finish(previous);
-      previous = reply;
+      const part = {
+        routine: job.routine,
+        numbers: [rows, columns, steps, turnsA, turnsB, isThin, first > 0],
+        inputs: [rows * steps, columns * steps],
+        outputs: first + steps === k ? [rows * columns] : [],
+      };
+      const { outputs } = await lane.send(part, fill, progress);
+      await previous;
+      previous = outputs;
       done += rows * columns * steps;
-      onPart(Math.min(done / (m * n * k), 1));
+      report(Math.min(done / (m * n * k), 1));
     }
-    const sums = await finish(previous);
+    const [sums] = (await previous) as [Float64Array];
     await inSlice(progress, () => {
       if (columns === n) result.set(sums, top * n);
       else

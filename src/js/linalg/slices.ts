@@ -2,6 +2,14 @@
 
 import type { Progress } from "../interface/progress.js";
 
+/** What a call gives the work that it starts. */
+export interface Run {
+  threads: number;
+  progress: Progress;
+  /** Takes the fraction done. */
+  report(done: number): void;
+}
+
 const SLICE_MILLISECONDS = 8;
 /** Copying this many values takes under a millisecond. */
 const VALUES_AT_ONCE = 2 ** 16;

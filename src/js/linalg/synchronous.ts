@@ -1,35 +1,33 @@
 // Runs a plan at once, on this thread.
 
-import { errorOf } from "./failures.js";
+import { worded } from "./failures.js";
 import { immediate } from "./module.js";
 import { copyBlock, type Operand } from "./operand.js";
-import { countOf, type Name, optionsOf, type Plan, RULES } from "./plans.js";
+import { type Name, optionsOf, type Plan, RULES } from "./plans.js";
 import { outputOf } from "./results.js";
 import type { Linalg } from "./types.js";
 
-/** Only a job of more values than this can have made the instance large. */
-const MOST_UNTRIMMED = 2 ** 16;
+/** Only a job of more work than this can have made the instance large. */
+const MOST_UNTRIMMED = 2 ** 20;
 
-export function runNow(name: Name, { job, inputs, shapes, result }: Plan): unknown {
+export function runNow(name: Name, { job, inputs, shapes, work, result }: Plan): unknown {
   try {
-    const refusal = immediate.reserve(job);
-    if (refusal) throw errorOf(refusal, name, inputs);
-    let at = job.outputs;
+    let index = 0;
     for (const input of inputs) {
+      const at = immediate.input(index++, input.rows * input.columns);
       copyBlock(input, 0, input.rows, 0, input.columns, immediate.values, at);
-      at += input.rows * input.columns;
     }
-    const failure = immediate.run(job);
-    if (failure) throw errorOf(failure, name, inputs);
+    immediate.run(job.routine, job.numbers);
     const outputs: unknown[] = [];
-    at = 0;
     for (const shape of shapes) {
+      const at = immediate.output(outputs.length);
       outputs.push(outputOf(inputs[0] as Operand, shape, immediate.values, at));
-      at += countOf(shape);
     }
     return result(outputs);
+  } catch (error) {
+    throw worded(error, name, inputs);
   } finally {
-    if (job.inputs + job.outputs > MOST_UNTRIMMED) immediate.trim();
+    if (work > MOST_UNTRIMMED) immediate.trim();
   }
 }
 

@@ -1,17 +1,17 @@
 // A worker's script. It runs one job after another on its own instance.
 
 import { builtin } from "../host/builtin.js";
-import { type Failure, Instance, type Job, OUT_OF_MEMORY } from "./instance.js";
+import { type Details, Failure, Instance, type Job } from "./instance.js";
 
 type Doubles = Float64Array<ArrayBuffer>;
 
-/** `lengths` are those of the outputs to send back. With none, they stay for the next job to add to. */
-export type Request = { module: WebAssembly.Module } | { job: Job; values: Doubles; lengths: number[] };
+/** `values` are the inputs, one after another. */
+export type Request = { module: WebAssembly.Module } | { job: Job; values: Doubles };
 
 /** `spare` is the request's array, to be filled again. */
 export interface Reply {
   outputs?: Doubles[];
-  failure?: Failure;
+  failure?: Details;
   spare?: Doubles;
 }
 
@@ -26,19 +26,19 @@ const MOST_SPARE = 2 ** 20;
 const port = builtin<{ parentPort?: Port }>("node:worker_threads")?.parentPort ?? (globalThis as unknown as Port);
 let instance: Instance;
 
-function answer(job: Job, values: Doubles, lengths: number[]): Reply {
-  const refusal = instance.reserve(job);
-  if (refusal) return { failure: refusal };
-  instance.values.set(values.subarray(0, job.inputs), job.outputs);
-  const failure = instance.run(job);
-  if (failure) return { failure };
-  let [at, spare]: [number, Doubles | undefined] = [0, values];
-  const outputs = lengths.map((length) => {
+function answer(job: Job, values: Doubles): Reply {
+  let at = 0;
+  for (const [index, count] of job.inputs.entries()) {
+    instance.setInput(index, values.subarray(at, at + count));
+    at += count;
+  }
+  instance.run(job.routine, job.numbers);
+  let spare: Doubles | undefined = values;
+  const outputs = job.outputs.map((count, index) => {
     // A new array would cost its page faults.
-    const output = spare?.length === length ? spare : new Float64Array(length);
+    const output = spare?.length === count ? spare : new Float64Array(count);
     if (output === spare) spare = undefined;
-    output.set(instance.values.subarray(at, at + length));
-    at += length;
+    output.set(instance.viewOfOutput(index, count));
     return output;
   });
   return { outputs, spare: values.length <= MOST_SPARE ? spare : undefined };
@@ -48,9 +48,9 @@ port.onmessage = ({ data }: { data: Request }) => {
   let reply: Reply = {};
   try {
     if ("module" in data) instance = new Instance(data.module);
-    else reply = answer(data.job, data.values, data.lengths);
-  } catch {
-    reply = { failure: [OUT_OF_MEMORY] };
+    else reply = answer(data.job, data.values);
+  } catch (error) {
+    reply = { failure: error instanceof Failure ? error.details : ["out_of_memory"] };
   }
   port.postMessage(
     reply,

@@ -68,9 +68,18 @@ function checkGlobals(): void {
   }
 }
 
+/** This counts the tensors of all contexts that have been neither disposed of nor collected. */
+export const liveTensors = { count: 0 };
+
+function errorOf(code: TilemulError["code"], message: string): TilemulError {
+  if (code !== "OUT_OF_MEMORY" || liveTensors.count === 0) return new TilemulError(code, message);
+  const advice = "Dispose of those that you no longer need, or put each step of a loop in context.scope";
+  return new TilemulError(code, `${message}. ${liveTensors.count} tensors are alive. ${advice}`);
+}
+
 async function start(target: LazyModule, exports: ArrayExports, compiled: WebAssembly.Module): Promise<void> {
   await exports.default({ module_or_path: compiled });
-  exports.setErrorFactory((code: TilemulError["code"], message: string) => new TilemulError(code, message));
+  exports.setErrorFactory(errorOf);
   Object.assign(target, { exports, compiled });
 }
 

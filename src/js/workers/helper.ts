@@ -12,7 +12,7 @@ declare const WORKER_SOURCE: string;
 const SCRIPT: Script = {
   source: WORKER_SOURCE,
   // Bundlers find a worker that is named in exactly this form.
-  fromFile: () => new Worker(new URL("./worker.js", import.meta.url), { type: "module" }),
+  fromFile: () => new Worker(new URL("./tilemul-worker.js", import.meta.url), { type: "module" }),
 };
 
 export class Helper {

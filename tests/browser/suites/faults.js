@@ -160,9 +160,9 @@ test("the application's own error scope sees none of the library's errors", asyn
 test("bad input that shows only on the GPU does not fall back", async () => {
   const context = await fresh({ device: await applicationDevice() });
   tune(context, { gpuFirst: true });
-  const [a, modules] = [Float32Array.of(1), spy(GPUDevice.prototype, "createShaderModule")];
-  const onProgress = () => a.length > 0 && structuredClone(a, { transfer: [a.buffer] });
-  await rejects(context.add(a, [2], { onProgress }), "INVALID_ARGUMENT", /^a must stay intact/);
+  const [out, modules] = [new Float32Array(1), spy(GPUDevice.prototype, "createShaderModule")];
+  const onProgress = () => out.length > 0 && structuredClone(out, { transfer: [out.buffer] });
+  await rejects(context.add([1], [2], { out, onProgress }), "INVALID_ARGUMENT", /^out must stay intact/);
   equal([modules.length, context.info.fallbacks], [1, []]);
 });
 

@@ -151,7 +151,7 @@ onEachBackend("what cannot be stored is refused with the figure, and changes not
     [() => table.write(ones.with(40, Number.NaN)), "INVALID_ARGUMENT", /values\[40\] must be finite.*is NaN/],
     [() => table.write(ones.with(3, -1 / 0)), "INVALID_ARGUMENT", /values\[3\].*-Infinity/],
     [() => table.write(ones.with(63, 6e5)), "INVALID_ARGUMENT", /524000.*600000/],
-    [() => context.tensor([1e39], [1], { dtype: "bf16" }), "INVALID_ARGUMENT", /3.39e38.*1e\+39/],
+    [() => context.tensor([1e39], [1], { dtype: "bf16" }), "INVALID_ARGUMENT", /3.4e38.*1e\+39/],
     [() => context.tensor([3.4e38], [1], { dtype: "bf16" }), "INVALID_ARGUMENT", /3.39e38/],
     [() => table.reshape([4, 16]), "SHAPE_MISMATCH", /multiple of 32/],
     [() => flat.slice(16, 48), "SHAPE_MISMATCH", /multiples of 32.*16 and 48/],

@@ -1,5 +1,17 @@
 import { operands } from "../cases.js";
-import { add, after, assert, createContext, equal, matmul, onEachBackend, rejects, test, traits } from "../harness.js";
+import {
+  add,
+  after,
+  assert,
+  createContext,
+  equal,
+  matmul,
+  onEachBackend,
+  rejects,
+  test,
+  throws,
+  traits,
+} from "../harness.js";
 import { close, exact, generator, product } from "../reference.js";
 
 const SIZES = { m: 2, k: 3, n: 2 };
@@ -118,6 +130,22 @@ onEachBackend("a broken number[] or a detached array is named with its place", a
 
   const leaving = six();
   const onProgress = () => leaving.length > 0 && detach(leaving);
-  await rejects(context.add(six(), leaving, { onProgress }), "INVALID_ARGUMENT", /^b must stay intact/);
+  await rejects(context.add(six(), six(), { out: leaving, onProgress }), "INVALID_ARGUMENT", /^out must stay intact/);
   assert((await context.add([1], [2]))[0] === 3);
+});
+
+onEachBackend("a finite value that does not fit f32 is named with its place", async (context) => {
+  const fits = /must be at most 3.4e38 in size to fit f32, but is -?1e\+39$/;
+  const at = (place) => new RegExp(`^${place.replace(/[[\]]/g, "\\$&")} ${fits.source}`);
+  await rejects(context.add([1e39], [-1e39]), "INVALID_ARGUMENT", at("a[0]"));
+  await rejects(context.add([1, 2], Float64Array.of(-Infinity, -1e39)), "INVALID_ARGUMENT", at("b[1]"));
+  await rejects(context.matmul([1], [1], { m: 1, k: 1, n: 1, bias: [1e39] }), "INVALID_ARGUMENT", at("bias[0]"));
+  equal(await context.add([Infinity, 3.4e38], [1, 0]), [Infinity, Math.fround(3.4e38)]);
+  throws(() => context.tensor([1e39]), "INVALID_ARGUMENT", at("values[0]"));
+  throws(() => context.tensor([[1], [1e39]]), "INVALID_ARGUMENT", at("values[1][0]"));
+  const table = context.tensor([[1, 2]]);
+  throws(() => table.write(Float64Array.of(0, 1e39)), "INVALID_ARGUMENT", at("values[1]"));
+  await rejects(table.search([0, 1e39], 1), "INVALID_ARGUMENT", at("queries[1]"));
+  equal(await table.read(), [1, 2]);
+  table.dispose();
 });

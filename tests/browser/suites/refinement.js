@@ -5,10 +5,13 @@ import { METHODS, patch } from "../devices.js";
 import { assert, equal, rejects, test, traits } from "../harness.js";
 import {
   backwardError,
+  build,
   dense,
   EPS,
   graded,
   scaled,
+  times,
+  transpose,
   uniform,
   withEigenvalues,
   withSingularValues,
@@ -24,7 +27,7 @@ const CPU_ERROR = 8 * EPS;
 async function watched(run) {
   let usedCpu = false;
   const restore = patch(Worker.prototype, "postMessage", (original, message, transfer) => {
-    usedCpu ||= message.job?.routine === 1;
+    usedCpu ||= Boolean(message.job?.routine?.startsWith("solve"));
     original(message, transfer);
   });
   return [await run().finally(restore), usedCpu];
@@ -136,7 +139,7 @@ test("a miscompiled kernel costs a solve only time", async () => {
   }
 });
 
-test("pca on the GPU is right to 1e-5 of the largest variance, beside a large mean", async () => {
+test("pca on the GPU is right beside a large mean", async () => {
   const [samples, features, count] = traits.has("real-gpu") ? [60_000, 301, 20] : [9000, 21, 5];
   const values = generator(6)
     .floats(samples * features)
@@ -155,4 +158,41 @@ test("pca on the GPU is right to 1e-5 of the largest variance, beside a large me
   await rejects(pca(data, count, ON_GPU), "INVALID_ARGUMENT", /^data.data\[77\].* finite/);
   for (const scale of [1e30, 1e-30])
     close((await pca([[scale], [-scale]], 1, ON_GPU)).variances, [2 * scale ** 2], "", 1e-12, 0);
+});
+
+test("a solve on the GPU has the CPU's accuracy in each row, whatever that row's units", async () => {
+  const n = traits.has("real-gpu") ? 1400 : SIZE;
+  const a = build(n, n, (row, col) => (row === 0 ? 1e9 * (col === 0) : ([2.1, -1][Math.abs(row - col)] ?? 0)));
+  const [flat] = uniform(generator(7), 1, n);
+  for (const [x, isForGpu] of [
+    [flat.map((value) => 2 + value), true],
+    // Refinement cannot reach values this far apart.
+    [flat.map((_, at) => 0.73 ** (at % 200)), false],
+  ]) {
+    const b = times([x], transpose(a))[0];
+    const [found, usedCpu] = await watched(() => solve(a, b, ON_GPU));
+    const worst = (own) => own.reduce((worst, value, at) => Math.max(worst, Math.abs(value / x[at] - 1)), 0);
+    const ofCpu = worst(await solve(a, b, { backend: "cpu" }));
+    assert(worst(found) <= 3 * ofCpu + 8 * EPS && !(isForGpu && usedCpu), `${worst(found)} beside the CPU's ${ofCpu}`);
+  }
+});
+
+test("pca on the GPU gives each variance to 1e-4 of itself, or leaves it to the CPU", async () => {
+  const [samples, features] = traits.has("real-gpu") ? [65_536, 256] : [6000, 21];
+  for (const large of [3, 30, 1e3, 1e5]) {
+    const values = generator(8).floats(samples * features);
+    for (let at = 0; at < values.length; at += features) {
+      values[at] *= large;
+      values[at + 1] = values[at] + 3 * values[at + 1];
+      // Sums of repeated values have rounding errors that do not cancel.
+      values[at + 2] = values[at + 2] > 0.4 ? 4.7 : 0.1;
+    }
+    const data = { data: values, shape: [samples, features] };
+    const [gpu, cpu] = [await pca(data, 4, ON_GPU), await pca(data, 4, { backend: "cpu" })];
+    assert(
+      gpu.variances.every((x, at) => Math.abs(x / cpu.variances[at] - 1) < 1e-4),
+      `${large}: ${gpu.variances}`,
+    );
+    assert(large > 3 || gpu.variances[1] !== cpu.variances[1], "it went to the CPU");
+  }
 });

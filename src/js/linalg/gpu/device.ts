@@ -1,21 +1,15 @@
 // The one device that linear algebra uses. It is opened on demand, and again after a loss.
 
 import { findWebGpu, isEmulated, requestAdapter, requestDevice } from "../../devices/device.js";
-import type { Progress } from "../../interface/progress.js";
 import type { Plan } from "../plans.js";
+import type { Run } from "../slices.js";
 
 /** A function's way of running on the GPU. */
 export interface GpuMethod {
   /** Whether `"auto"` tries it. This goes by the call alone, so that a repeated call goes the same way. */
   pays(plan: Plan): boolean;
   /** Gives the plan's outputs, or nothing to leave the call to the CPU. That also words any error in the input. */
-  run(
-    device: GPUDevice,
-    plan: Plan,
-    threads: number,
-    progress: Progress,
-    report: (done: number) => void,
-  ): Promise<Float64Array[] | undefined>;
+  run(device: GPUDevice, plan: Plan, run: Run): Promise<Float64Array[] | undefined>;
 }
 
 let opened: Promise<GPUDevice> | undefined;

@@ -54,6 +54,7 @@ export class Factors {
   /** The matrix is padded to whole blocks, and the right-hand sides to whole quads. */
   readonly size: number;
   readonly width: number;
+  readonly #columns: number;
   readonly #device: GPUDevice;
   readonly #kernels: Promise<Kernels>;
   readonly #values: GPUBuffer;
@@ -71,6 +72,7 @@ export class Factors {
   constructor(device: GPUDevice, n: number, columns: number, isDefinite: boolean) {
     const [size, width] = [BLOCK * Math.ceil(n / BLOCK), 4 * Math.ceil(columns / 4)];
     [this.size, this.width, this.#device, this.#kernels] = [size, width, device, kernelsOf(device)];
+    this.#columns = columns;
     const steps = new Uint32Array((3 * (size / BLOCK) * STEP_BYTES) / 4);
     for (let corner = 0; corner < size; corner += BLOCK) {
       const [rest, sides] = [
@@ -90,7 +92,13 @@ export class Factors {
   }
 
   writeRows(top: number, count: number, rows: Float32Array<ArrayBuffer>): void {
-    this.#device.queue.writeBuffer(this.#values, 4 * top * this.size, rows, 0, count * this.size);
+    const { size } = this;
+    const n = rows.length / count;
+    // The padding is part of an identity matrix.
+    const padded = new Float32Array((top + count === n ? size - top : count) * size);
+    for (let row = 0; row < count; row++) padded.set(rows.subarray(row * n, (row + 1) * n), row * size);
+    for (let row = count; row * size < padded.length; row++) padded[row * size + top + row] = 1;
+    this.#device.queue.writeBuffer(this.#values, 4 * top * size, padded);
   }
 
   async factor(report: (done: number) => void): Promise<void> {
@@ -109,8 +117,12 @@ export class Factors {
     }
   }
 
-  /** Overwrites [size, width] right-hand sides with their solutions. Returns false if the matrix was not definite. */
-  async solve(sides: Float32Array<ArrayBuffer>): Promise<boolean> {
+  /** Gives the solutions, or nothing if the matrix was not definite. */
+  async solve(given: Float32Array): Promise<Float32Array | undefined> {
+    const columns = this.#columns;
+    const sides = new Float32Array(this.size * this.width);
+    const placeOf = (at: number) => Math.floor(at / columns) * this.width + (at % columns);
+    for (const [at, value] of given.entries()) sides[placeOf(at)] = value;
     const [{ size }, { queue }] = [this, this.#device];
     const corners = Array.from({ length: size / BLOCK }, (_, block) => block * BLOCK);
     queue.writeBuffer(this.#values, 4 * size * size, sides);
@@ -126,7 +138,7 @@ export class Factors {
     sides.set(new Float32Array(mapped, 0, sides.length));
     const [isIndefinite] = new Uint32Array(mapped, sides.byteLength);
     this.#readback.unmap();
-    return !isIndefinite;
+    return isIndefinite ? undefined : new Float32Array(given.length).map((_, at) => sides[placeOf(at)] as number);
   }
 
   destroy(): void {

@@ -1,0 +1,32 @@
+//! Dense linear algebra in f64. It has no JavaScript in it, so its properties are tested natively.
+//!
+//! Every function but the product takes finite matrices whose shapes fit, of any scale.
+
+pub mod check;
+pub mod cholesky;
+pub mod eig;
+pub mod eigh;
+pub mod failure;
+pub mod least_squares;
+pub mod lu;
+pub mod matrix;
+pub mod mixed;
+pub mod pca;
+pub mod product;
+pub mod qr;
+pub mod solve;
+pub mod svd;
+
+mod condition;
+mod matching;
+mod merge;
+mod pivoted_qr;
+mod reflections;
+mod rotation;
+mod scaling;
+mod secular;
+mod symmetry;
+mod triangle;
+mod vector;
+
+pub use symmetry::Precision;

@@ -1,0 +1,130 @@
+//! LU with partial pivoting.
+
+use crate::failure::Result;
+use crate::matrix::{Matrix, inverse_of, with_scratch};
+use crate::scaling::{WIDE, bring_into, unscaled};
+use crate::triangle::{MOST_PLAIN, Triangle};
+use crate::vector::{add_scaled, add_scaled_sizes, are_finite, picked};
+use faer::Par;
+use faer::linalg::lu::partial_pivoting::factor::{lu_in_place, lu_in_place_scratch};
+use faer::prelude::default;
+
+const INVERSE_BLOCK: usize = 96;
+/// A favoured entry counts as this many times its size.
+const FAVOUR: f64 = 8.0;
+
+pub(crate) struct Lu {
+    /// L is below the diagonal, with its ones left out, and U is the rest.
+    pub factors: Matrix,
+    permutation: Vec<usize>,
+    pub swaps: usize,
+}
+
+impl Lu {
+    /// faer multiplies by the reciprocal of each pivot, so a zero or subnormal one fills the later factors with NaN.
+    pub fn of(a: &Matrix) -> Self {
+        let (m, n) = (a.rows, a.cols);
+        if m.max(n) <= MOST_PLAIN || m.min(n) <= MOST_PLAIN / 2 {
+            return Self::by_elimination(a.clone());
+        }
+        let mut factors = a.clone();
+        let mut permutation = vec![0; m];
+        let mut inverse = vec![0; m];
+        let info = with_scratch(lu_in_place_scratch::<usize, f64>(m, n, Par::Seq, default()), |stack| {
+            lu_in_place(factors.view_mut(), &mut permutation, &mut inverse, Par::Seq, stack, default()).0
+        });
+        Self { factors, permutation, swaps: info.transposition_count }
+    }
+
+    pub fn by_elimination(factors: Matrix) -> Self {
+        Self::favouring(factors, &|_, _| false)
+    }
+
+    /// An entry that `is_favoured`, by its row in A and its column, is the pivot unless it is far from the largest.
+    pub fn favouring(mut factors: Matrix, is_favoured: &dyn Fn(usize, usize) -> bool) -> Self {
+        let (m, n) = (factors.rows, factors.cols);
+        let mut permutation: Vec<usize> = (0..m).collect();
+        let mut swaps = 0;
+        for step in 0..m.min(n) {
+            let column = factors.col(step);
+            let merit = |row: usize| column[row].abs() * if is_favoured(permutation[row], step) { FAVOUR } else { 1.0 };
+            let best = (step..m).fold(step, |best, row| if merit(row) > merit(best) { row } else { best });
+            let pivot = column[best];
+            if pivot == 0.0 {
+                continue;
+            }
+            permutation.swap(step, best);
+            swaps += usize::from(best != step);
+            (0..n).for_each(|col| factors.col_mut(col).swap(step, best));
+            factors.col_mut(step)[step + 1..].iter_mut().for_each(|value| *value /= pivot);
+            for col in step + 1..n {
+                let [multipliers, column] = factors.two_cols_mut(step, col);
+                let top = column[step];
+                if top != 0.0 {
+                    add_scaled(&mut column[step + 1..], -top, &multipliers[step + 1..]);
+                }
+            }
+        }
+        Self { factors, permutation, swaps }
+    }
+
+    pub fn solve(&self, b: &Matrix, transposes: bool) -> Matrix {
+        let lower = Triangle::unit_lower(self.factors.view());
+        let upper = Triangle::upper(self.factors.view());
+        if transposes {
+            let mut x = b.clone();
+            upper.solve(x.view_mut(), true);
+            lower.solve(x.view_mut(), true);
+            return x.pick_rows(&inverse_of(&self.permutation));
+        }
+        let mut x = b.pick_rows(&self.permutation);
+        lower.solve(x.view_mut(), false);
+        upper.solve(x.view_mut(), false);
+        x
+    }
+
+    pub fn inverse(&self) -> Matrix {
+        let n = self.factors.rows;
+        let mut x = Matrix::identity(n, n);
+        // The inverse of L is a triangle too, so each block of its columns needs only the rows from its diagonal on.
+        for first in (0..n).step_by(INVERSE_BLOCK) {
+            let block = x.view_mut().get_mut(first.., first..n.min(first + INVERSE_BLOCK));
+            Triangle::unit_lower(self.factors.view().get(first.., first..)).solve(block, false);
+        }
+        Triangle::upper(self.factors.view()).solve(x.view_mut(), false);
+        x.pick_cols(&inverse_of(&self.permutation))
+    }
+
+    /// Gives |L| |U| x, with its rows in the order of A's. Times eps, that bounds what rounding has done to A x.
+    pub fn sizes_times(&self, x: &[f64]) -> Vec<f64> {
+        let mut sums = vec![0.0; x.len()];
+        for (col, column) in self.factors.columns().enumerate() {
+            add_scaled_sizes(&mut sums, x[col], &column[..=col]);
+        }
+        for col in (0..x.len()).rev() {
+            let factor = sums[col];
+            add_scaled_sizes(&mut sums[col + 1..], factor, &self.factors.col(col)[col + 1..]);
+        }
+        picked(&sums, &inverse_of(&self.permutation))
+    }
+}
+
+pub struct Decomposition {
+    pub l: Matrix,
+    pub u: Matrix,
+    /// Row i of L U is row `permutation[i]` of A.
+    pub permutation: Vec<usize>,
+}
+
+pub fn lu(mut a: Matrix) -> Result<Decomposition> {
+    let size = a.rows.min(a.cols);
+    let exponent = bring_into(WIDE, &mut a.values);
+    let quick = Lu::of(&a);
+    let Lu { factors, permutation, .. } = if are_finite(&quick.factors.values) { quick } else { Lu::by_elimination(a) };
+    let mut l = factors.resized(factors.rows, size);
+    l.clear_above_diagonal();
+    (0..size).for_each(|at| l[(at, at)] = 1.0);
+    let mut u = factors.resized(size, factors.cols);
+    u.clear_below_diagonal();
+    Ok(Decomposition { l: l.unless_overflowed()?, u: unscaled(u, exponent)?, permutation })
+}
