@@ -8,7 +8,7 @@ import { test } from "node:test";
 import { stripVTControlCharacters } from "node:util";
 import { buildTarball, TARBALL } from "../../scripts/build/bundle.ts";
 import { host, newPage } from "../package/browser.js";
-import { env, expectRight, expectRightUnbundled, install, RIGHT, run } from "./install.js";
+import { env, expectRight, expectRightUnbundled, install, RIGHT, run, STRICTEST_POLICY } from "./install.js";
 
 const tool = (name) => join(project, "node_modules/.bin", name);
 // The three versions share one name in .bin.
@@ -32,9 +32,9 @@ function serveWith(t, command, ...args) {
   });
 }
 
-async function expectRightFrom(t, output) {
+async function expectRightFrom(t, output, headers) {
   cpSync(join(project, "index.html"), join(project, output, "index.html"));
-  await expectRight(t, await host(t, { mounts: { "/": join(project, output) } }));
+  await expectRight(t, await host(t, { mounts: { "/": join(project, output) }, headers }));
 }
 
 await buildTarball();
@@ -111,7 +111,7 @@ for (const mode of ["development", "production"]) {
   });
 }
 
-test("esbuild, with the wasm files copied beside the bundle", (t) => {
+test("esbuild, with the package's files copied beside the bundle, under a Content-Security-Policy", (t) => {
   run(
     project,
     resolve("node_modules/.bin/esbuild"),
@@ -121,8 +121,8 @@ test("esbuild, with the wasm files copied beside the bundle", (t) => {
     "--format=esm",
     "--outdir=out",
   );
-  run(project, "sh", "-c", "cp node_modules/tilemul/dist/*.wasm out/");
-  return expectRightFrom(t, "out");
+  run(project, "sh", "-c", /`(cp node_modules[^`]*)`/.exec(readFileSync("docs/hosts.md", "utf8"))[1]);
+  return expectRightFrom(t, "out", { "content-security-policy": STRICTEST_POLICY });
 });
 
 for (const command of ["dev", "start"]) {
@@ -179,8 +179,13 @@ test("the types compile in a strict project with nothing else installed, from Ty
   }
 });
 
+test("the types are found under the old resolution of modules too", () => {
+  const flags = ["--strict", "--noEmit", "--target", "es2022", "--module", "es2022", "--moduleResolution", "node10"];
+  assert.equal(run(bare, tool("tsc"), ...flags, "types.ts"), "");
+});
+
 test("publint and arethetypeswrong find nothing", () => {
   assert.match(run(".", tool("publint"), "run", tarball, "--strict"), /All good/);
   // The package is ESM only, and its other entry points are the wasm files.
-  run(".", tool("attw"), tarball, "--profile", "esm-only", "--entrypoints", ".", "./linalg");
+  run(".", tool("attw"), tarball, "--ignore-rules", "cjs-resolves-to-esm", "--entrypoints", ".", "./linalg");
 });

@@ -9,7 +9,7 @@ import { after } from "node:test";
 import { host, newPage } from "../package/browser.js";
 
 export const RIGHT = "58,64,139,154 116,128,278,308 shared 1,2 1 true";
-const STRICTEST_POLICY = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'";
+export const STRICTEST_POLICY = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'";
 // Dawn refuses Debian's lavapipe, so it borrows Chromium's software GPU.
 const SWIFTSHADER = "/usr/lib/chromium/vk_swiftshader_icd.json";
 export const env = {
