@@ -22,7 +22,7 @@ function route(given: Options): Route {
 
 /**
  * The product of two row-major matrices, or of two batches of them. The first call loads the wasm module
- * and, if it needs one, opens the GPU. Leave the inputs unchanged until the promise settles. Errors
+ * and, if it needs one, opens the GPU. It sees its inputs as they were at the call. Errors
  * reject; nothing throws.
  *
  * @example

@@ -1,4 +1,4 @@
-// tilemul/linalg: dense linear algebra in f64. Inputs are never changed, and errors reject.
+// tilemul/linalg: dense linear algebra in f64. A call sees its inputs as they were when it was made, and errors reject.
 
 import { options as checkOptions, checkWasm, noMore } from "./interface/arguments.js";
 import { call } from "./linalg/call.js";
@@ -41,8 +41,8 @@ export function matmul<A extends Matrix, B extends Matrix | Vector>(
 }
 
 /**
- * The x with A x = b, for a square A. It is SINGULAR if the estimated condition number is over 1 / eps. A large system
- * is factored on the GPU in f32, and refined to the same accuracy.
+ * The x with A x = b, for a square A. It is SINGULAR if the estimated condition number is over 1 / eps, in whatever
+ * units its rows and columns are taken. A large system is factored on the GPU in f32, and refined to the same accuracy.
  *
  * @example
  * await solve([[2, 1], [1, 3]], [4, 7]); // [1, 2]

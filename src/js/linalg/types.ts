@@ -2,7 +2,7 @@
 
 import type { Backend, CallOptions, ContextOptions } from "../types.js";
 
-/** A row-major matrix in one array. `shape` is [rows, columns]. */
+/** A row-major matrix in one array. `shape` is [rows, columns]. The strides of a numpy-ts or ndarray view are followed. */
 export interface Dense {
   data: Float64Array | Float32Array | readonly number[];
   shape: readonly number[];
@@ -45,7 +45,10 @@ export interface SolveOptions {
 }
 
 export interface RankOptions {
-  /** Singular values up to this share of the largest count as 0. It is eps · max(m, n) by default. */
+  /**
+   * Singular values of A as given, up to this share of the largest, count as 0. By default the rank is decided after
+   * scaling, so that units do not matter, and only what rounding can explain counts as 0.
+   */
   rcond?: number;
 }
 
