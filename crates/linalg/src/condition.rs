@@ -2,7 +2,7 @@
 
 use crate::lu::Lu;
 use crate::matrix::Matrix;
-use crate::vector::{are_finite, larger, largest, multiply_by, place_of_largest, sum_of_sizes};
+use crate::vector::{are_finite, dot_of_sizes, larger, largest, multiply_by, place_of_largest, sum_of_sizes};
 
 /// Gives the solutions for a matrix or, given `true`, for its transpose.
 pub type Solver<'a> = &'a dyn Fn(&Matrix, bool) -> Matrix;
@@ -45,6 +45,19 @@ pub fn condition(a: &Matrix, solver: Solver) -> f64 {
         x.values[steepest] = 1.0;
     }
     a.one_norm() * safeguard.max(estimate)
+}
+
+/// Bounds the condition number from above in the time of one solve, as if no terms of the substitutions cancelled. That
+/// is close only for a small matrix. It is NaN or infinite after a zero pivot.
+pub fn condition_bound(a: &Matrix, lu: &Lu) -> f64 {
+    let mut sums = vec![0.0; a.cols];
+    for (col, column) in lu.factors.columns().enumerate() {
+        sums[col] = (1.0 + dot_of_sizes(&column[..col], &sums)) / column[col].abs();
+    }
+    for col in (0..a.cols).rev() {
+        sums[col] += dot_of_sizes(&lu.factors.col(col)[col + 1..], &sums[col + 1..]);
+    }
+    a.one_norm() * sum_of_sizes(&sums)
 }
 
 /// Bounds from above the least condition number that any scaling of the rows and columns gives. By Bauer's theorem that

@@ -103,12 +103,9 @@ impl Eig {
     /// substitution neither rescales nor goes by their own size (`evd/mod.rs:701` in 0.24.4). Those are found again.
     fn repaired(mut self, a: &Matrix) -> Self {
         self.scale_to_unit_length();
-        if self.is_sound(a) {
-            return self;
-        }
         let mut residuals = product(a.view(), self.vectors.view());
-        // With each under this, their mixture passes too.
-        let allowed = allowed_residual(a) / (a.rows as f64).sqrt();
+        // The residuals of nearly parallel vectors can cancel on the probe, or all add up.
+        let allowed = allowed_residual(a) / if self.is_sound(a) { 1.0 } else { a.rows as f64 };
         let mut unsound = self.groups();
         unsound.retain(|cols| {
             let c64 { re, im } = self.value(cols.start);
@@ -120,6 +117,9 @@ impl Eig {
             residual.is_nan() || residual > allowed
         });
         drop(residuals);
+        if unsound.is_empty() {
+            return self;
+        }
         let mut hessenberg = Hessenberg::of(a.clone());
         for cols in unsound {
             hessenberg.find_vector(self.value(cols.start), cols.start, self.vectors.view_mut().get_mut(.., cols));

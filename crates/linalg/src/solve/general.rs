@@ -2,7 +2,7 @@
 
 use super::check_condition;
 use super::refinement::{Refined, refine};
-use crate::condition::{condition, condition_in_best_units};
+use crate::condition::{condition, condition_bound, condition_in_best_units};
 use crate::failure::Result;
 use crate::lu::Lu;
 use crate::matching::{Matching, by_matching};
@@ -11,6 +11,8 @@ use crate::scaling::{SAME_UNITS, Scaling, spread};
 
 /// A larger condition number may be the fault of the units, and then it has cost digits for nothing.
 const MOST_TRUSTED: f64 = 1e6;
+/// Up to this size a quick bound on the condition number mostly spares its estimate.
+const MOST_BOUNDED: usize = 10;
 /// Favouring pivots takes elimination a column at a time. Up to this size that is little slower than faer's blocks.
 const MOST_CHEAP: usize = 128;
 /// A solution whose equations do not hold to this has suffered from its pivots.
@@ -27,7 +29,8 @@ pub struct General {
 
 impl General {
     fn new(a: Matrix, scaling: Scaling, lu: Lu, is_matched: bool) -> Self {
-        let condition = condition(&a, &|b, transposes| lu.solve(b, transposes));
+        let bound = (a.rows <= MOST_BOUNDED).then(|| condition_bound(&a, &lu)).filter(|&bound| bound <= MOST_TRUSTED);
+        let condition = bound.unwrap_or_else(|| condition(&a, &|b, transposes| lu.solve(b, transposes)));
         Self { a, scaling, lu, condition, is_matched }
     }
 

@@ -9,7 +9,7 @@ use crate::failure::{Entry, Failure, Result};
 use crate::lu::Lu;
 use crate::matrix::Matrix;
 use crate::scaling::{Scaling, WIDE, negated, rescale, scaled};
-use crate::symmetry::{Precision, average, is_symmetric_but_for_rounding, symmetrise};
+use crate::symmetry::{Precision, average, is_symmetric, is_symmetric_but_for_rounding, symmetrise};
 use crate::triangle::Triangle;
 use general::General;
 use refinement::{Refined, refine};
@@ -87,13 +87,15 @@ pub fn inverse(a: Matrix) -> Result<Matrix> {
     if let Some(is_upper) = triangle_of(&a) {
         return solve_triangular(a, Matrix::identity(n, n), is_upper);
     }
-    let is_symmetric = is_symmetric_but_for_rounding(&a);
+    let is_exactly_symmetric = is_symmetric(&a);
+    let is_nearly_symmetric = is_symmetric_but_for_rounding(&a);
     let mut x = General::solve(a, &|general| {
         let mut solved = general.refine(&Matrix::identity(n, n), general.lu.inverse());
         rescale(&mut solved.x, &general.scaling.cols, &general.scaling.rows);
         solved
     })?;
-    if is_symmetric {
+    // An inverse that has not magnified the matrix's rounding is left alone, since that may be no rounding in other units.
+    if is_exactly_symmetric || (is_nearly_symmetric && !is_symmetric_but_for_rounding(&x)) {
         average(&mut x);
     }
     Ok(x)

@@ -104,6 +104,16 @@ fn eig_finds_the_diagonal_of_a_shuffled_triangle() {
 }
 
 #[test]
+fn eig_takes_the_many_parallel_vectors_of_a_map_onto_itself() {
+    for seed in 0..400 {
+        let mut random = Rng::with_seed(seed);
+        let n = random.usize(20..70);
+        let targets: Vec<usize> = (0..n).map(|_| random.usize(..n)).collect();
+        assert_eig(&build(n, n, |row, col| f64::from(row == targets[col])), &format!("seed {seed}"));
+    }
+}
+
+#[test]
 fn eig_gives_each_absorbing_state_its_own_vector() {
     let mut random = Rng::with_seed(2);
     for n in [5, 12, 60, 140] {
