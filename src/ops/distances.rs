@@ -51,15 +51,14 @@ impl Operation for Distances {
         let mut plan = Plan::default();
         for part in Partition::new(&layout, &budget).paced(gpu.limits.submit_work / WORST_SLOWDOWN).iter() {
             let part = operands.strided(part.layout);
-            let groups = part.layout.outputs().div_ceil(LANES);
-            let mut dispatch = Dispatch::new(&shaders::DISTANCES, groups, WORST_SLOWDOWN * work(&part.layout));
-            let mut bind = |name, operand, axes| part.bind(&mut dispatch, name, operand, axes, Access::Elements);
+            let work = WORST_SLOWDOWN * work(&part.layout);
+            let mut dispatch = Dispatch::new(&shaders::DISTANCES, part.quads().div_ceil(LANES), work);
             let params = Params {
                 extent: part.extent(),
-                queries: bind("queries", QUERIES, [M, K]),
-                table: bind("table", TABLE, [N, K]),
-                squares: bind("squares", SQUARES, [M, N]),
-                y: bind("y", OUTPUT, [M, N]),
+                queries: part.bind(&mut dispatch, "queries", QUERIES, [M, K], Access::Elements),
+                table: part.bind(&mut dispatch, "table", TABLE, [N, K], Access::Elements),
+                squares: part.bind_by_columns(&mut dispatch, "squares", SQUARES),
+                y: part.bind_by_columns(&mut dispatch, "y", OUTPUT),
                 size: part.layout.sizes()[2] as u32,
             };
             dispatch.set_params(&params);
@@ -70,9 +69,13 @@ impl Operation for Distances {
 
     fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
         // A seventh of the sample's squares are 0, and so are summed again.
-        let case = Self::new(5, 31, 9);
-        let operands = operands.resized(&|operand, _| [0, case.0.elements(operand)]);
-        vec![KnownAnswer::new("search", Rc::new(case), operands, gpu)]
+        let check = |(rows, offset)| {
+            let case = Self::new(5, rows, 9);
+            let extent = |operand, _| [if operand == SQUARES { offset } else { 0 }, case.0.elements(operand)];
+            let operands = operands.resized(&extent);
+            KnownAnswer::new("search", Rc::new(case), operands, gpu)
+        };
+        [(31, 0), (32, 0), (32, 1)].map(check).into()
     }
 
     fn cost(&self) -> u64 {
