@@ -23,6 +23,6 @@ cpSync("bench/index.html", "build/bench/index.html");
 for (const file of PEER_FILES) cpSync(`bench/node_modules/${file}`, `build/bench/peers/${basename(file)}`);
 const faerInputs = ["Cargo.toml", "Cargo.lock", "src"].flatMap((path) => filesIn(join("bench/faer", path)));
 const faer = await wasmStep("faer", faerInputs, (folder) =>
-  cpSync(cargoBuild("faer_alone.wasm", [], "bench/faer"), join(folder, "faer.wasm")),
+  cpSync(cargoBuild("faer-alone", "bench/faer"), join(folder, "faer.wasm")),
 );
 cpSync(faer, "build/bench/peers", { recursive: true });

@@ -1,4 +1,4 @@
-// The run step of the browser suites: node build/run-suites.mjs ENVIRONMENT... [--only SUITE,...]
+// The run step of the browser suites: node build/run-suites.mjs ENVIRONMENT... [--only SUITE,...] [--name TEXT]
 // It needs only Node, a browser, tests/browser and build/. `npm run test:build` makes it.
 
 import { parseArgs } from "node:util";
@@ -16,6 +16,8 @@ interface Outcome {
   name: string;
   milliseconds: number;
   failure?: string;
+  /** The test did not run, since the environment lacks this. */
+  lacks?: string;
 }
 
 const NUMERIC = ["arrays", "tensors", "properties", "rows", "norms", "halves", "formats", "numbers"];
@@ -82,7 +84,11 @@ const ENVIRONMENTS: Record<string, Environment> = {
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { only: { type: "string" }, cases: { type: "string", default: "../shared/conformance" } },
+  options: {
+    only: { type: "string" },
+    name: { type: "string", default: "" },
+    cases: { type: "string", default: "../shared/conformance" },
+  },
 });
 const mounts = {
   "/conformance/": values.cases,
@@ -90,17 +96,20 @@ const mounts = {
   "/build/": "build",
   "/": "tests/browser",
 };
-let [passed, failed] = [0, 0];
+let passed = 0;
+let failed = 0;
+const leftOut: string[] = [];
 
 for (const name of positionals) {
   const environment =
     ENVIRONMENTS[name] ?? fail(`the environment must be one of ${Object.keys(ENVIRONMENTS).join(", ")}`);
-  const query = `suites=${values.only ?? environment.suites}&traits=${environment.traits ?? ""}`;
+  const query = `suites=${values.only ?? environment.suites}&traits=${environment.traits ?? ""}&name=${encodeURIComponent(values.name)}`;
   await visit<Outcome>(
     environment.browser,
     `/?${query}`,
     mounts,
     (outcome) => {
+      if (outcome.lacks) return void leftOut.push(`left out [${name}] ${outcome.name}: it needs ${outcome.lacks}`);
       console.log(
         `${outcome.failure ? "FAIL" : "ok"} [${name}] ${outcome.name} (${Math.round(outcome.milliseconds)} ms)`,
       );
@@ -114,5 +123,5 @@ for (const name of positionals) {
     environment.traits?.includes("isolated") ?? false,
   );
 }
-console.log(`${passed} passed, ${failed} failed`);
+console.log([...leftOut, `${passed} passed, ${failed} failed, ${leftOut.length} left out`].join("\n"));
 process.exit(failed > 0 || passed === 0 ? 1 : 0);

@@ -1,17 +1,15 @@
-//! Matrix multiplication on WebGPU and wasm SIMD. The interface is JavaScript's: what is public here is
-//! public for the tests. See `docs/architecture.md`.
+//! The full module, which adds the exports for tensors to those of `tilemul_bindings`. Its interface is JavaScript's: see
+//! `docs/architecture.md`.
+#![cfg(target_arch = "wasm32")]
 
-pub mod backend;
-pub mod core;
-pub mod kernel;
-pub mod ops;
-pub mod runtime;
-pub mod shaders;
+mod handles;
+mod heap;
+mod operations;
+mod sizes;
+mod tensor;
+mod tuning;
 
-#[cfg(target_arch = "wasm32")]
-mod bindings;
-#[cfg(target_arch = "wasm32")]
-pub mod host;
-
-#[cfg(all(target_arch = "wasm32", not(target_feature = "simd128")))]
-compile_error!("wasm SIMD is off: unset RUSTFLAGS, which replaces the flags in .cargo/config.toml");
+#[unsafe(no_mangle)]
+extern "C" fn worker_run() -> *const f32 {
+    tilemul_bindings::worker::run(tilemul_ops::shared::read_kernel)
+}

@@ -49,7 +49,8 @@ export async function step(
 
 /**
  * Gives the folder that `make` has filled. It lies in Cargo's target folder, so clones that share one share their
- * modules. Cargo goes by paths and dates, and would compile the same source again for each clone.
+ * modules. Cargo goes by paths and dates, and would compile the same source again for each clone. Going by
+ * contents is not yet stable: https://github.com/rust-lang/cargo/issues/14136.
  */
 export async function wasmStep(
   name: string,

@@ -3,12 +3,13 @@
 import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { transformSync } from "esbuild";
 import { cargoHome, TARGET } from "../setup/rust.js";
 import { ensureWasmBindgen } from "../setup/tools.js";
 import { outputOf, run } from "../shell.js";
 
-/** These are the Cargo features of each module of the main crate. */
-export const MODULES = { "tilemul-arrays": [], tilemul: ["tensors"] };
+/** These are the Cargo packages of the f32 modules. */
+export const MODULES = { "tilemul-arrays": "module-arrays", tilemul: "tilemul" };
 export const LINALG = "tilemul-linalg";
 /** A debug build has panic messages, overflow checks and the names of functions. */
 export const IS_DEBUG = Boolean(process.env.TILEMUL_DEBUG);
@@ -17,16 +18,16 @@ export const IS_DEBUG = Boolean(process.env.TILEMUL_DEBUG);
 export const releaseFile = (folder: string, script: string): string => join(folder, `${script}.release`);
 
 /** Gives the path of the compiled module. */
-export function cargoBuild(file: string, selection: string[], folder = "."): string {
+export function cargoBuild(crate: string, folder = "."): string {
   // Panics name their source files, and the published module should not name this machine's folders.
   const flags = JSON.stringify([`--remap-path-prefix=${join(cargoHome(), "registry", "src")}=crates`]);
   const profile = IS_DEBUG ? [] : ["--release", "--config", `target.${TARGET}.rustflags=${flags}`];
   const manifest = ["--manifest-path", join(folder, "Cargo.toml")];
-  run("cargo", ["build", "--quiet", "--lib", "--target", TARGET, ...manifest, ...profile, ...selection]);
+  run("cargo", ["build", "--quiet", "--lib", "--target", TARGET, ...manifest, ...profile, "--package", crate]);
   const metadata = JSON.parse(
     String(outputOf("cargo", ["metadata", ...manifest, "--no-deps", "--format-version", "1"])),
   );
-  return join(metadata.target_directory, TARGET, IS_DEBUG ? "debug" : "release", file);
+  return join(metadata.target_directory, TARGET, IS_DEBUG ? "debug" : "release", `${crate.replace("-", "_")}.wasm`);
 }
 
 /** Writes both versions of each module that a script loads. */
@@ -45,19 +46,28 @@ async function finish(folder: string, script: string, modules: { name: string; b
   }
 }
 
+/**
+ * Puts a glue in a function. Importing it then does nothing, and a bundler can leave out the one that a page never calls.
+ * A dynamic import would do the same, but service workers have none.
+ */
+function wrapGlue(folder: string, name: string): void {
+  const { code } = transformSync(readFileSync(join(folder, `${name}.js`)), { format: "iife", globalName: "glue" });
+  writeFileSync(join(folder, `${name}-glue.js`), `export default function () {\n${code}return glue;\n}`);
+  writeFileSync(join(folder, `${name}-glue.d.ts`), `export default function (): typeof import("./${name}.js");`);
+}
+
 export async function buildWasm(folder: string): Promise<void> {
   await ensureWasmBindgen();
-  const modules = Object.entries(MODULES).map(([name, features]) => {
-    const compiled = cargoBuild("tilemul.wasm", ["--no-default-features", "--features", features.join()]);
+  const modules = Object.entries(MODULES).map(([name, crate]) => {
+    const compiled = cargoBuild(crate);
     const output = ["--out-dir", folder, "--out-name", name];
     run("wasm-bindgen", ["--target", "web", "--omit-default-module-path", ...output, compiled]);
+    wrapGlue(folder, name);
     return { name, bytes: readFileSync(join(folder, `${name}_bg.wasm`)) };
   });
   await finish(folder, "index", modules);
 }
 
 export function buildLinalgWasm(folder: string): Promise<void> {
-  return finish(folder, "linalg", [
-    { name: LINALG, bytes: readFileSync(cargoBuild("module_linalg.wasm", ["--package", "module-linalg"])) },
-  ]);
+  return finish(folder, "linalg", [{ name: LINALG, bytes: readFileSync(cargoBuild("module-linalg")) }]);
 }

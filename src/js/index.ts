@@ -1,23 +1,19 @@
-import { DeviceManager } from "./devices/device-manager.js";
+import { sharedDevices } from "./devices/shared.js";
 import { backendOf, options as checkOptions, noMore, type Options } from "./interface/arguments.js";
 import { ADD_OPTIONS, MATMUL_OPTIONS, type Route, runAdd, runMatmul } from "./interface/calls.js";
 import { WasmContext } from "./interface/context.js";
 import { Router } from "./interface/routing.js";
 import { arraysModule } from "./loading/wasm.js";
 import type { Backend, CallOptions, Context, ContextOptions, MatmulOptions, Values } from "./types.js";
-import { Workers } from "./workers/workers.js";
+import { threadsFor } from "./workers/threads.js";
 
 export { TilemulError } from "./error.js";
 export type * from "./types.js";
 
-/** This is the one device that the top-level functions share. */
-const devices = /* @__PURE__ */ new DeviceManager(arraysModule);
-const router = /* @__PURE__ */ new Router(devices);
-let workers: Workers | undefined;
+const router = /* @__PURE__ */ new Router(sharedDevices);
 
 function route(given: Options): Route {
-  workers ??= new Workers(arraysModule, devices.fallbacks.note);
-  return { module: arraysModule, backend: backendOf(given), devices, workers, router };
+  return { module: arraysModule, backend: backendOf(given), devices: sharedDevices, threads: threadsFor(), router };
 }
 
 /**

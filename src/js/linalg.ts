@@ -2,7 +2,7 @@
 
 import { options as checkOptions, checkWasm, noMore } from "./interface/arguments.js";
 import { call } from "./linalg/call.js";
-import { load } from "./linalg/module.js";
+import { loadLinalg } from "./linalg/module.js";
 import { synchronousTwins } from "./linalg/synchronous.js";
 import type {
   Eig,
@@ -139,6 +139,6 @@ export function pca<A extends Matrix>(data: A, count: number, options?: Options,
  */
 export async function synchronous(options?: SynchronousOptions, ...extra: never[]): Promise<Linalg> {
   noMore("synchronous", 1, extra);
-  await load(checkWasm(checkOptions(options, ["wasm"]).wasm));
+  await loadLinalg(checkWasm(checkOptions(options, ["wasm"]).wasm));
   return synchronousTwins();
 }

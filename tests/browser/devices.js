@@ -17,6 +17,10 @@ export function patch(owner, method, replacement) {
   return restore;
 }
 
+export const throwing = () => {
+  throw new Error("injected");
+};
+
 /** Returns a function that says whether the fault has struck. */
 export function patchOnce(owner, method, replacement, applies = () => true) {
   let struck = false;

@@ -11,12 +11,20 @@ export const isFirefox = navigator.userAgent.includes("Firefox");
 const TIMEOUT = 280_000;
 
 let registered = [];
+let lacks;
 let cleanups = [];
 const strays = [];
 const contexts = {};
 
 export function test(name, body) {
-  registered.push({ name, body });
+  registered.push({ name, body, lacks });
+}
+
+/** The tests that `register` adds are listed as left out, unless the environment has what they need. */
+export function needs(what, isPresent, register) {
+  lacks = isPresent ? undefined : what;
+  register();
+  lacks = undefined;
 }
 
 /** Tests share one context for each backend, since an emulated GPU compiles slowly. */
@@ -59,15 +67,18 @@ export function tune(context, settings) {
 
 export const tunerIdle = (context) => context[Symbol.for("tilemul.tunerIdle")]();
 
-export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+export const nextTask = () => new Promise((resolve) => setTimeout(resolve));
 
 export function assert(condition, message) {
   if (!condition) throw new Error(message ?? "assertion failed");
 }
 
+/** Polls for what has no event of its own. */
 export async function eventually(condition, act = () => {}) {
-  for (let tries = 0; tries < 200 && !condition(); tries++) await sleep(50).then(act);
-  assert(condition(), `never came true: ${condition}`);
+  for (let tries = 0; !(await condition()); tries++) {
+    assert(tries < 200, `never came true: ${condition}`);
+    await new Promise((resolve) => setTimeout(resolve, 50)).then(act);
+  }
 }
 
 export function equal(actual, expected, label = "") {
@@ -145,7 +156,10 @@ export async function runSuites() {
     for (const suite of query.get("suites").split(",")) {
       registered = [];
       await import(`./suites/${suite}.js`);
-      for (const { name, body } of registered) await runTest(`${suite}: ${name}`, body);
+      for (const { name, body, lacks } of registered) {
+        const title = `${suite}: ${name}`;
+        if (title.includes(query.get("name"))) await (lacks ? report({ name: title, lacks }) : runTest(title, body));
+      }
     }
     await report({ done: true });
   } catch (error) {
@@ -154,7 +168,9 @@ export async function runSuites() {
 }
 
 let copies = 0;
-export const freshModule = () => import(`/package/dist/index.js?copy=${++copies}`);
+/** Gives the folder of a copy of the package that has done nothing yet. More slashes lead to the same files. */
+export const freshCopy = () => `/package/${"/".repeat(++copies)}dist`;
+export const freshModule = (entry = "index") => import(`${freshCopy()}/${entry}.js`);
 export const failureOf = (promise) =>
   promise.then(
     () => "it resolved",

@@ -2,7 +2,7 @@
 
 import { operands } from "./cases.js";
 import { patch } from "./devices.js";
-import { after, eventually, fresh } from "./harness.js";
+import { after, eventually, freshModule } from "./harness.js";
 import { generator } from "./reference.js";
 
 export const LARGE = { m: 530, k: 777, n: 401 };
@@ -35,11 +35,20 @@ export function spyOnWorkers(make = (Original, ...args) => new Original(...args)
   return workers;
 }
 
+/** All contexts of one copy of the package share its workers, so this makes a copy that has none yet. */
+export async function withOwnPool(options) {
+  const { createContext } = await freshModule();
+  const context = await createContext(options);
+  after(() => context.dispose());
+  return { context, createContext };
+}
+
 export async function withWorkers(threads) {
-  const [workers, context] = [spyOnWorkers(), await fresh({ backend: "cpu", threads })];
-  await context.matmul(A, B, LARGE);
+  const workers = spyOnWorkers();
+  const own = await withOwnPool({ backend: "cpu", threads });
+  await own.context.matmul(A, B, LARGE);
   await eventually(() => workers.length === threads && workers.every(({ isReady }) => isReady));
-  return { context, workers };
+  return { ...own, workers };
 }
 
 /** `listener` takes the worker and the words of each job, just before it is sent, and may return false to withhold it. */

@@ -76,11 +76,14 @@ test("a Vite library that follows the docs holds one module, and works as UMD", 
 
 test("Angular's development server, which moves the script and not the wasm, is told what to do", async (t) => {
   const folder = "/.angular/cache/20.0.0/app/vite/deps/";
-  cpSync(join(bare, "node_modules/tilemul/dist/index.js"), join(bare, folder, "tilemul.js"));
+  cpSync(join(bare, "node_modules/tilemul/dist"), join(bare, folder), {
+    recursive: true,
+    filter: (path) => !path.endsWith(".wasm"),
+  });
   writeFileSync(join(bare, folder, "index.html"), "");
   const page = await newPage(t);
   await page.goto((await host(t, { mounts: { "/": bare } })) + folder);
-  const message = await page.evaluate(async () => (await import("./tilemul.js")).add([1], [2]).catch(String));
+  const message = await page.evaluate(async () => (await import("./index.js")).add([1], [2]).catch(String));
   assert.match(message, /prebundle\.exclude/);
 });
 

@@ -1,5 +1,5 @@
-use tilemul::core::dtype::{Dtype, Operand};
-use tilemul::core::memory::{Reader, Writer};
+use tilemul_core::dtype::{Dtype, Operand};
+use tilemul_core::memory::{Reader, Writer};
 
 #[test]
 fn planes_lie_apart_and_can_each_be_bound_from_one_element() {

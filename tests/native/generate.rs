@@ -4,24 +4,33 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use std::{fmt, rc::Rc};
-use tilemul::core::dtype::{Dtype, Operand};
-use tilemul::core::layout::OUTPUT;
-use tilemul::core::shape::Shape;
-use tilemul::kernel::method::Choice;
-use tilemul::kernel::profile::{Kind, Limits, Profile};
-use tilemul::ops::activation::Activation::{self, Gelu, Relu, Sigmoid, Silu, Tanh};
-use tilemul::ops::block_copy::BlockCopy;
-use tilemul::ops::elementwise::{Argument, Elementwise};
-use tilemul::ops::expression::Function;
-use tilemul::ops::matmul::{A, B, Gemm, Matmul, Precision, arrays::ArrayMatmul, schedule::methods};
-use tilemul::ops::operation::{Divisible, Operands, Operation};
-use tilemul::ops::reduce::{Reduce, Reduction};
-use tilemul::ops::{
-    attention::Attention, concat::Concat, crop::Crop, distances::Distances, lookup::Lookup, rope::Rope,
-};
-use tilemul::ops::{
-    layer_norm::LayerNorm, normalize::Normalize, rms_norm::RmsNorm, softmax::Softmax, topk::TopK, transpose::Transpose,
-};
+use tilemul_arithmetic::activation::Activation::{self, Gelu, Relu, Sigmoid, Silu, Tanh};
+use tilemul_arithmetic::elementwise::{Argument, Elementwise};
+use tilemul_arithmetic::expression::Function;
+use tilemul_arithmetic::product::arrays::ArrayProduct;
+use tilemul_arithmetic::product::{A, B, Gemm, Precision};
+use tilemul_core::dtype::{Dtype, Operand};
+use tilemul_core::layout::OUTPUT;
+use tilemul_core::shape::Shape;
+use tilemul_kernel::method::Choice;
+use tilemul_kernel::profile::{Kind, Limits, Profile};
+use tilemul_ops::attention::Attention;
+use tilemul_ops::block_copy::BlockCopy;
+use tilemul_ops::concat::Concat;
+use tilemul_ops::crop::Crop;
+use tilemul_ops::distances::Distances;
+use tilemul_ops::layer_norm::LayerNorm;
+use tilemul_ops::lookup::Lookup;
+use tilemul_ops::matmul::Matmul;
+use tilemul_ops::matmul::schedule::methods;
+use tilemul_ops::normalize::Normalize;
+use tilemul_ops::operation::{Divisible, Operands, Operation};
+use tilemul_ops::reduce::{Reduce, Reduction};
+use tilemul_ops::rms_norm::RmsNorm;
+use tilemul_ops::rope::Rope;
+use tilemul_ops::softmax::Softmax;
+use tilemul_ops::topk::TopK;
+use tilemul_ops::transpose::Transpose;
 
 pub const ACTIVATIONS: [Activation; 6] = [Activation::None, Relu, Gelu, Silu, Sigmoid, Tanh];
 
@@ -39,7 +48,11 @@ pub fn shape(sizes: &[usize]) -> Shape {
 }
 
 pub fn product(m: u64, k: u64, n: u64) -> Matmul {
-    ArrayMatmul { batch: 1, m, k, n, gemm: Gemm::default() }.product(None, None, None).unwrap()
+    ArrayProduct { batch: 1, m, k, n, gemm: Gemm::default() }.product(None, None, None).unwrap().into()
+}
+
+pub fn matmul(a: &Shape, b: &Shape, bias: Option<&Shape>, gemm: Gemm) -> tilemul_core::error::Result<(Shape, Matmul)> {
+    tilemul_arithmetic::product::Product::new(a, b, bias, gemm).map(|(shape, product)| (shape, product.into()))
 }
 
 /// Even over the powers of two up to 2^`bits`.
@@ -105,7 +118,7 @@ pub fn strided(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Divisib
                     Rc::new(Elementwise::new(function, &arguments[..function.definition().arity]).ok()?.1)
                 }
                 1 => Rc::new(Elementwise::strided_copy(&[m, n], &|axis| [1, m][axis])),
-                _ => Rc::new(Matmul::new(&a, &b, (kind == 2).then(|| shape(&[n])).as_ref(), gemm).ok()?.1),
+                _ => Rc::new(matmul(&a, &b, (kind == 2).then(|| shape(&[n])).as_ref(), gemm).ok()?.1),
             };
             if kind != 1 {
                 placements[3].1 = Dtype::F32;
@@ -247,8 +260,8 @@ pub fn coded(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Operation
             sides.rotate_left(kind % 2);
             let precision = if kind < 2 { gemm.precision } else { Precision::Low };
             let gemm = Gemm { transpose_a: false, transpose_b: true, precision, ..gemm };
-            let (result, mut product) = Matmul::new(&sides[A].1, &sides[B].1, None, gemm).ok()?;
-            product.block_lengths = sides.each_ref().map(|(operand, _)| operand.dtype.format().block);
+            let (result, mut product) = matmul(&sides[A].1, &sides[B].1, None, gemm).ok()?;
+            product.product.block_lengths = sides.each_ref().map(|(operand, _)| operand.dtype.format().block);
             let inputs = vec![Some(sides[A].0), Some(sides[B].0), None];
             Some((
                 Operands::new(inputs, Operand::whole(Dtype::F32, result.count())),

@@ -2,12 +2,12 @@ use crate::generate::{
     along_rows, coded, device, for_models, roomy, seeded, shape, size, strided, topk_operands, transposes,
 };
 use proptest::prelude::*;
-use tilemul::core::dtype::{Dtype, Operand};
-use tilemul::core::memory::{Reader, Writer};
-use tilemul::kernel::profile::Profile;
-use tilemul::ops::matmul::{A, B, C, Gemm, Matmul};
-use tilemul::ops::operation::{Operands, Operation};
-use tilemul::ops::topk::TopK;
+use tilemul_arithmetic::product::{A, B, C, Gemm};
+use tilemul_core::dtype::{Dtype, Operand};
+use tilemul_core::memory::{Reader, Writer};
+use tilemul_kernel::profile::Profile;
+use tilemul_ops::operation::{Operands, Operation};
+use tilemul_ops::topk::TopK;
 
 pub fn has_checks(operation: &dyn Operation, operands: &Operands, gpu: &Profile) -> Result<(), TestCaseError> {
     let elements = operands.inputs.iter().flatten().chain([&operands.output]).map(|operand| operand.capacity as u64);
@@ -68,8 +68,8 @@ proptest! {
 /// Runs a check's operation on the CPU, as a GPU should, after `spoil` has had the words of its weights.
 fn passes(dtype: Dtype, spoil: impl Fn(&mut [u16])) -> bool {
     let gemm = Gemm { transpose_b: true, ..Gemm::default() };
-    let (_, mut product) = Matmul::new(&shape(&[3, 512]), &shape(&[40, 512]), None, gemm).unwrap();
-    product.block_lengths[B] = dtype.format().block;
+    let (_, mut product) = crate::generate::matmul(&shape(&[3, 512]), &shape(&[40, 512]), None, gemm).unwrap();
+    product.product.block_lengths[B] = dtype.format().block;
     let inputs = vec![Some(Operand::whole(Dtype::F32, 3 * 512)), Some(Operand::whole(dtype, 40 * 512)), None];
     let check = product.known_answers(&Operands::new(inputs, Operand::whole(Dtype::F32, 120)), &roomy()).remove(0);
     let [a, mut b, mut c] = [A, B, C].map(|operand| check.contents(operand).unwrap());

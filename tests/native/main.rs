@@ -4,7 +4,7 @@
 mod dtypes;
 mod generate;
 mod known_answers;
-mod layers;
+mod lu;
 mod partition;
 mod parts;
 mod planner;

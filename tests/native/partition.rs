@@ -1,10 +1,10 @@
 use crate::generate::{product, seeded, size, strided};
 use proptest::prelude::*;
-use tilemul::core::layout::{Layout, OPERANDS};
-use tilemul::core::partition::{Budget, Partition, work};
-use tilemul::core::ranges::{CopyRanges, packed};
-use tilemul::kernel::profile::{Kind, Profile};
-use tilemul::ops::matmul::{A, B, BIAS, C};
+use tilemul_arithmetic::product::{A, B, BIAS, C};
+use tilemul_core::layout::{Layout, OPERANDS};
+use tilemul_core::partition::{Budget, Partition, work};
+use tilemul_core::ranges::{CopyRanges, packed};
+use tilemul_kernel::profile::{Kind, Profile};
 
 /// The element of each operand at every point of the work.
 fn points(layout: &Layout) -> Vec<[usize; OPERANDS]> {
@@ -99,7 +99,7 @@ proptest! {
 #[test]
 fn copying_grows_no_faster_than_the_work() {
     let copied_per_multiply_add = |size| {
-        let whole = product(size, size, size).layout;
+        let whole = product(size, size, size).product.layout;
         let parts = Partition::new(&whole, &Profile::new(Kind::Computer).limits.streamed_budget());
         parts.iter().map(|part| part.layout.total_elements()).sum::<u64>() as f64 / whole.multiply_adds() as f64
     };

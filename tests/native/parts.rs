@@ -3,15 +3,15 @@
 use crate::generate::{along_rows, coded, for_models, seeded, strided};
 use fastrand::Rng;
 use proptest::prelude::*;
-use tilemul::core::dtype::{Dtype, Operand};
-use tilemul::core::layout::OUTPUT;
-use tilemul::core::memory::{Reader, Writer};
-use tilemul::core::partition::Part;
-use tilemul::core::ranges::CopyRanges;
-use tilemul::ops::job::{self, MAX_JOB_WORDS, Source};
-use tilemul::ops::operation::{Operands, Operation};
-use tilemul::ops::parts::{JobCost, Kernel, Sharing, Threads};
-use tilemul::ops::worker::Worker;
+use tilemul_arithmetic::job::{self, MAX_JOB_WORDS, Source};
+use tilemul_arithmetic::parts::{JobCost, Kernel, Sharing, Threads};
+use tilemul_arithmetic::worker::Worker;
+use tilemul_core::dtype::{Dtype, Operand};
+use tilemul_core::layout::OUTPUT;
+use tilemul_core::memory::{Reader, Writer};
+use tilemul_core::partition::Part;
+use tilemul_core::ranges::CopyRanges;
+use tilemul_ops::operation::{Operands, Operation};
 
 fn threads() -> impl Strategy<Value = Threads> {
     (2..=16usize, 0..20u32, any::<bool>()).prop_map(|(count, bits, may_keep)| Threads {
@@ -63,7 +63,8 @@ fn check_bits(operation: &dyn Operation, operands: &Operands, threads: Threads) 
     let mut worker = Worker::default();
     for part in parts.grid.iter() {
         parts.kernel.compute(&part, &inputs, &mut Writer::new(operands.output, &mut here)).unwrap();
-        let results = worker.run(&job(&part, &*parts.kernel, operands, &inputs)).unwrap();
+        let results =
+            worker.run(&job(&part, &*parts.kernel, operands, &inputs), tilemul_ops::shared::read_kernel).unwrap();
         Writer::new(operands.output, &mut there).scatter(&CopyRanges::of(&part.layout, OUTPUT), results);
     }
     let bits = |values: &[f32]| values.iter().map(|it| if it.is_nan() { 1 } else { it.to_bits() }).collect::<Vec<_>>();

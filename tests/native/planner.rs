@@ -1,12 +1,13 @@
 use crate::generate::{roomy, shape};
 use crate::queues::{Queue, Tensor};
 use fastrand::Rng;
-use tilemul::core::dtype::{Dtype, Operand};
-use tilemul::core::memory::{Reader, Writer};
-use tilemul::ops::elementwise::Elementwise;
-use tilemul::ops::expression::Function;
-use tilemul::ops::{layer_norm::LayerNorm, rope::Rope};
-use tilemul::runtime::planner::last_uses;
+use tilemul_arithmetic::elementwise::Elementwise;
+use tilemul_arithmetic::expression::Function;
+use tilemul_core::dtype::{Dtype, Operand};
+use tilemul_core::memory::{Reader, Writer};
+use tilemul_ops::layer_norm::LayerNorm;
+use tilemul_ops::rope::Rope;
+use tilemul_planner::last_uses;
 
 /// Runs a queue on the CPU, and gives the bits of each read and of each storage that is kept. A temporary's memory is
 /// taken away after its last use.

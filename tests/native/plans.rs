@@ -2,11 +2,11 @@ use crate::generate::{
     along_rows, coded, device, for_models, roomy, seeded, shape, size, strided, topk_operands, transposes,
 };
 use proptest::prelude::*;
-use tilemul::core::dtype::Operand;
-use tilemul::kernel::dispatch::{Binding, Resource, grid};
-use tilemul::kernel::profile::{Limits, Profile};
-use tilemul::ops::operation::{Operands, Operation};
-use tilemul::ops::topk::TopK;
+use tilemul_core::dtype::Operand;
+use tilemul_kernel::dispatch::{Binding, Resource, grid};
+use tilemul_kernel::profile::{Limits, Profile};
+use tilemul_ops::operation::{Operands, Operation};
+use tilemul_ops::topk::TopK;
 
 fn bytes(operand: Operand) -> usize {
     operand.dtype.format().storage_bytes(operand.capacity)

@@ -3,14 +3,18 @@
 use crate::generate::shape;
 use fastrand::Rng;
 use std::rc::Rc;
-use tilemul::core::dtype::{Dtype, Operand};
-use tilemul::core::shape::Shape;
-use tilemul::ops::elementwise::{Argument, Elementwise};
-use tilemul::ops::expression::Function;
-use tilemul::ops::matmul::{Gemm, Matmul};
-use tilemul::ops::operation::{Operands, Operation};
-use tilemul::ops::{layer_norm::LayerNorm, rms_norm::RmsNorm, rope::Rope, softmax::Softmax, transpose::Transpose};
-use tilemul::runtime::planner::{Place, Step, Work, fuse};
+use tilemul_arithmetic::elementwise::{Argument, Elementwise};
+use tilemul_arithmetic::expression::Function;
+use tilemul_arithmetic::product::Gemm;
+use tilemul_core::dtype::{Dtype, Operand};
+use tilemul_core::shape::Shape;
+use tilemul_ops::layer_norm::LayerNorm;
+use tilemul_ops::operation::{Operands, Operation};
+use tilemul_ops::rms_norm::RmsNorm;
+use tilemul_ops::rope::Rope;
+use tilemul_ops::softmax::Softmax;
+use tilemul_ops::transpose::Transpose;
+use tilemul_planner::{Place, Step, Work, fuse};
 
 #[derive(Clone)]
 pub struct Tensor {
@@ -67,7 +71,7 @@ impl Queue {
     pub fn linear(&mut self, x: &Tensor, outputs: usize, bias: Option<&Tensor>) -> Tensor {
         let weights = self.given(&[outputs, x.shape[x.shape.len() - 1]], Dtype::F32);
         let gemm = Gemm { transpose_b: true, ..Gemm::default() };
-        let product = Matmul::new(&x.shape, &weights.shape, bias.map(|bias| &bias.shape), gemm).unwrap();
+        let product = crate::generate::matmul(&x.shape, &weights.shape, bias.map(|bias| &bias.shape), gemm).unwrap();
         self.apply(product, &[Some(x), Some(&weights), bias])
     }
 

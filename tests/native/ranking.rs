@@ -1,6 +1,6 @@
 use crate::generate::seeded;
 use proptest::prelude::*;
-use tilemul::ops::topk::ranking::{Ranking, key_of, value_of};
+use tilemul_ops::topk::ranking::{Ranking, key_of, value_of};
 
 proptest! {
     #![proptest_config(seeded(500))]

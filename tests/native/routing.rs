@@ -1,14 +1,15 @@
 use crate::generate::seeded;
 use proptest::prelude::*;
-use tilemul::core::layout::Layout;
-use tilemul::core::stopwatch::{Lap, Stopwatch};
-use tilemul::ops::{elementwise::Elementwise, operation::Divisible};
-use tilemul::runtime::routing::{
+use tilemul_arithmetic::elementwise::Elementwise;
+use tilemul_core::layout::Layout;
+use tilemul_core::stopwatch::{Lap, Stopwatch};
+use tilemul_ops::operation::Divisible;
+use tilemul_rules::routing::{
     CPU_PROBES, Costs, GPU_PROBES, Probes, Router, is_always_cpu, is_brief, is_clearly_large,
 };
 
 fn product(m: u64, k: u64, n: u64) -> Layout {
-    crate::generate::product(m, k, n).layout
+    crate::generate::product(m, k, n).product.layout
 }
 
 fn times(costs: Costs, probes: Probes, time: &mut dyn FnMut(f64) -> f64) -> [f64; 3] {

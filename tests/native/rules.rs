@@ -3,13 +3,13 @@
 use crate::generate::{seeded, size};
 use proptest::prelude::*;
 use std::{cell::Cell, rc::Rc};
-use tilemul::backend::rules::allowance::{Allowance, SHARE};
-use tilemul::backend::rules::flight::{Event, Flight, Next};
-use tilemul::backend::rules::free_list::{FreeList, Lifetime, Slot};
-use tilemul::backend::rules::retry::Attempts;
-use tilemul::backend::rules::serials::{Ring, SLOTS, Serial, Serials, Verdict};
-use tilemul::backend::rules::tiles::Tiles;
-use tilemul::core::cache::Cache;
+use tilemul_core::cache::Cache;
+use tilemul_rules::allowance::{Allowance, SHARE};
+use tilemul_rules::flight::{Event, Flight, Next};
+use tilemul_rules::free_list::{FreeList, Lifetime, Slot};
+use tilemul_rules::retry::Attempts;
+use tilemul_rules::serials::{Ring, SLOTS, Serial, Serials, Verdict};
+use tilemul_rules::tiles::Tiles;
 
 const LIFETIMES: [Lifetime; 3] = [Lifetime::Long, Lifetime::Transfer, Lifetime::Temporary];
 

@@ -4,22 +4,23 @@ use crate::generate::{
 use crate::wgsl::check;
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
-use tilemul::core::dtype::{Dtype, Operand};
-use tilemul::kernel::barrier_probe::barrier_probe;
-use tilemul::kernel::dispatch::Dispatch;
-use tilemul::kernel::method::{Choice, Method};
-use tilemul::kernel::profile::Profile;
-use tilemul::kernel::shader::Shader;
-use tilemul::kernel::tile::{Staging, Tile};
-use tilemul::kernel::tiles::{MIDDLING, PLAIN, QUICK, TILES};
-use tilemul::ops::matmul::{Gemm, Matmul};
-use tilemul::ops::operation::{Operands, Operation, Tunable};
-use tilemul::ops::topk::TopK;
-use tilemul::shaders::{self, Module};
+use tilemul_arithmetic::product::Gemm;
+use tilemul_core::dtype::{Dtype, Operand};
+use tilemul_kernel::barrier_probe::barrier_probe;
+use tilemul_kernel::dispatch::Dispatch;
+use tilemul_kernel::method::{Choice, Method};
+use tilemul_kernel::profile::Profile;
+use tilemul_kernel::shader::Shader;
+use tilemul_kernel::shaders::{self, Module};
+use tilemul_kernel::tile::{Staging, Tile};
+use tilemul_kernel::tiles::{MIDDLING, PLAIN, QUICK, TILES};
+use tilemul_ops::operation::{Operands, Operation, Tunable};
+use tilemul_ops::topk::TopK;
 
 fn forcing(tile: Tile, transpose_b: bool) -> Dispatch {
     let square = shape(&[100, 100]);
-    let (_, product) = Matmul::new(&square, &square, None, Gemm { transpose_b, ..Gemm::default() }).unwrap();
+    let (_, product) =
+        crate::generate::matmul(&square, &square, None, Gemm { transpose_b, ..Gemm::default() }).unwrap();
     product.with_tile(tile).plan(&Operands::packed(&product.layout), &roomy()).dispatches.remove(0)
 }
 
@@ -49,6 +50,11 @@ fn every_file_is_in_a_valid_shader_that_matches_its_plan() {
     let probe = seen.iter().find_map(barrier_probe).unwrap();
     check(&probe);
     seen.push(probe.shader);
+    let (lu, operands) = crate::lu::system(64, 4, false, &roomy());
+    for dispatch in lu.plan(&operands, &roomy()).dispatches.into_iter().take(4) {
+        assert!(matches!(check(&dispatch), (..=128, ..=16384)));
+        seen.push(dispatch.shader);
+    }
     let linked: Vec<_> = seen.iter().flat_map(Shader::modules).map(|(module, _)| module).collect();
     for (name, module) in shaders::ALL {
         assert!(linked.contains(module), "no operation of tests/native/generate.rs uses {name}");
@@ -77,8 +83,9 @@ fn every_product_kernel_is_valid_with_every_access_and_epilogue() {
             let (gemm, bias) =
                 (Gemm { activation: activation.unwrap_or_default(), transpose_b, ..Gemm::default() }, shape(&[64]));
             let (_, mut product) =
-                Matmul::new(&shape(&[4, 64]), &shape(&[64, 64]), activation.and(Some(&bias)), gemm).unwrap();
-            product.epilogue.accumulate = activation.is_some();
+                crate::generate::matmul(&shape(&[4, 64]), &shape(&[64, 64]), activation.and(Some(&bias)), gemm)
+                    .unwrap();
+            product.product.epilogue.accumulate = activation.is_some();
             let operands = Operands::new(vec![Some(operand); 3], Operand { dtype: Dtype::F32, ..operand });
             let gpu = Profile { forced: Some(Choice { method, splits }), ..roomy() };
             product.plan(&operands, &gpu).dispatches.iter().for_each(|dispatch| _ = check(dispatch));
@@ -124,15 +131,6 @@ fn a_marked_loop_is_unrolled_or_refused() {
     assert!(Shader::new(&STRIDED).source().is_err());
     counted.set("UNDECLARED", 1);
     assert!(counted.source().is_err());
-}
-
-#[test]
-fn the_shader_of_linear_algebra_is_valid() {
-    use naga::valid::{Capabilities, ValidationFlags, Validator};
-    let source = include_str!("../../linalg/shaders/lu.wgsl");
-    let module = naga::front::wgsl::parse_str(source).unwrap();
-    Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).unwrap();
-    crate::wgsl::compile_with_webkit(source);
 }
 
 /// Any function may be fused into any kernel that takes an expression.

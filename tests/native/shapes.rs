@@ -1,10 +1,11 @@
 use crate::generate::shape;
-use tilemul::core::error::Code;
-use tilemul::core::shape::{Shape, broadcast};
-use tilemul::ops::matmul::{Gemm, Matmul};
+use tilemul_arithmetic::product::Gemm;
+use tilemul_core::error::Code;
+use tilemul_core::shape::{Shape, broadcast};
+use tilemul_ops::matmul::Matmul;
 
 fn result_of(a: &[usize], b: &[usize]) -> Result<Vec<usize>, Code> {
-    Matmul::new(&shape(a), &shape(b), None, Gemm::default())
+    crate::generate::matmul(&shape(a), &shape(b), None, Gemm::default())
         .map(|(shape, _)| shape.to_vec())
         .map_err(|error| error.code)
 }
@@ -23,8 +24,8 @@ fn products_have_numpy_shapes() {
 
 #[test]
 fn a_batch_that_shares_b_is_one_taller_product() {
-    let (_, Matmul { layout, .. }) =
-        Matmul::new(&shape(&[5, 6, 2, 3]), &shape(&[3, 4]), None, Gemm::default()).unwrap();
+    let (_, Matmul { product: tilemul_arithmetic::product::Product { layout, .. }, .. }) =
+        crate::generate::matmul(&shape(&[5, 6, 2, 3]), &shape(&[3, 4]), None, Gemm::default()).unwrap();
     assert_eq!((layout.batches(), layout.sizes()), (1, [60, 4, 3]));
 }
 

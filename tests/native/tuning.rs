@@ -1,10 +1,10 @@
 use crate::generate::{product, roomy, seeded, size};
 use proptest::prelude::*;
-use tilemul::kernel::contest::Contest;
-use tilemul::kernel::profile::{Kind, Profile};
-use tilemul::kernel::tiles;
-use tilemul::ops::matmul::{Order, schedule};
-use tilemul::ops::operation::{Divisible, Operands, Operation, Tunable};
+use tilemul_kernel::contest::Contest;
+use tilemul_kernel::profile::{Kind, Profile};
+use tilemul_kernel::tiles;
+use tilemul_ops::matmul::{Order, schedule};
+use tilemul_ops::operation::{Divisible, Operands, Operation, Tunable};
 
 #[test]
 fn the_schedule_follows_the_shape_and_the_device() {

@@ -2,8 +2,8 @@
 
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use naga::{AddressSpace, Handle, Module, StorageAccess, Type, TypeInner};
-use tilemul::kernel::dispatch::{Dispatch, Mode};
-use tilemul::shaders;
+use tilemul_kernel::dispatch::{Dispatch, Mode};
+use tilemul_kernel::shaders;
 
 fn fields(module: &Module, of: Handle<Type>, path: &str, offset: usize) -> Vec<(String, String, usize)> {
     let name = |scalar: naga::Scalar| if scalar == naga::Scalar::F32 { "f32" } else { "u32" };
@@ -24,7 +24,12 @@ fn fields(module: &Module, of: Handle<Type>, path: &str, offset: usize) -> Vec<(
 }
 
 pub fn compile_with_webkit(source: &str) {
-    let Some(compiler) = std::env::var_os("WGSLC") else { return };
+    static NOTICE: std::sync::Once = std::sync::Once::new();
+    let Some(compiler) = std::env::var_os("WGSLC") else {
+        // The harness would hide what `eprintln!` prints in a test that passes.
+        let notice = b"\nleft out: WebKit's compiler, since WGSLC is not set\n";
+        return NOTICE.call_once(|| std::io::Write::write_all(&mut std::io::stderr(), notice).unwrap());
+    };
     let file = format!("{}/{:?}.wgsl", env!("CARGO_TARGET_TMPDIR"), std::thread::current().id());
     std::fs::write(&file, source).unwrap();
     let output = std::process::Command::new(compiler).arg(&file).output().unwrap();

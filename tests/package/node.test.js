@@ -38,9 +38,9 @@ test("a page downloads within its limit, and the package depends on nothing", (t
     ["solve", "linalg", "tilemul-linalg", 230_000],
   ]) {
     const stdin = { contents: `export { ${call} } from "./build/package/dist/${entry}.js"`, resolveDir: "." };
-    const script = gzipSync(
-      buildSync({ stdin, bundle: true, minify: true, format: "esm", write: false }).outputFiles[0].contents,
-    ).length;
+    // A page fetches that chunk only when linear algebra goes to the GPU.
+    const options = { stdin, bundle: true, minify: true, format: "esm", write: false, external: ["./gpu-*"] };
+    const script = gzipSync(buildSync(options).outputFiles[0].contents).length;
     const wasm = Math.max(...["", "-relaxed"].map((kind) => gzipSync(read(`dist/${file}${kind}.wasm`)).length));
     t.diagnostic(`${call}: JavaScript ${script} bytes, wasm ${wasm} bytes`);
     assert(script + wasm < limit);

@@ -1,17 +1,19 @@
 //! Memory runs out at each allocation of a random program in turn. A trap would fail the test.
 
 use std::rc::Rc;
-use tilemul::backend::cpu::CpuTensors;
-use tilemul::core::dtype::Dtype;
-use tilemul::core::error::{Code, Result};
-use tilemul::core::shape::Shape;
-use tilemul::host::shortage::run_out_after;
-use tilemul::ops::elementwise::{Argument, Elementwise};
-use tilemul::ops::expression::Function;
-use tilemul::ops::matmul::{Gemm, Matmul};
-use tilemul::ops::{attention::Attention, search::Metric, softmax::Softmax};
-use tilemul::runtime::tensor::Target;
-use tilemul::runtime::tensor::{Heap, Tensor};
+use tilemul_arithmetic::elementwise::{Argument, Elementwise};
+use tilemul_arithmetic::expression::Function;
+use tilemul_arithmetic::product::{Gemm, Product};
+use tilemul_core::dtype::Dtype;
+use tilemul_core::error::{Code, Result};
+use tilemul_core::shape::Shape;
+use tilemul_host::shortage::run_out_after;
+use tilemul_ops::attention::Attention;
+use tilemul_ops::matmul::Matmul;
+use tilemul_ops::search::Metric;
+use tilemul_ops::softmax::Softmax;
+use tilemul_tensors::backend::CpuTensors;
+use tilemul_tensors::{Heap, Target, Tensor};
 use wasm_bindgen_test::wasm_bindgen_test;
 
 const SIDE: usize = 32;
@@ -19,7 +21,7 @@ const SIDE: usize = 32;
 async fn step(heap: &Rc<Heap>, x: &Tensor, kind: usize) -> Result<Tensor> {
     let (own, inputs) = (x.shape.clone(), [Some(x), Some(x), None]);
     match kind {
-        0 => x.map(Rc::new(Matmul::new(&own, &own, None, Gemm::default())?.1), &inputs),
+        0 => x.map(Rc::new(Matmul::from(Product::new(&own, &own, None, Gemm::default())?.1)), &inputs),
         1 => {
             heap.set_in_scope(true);
             let add = |x: &Tensor| {
@@ -59,6 +61,7 @@ async fn program(heap: &Rc<Heap>, kinds: &[usize]) -> Result {
 
 #[wasm_bindgen_test]
 async fn memory_that_runs_out_at_any_allocation_is_an_error() {
+    crate::start();
     let heap = Heap::new(Box::new(CpuTensors::new(None)), Target::Cpu);
     let mut kinds: Vec<_> = (0..20).map(|step| step % 10).collect();
     fastrand::Rng::with_seed(1).shuffle(&mut kinds);

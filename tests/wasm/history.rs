@@ -1,6 +1,6 @@
-use tilemul::core::error::{Code, Error};
-use tilemul::host::Completion;
-use tilemul::runtime::tensor::History;
+use tilemul_core::error::{Code, Error};
+use tilemul_host::Completion;
+use tilemul_tensors::History;
 use wasm_bindgen_test::wasm_bindgen_test;
 
 #[wasm_bindgen_test]

@@ -1,12 +1,14 @@
 //! Size arithmetic with the 32-bit `usize` that users get. This build traps on an overflow.
 
-use tilemul::core::dtype::{Dtype, Operand};
-use tilemul::core::error::Code;
-use tilemul::core::shape::{MAX_ELEMENTS, Shape};
-use tilemul::kernel::profile::{Kind, Profile};
-use tilemul::ops::matmul::{C, Gemm, Precision, arrays::ArrayMatmul};
-use tilemul::ops::operation::{Operands, Operation};
-use tilemul::ops::{softmax::Softmax, topk::TopK};
+use tilemul_arithmetic::product::arrays::ArrayProduct;
+use tilemul_arithmetic::product::{C, Gemm, Precision};
+use tilemul_core::dtype::{Dtype, Operand};
+use tilemul_core::error::Code;
+use tilemul_core::shape::{MAX_ELEMENTS, Shape};
+use tilemul_kernel::profile::{Kind, Profile};
+use tilemul_ops::operation::{Operands, Operation};
+use tilemul_ops::softmax::Softmax;
+use tilemul_ops::topk::TopK;
 use wasm_bindgen_test::wasm_bindgen_test;
 
 fn roomy() -> Profile {
@@ -34,11 +36,11 @@ fn a_product_is_planned_or_refused() {
         let sizes =
             [[1, m, k], [1, k, n], [batch, m, n]].map(|sizes| sizes.iter().map(|&size| size as f64).product::<f64>());
         let too_large = sizes.iter().any(|&count| count > MAX_ELEMENTS as f64);
-        match (ArrayMatmul { batch, m, k, n, gemm }).product(None, None, Some(1)) {
+        match (ArrayProduct { batch, m, k, n, gemm }).product(None, None, Some(1)) {
             Ok(product) => {
                 assert!(!too_large && product.layout.outputs() as u64 == batch * m * n);
                 let operand = |index| floats(product.layout.elements(index));
-                let plan = product
+                let plan = tilemul_ops::matmul::Matmul::from(product.clone())
                     .plan(&Operands::new((0..C).map(|index| Some(operand(index))).collect(), operand(C)), &roomy());
                 assert_eq!(plan.dispatches.is_empty(), product.layout.outputs() == 0);
             }

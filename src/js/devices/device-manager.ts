@@ -8,27 +8,23 @@ import {
   isEmulated,
   nameOf,
   type OpenDevice,
-  openDevice,
   requestAdapter,
+  requestDevice,
   unavailable,
 } from "./device.js";
-import { Fallbacks } from "./fallbacks.js";
 import type { ShaderDescription } from "./head-start.js";
-import { restoreProfile } from "./profile.js";
 
 /** A device is reopened this often with no success in between. A GPU that keeps failing gets the whole site blocked. */
 export const MAX_REOPENINGS = 3;
 
-export function emulationReason(adapter: GPUAdapterInfo | undefined): string {
+function emulationReason(adapter: GPUAdapterInfo | undefined): string {
   return `the GPU is emulated in software (${nameOf(adapter) || "a fallback adapter"}), which is slower than wasm SIMD`;
 }
 
 export class DeviceManager {
   /** This is undefined from a loss until the next opening. */
   current: OpenDevice | undefined;
-  /** This is what each device that is opened starts from. */
-  profile: unknown;
-  readonly fallbacks = new Fallbacks();
+  onOpen: ((gpu: OpenDevice) => void) | undefined;
   onLoss: (() => void) | undefined;
   readonly #module: LazyModule;
   readonly #powerPreference: GPUPowerPreference;
@@ -55,33 +51,34 @@ export class DeviceManager {
     const device = this.applicationDevice;
     if (device) {
       if (this.#failure) throw this.#failure;
-      this.#opening ??= adoptDevice(this.#module.exports, device, device.adapterInfo, this.fallbacks.note).then((gpu) =>
-        this.#keep(gpu),
-      );
+      this.#opening ??= adoptDevice(this.#module.exports, device, device.adapterInfo).then((gpu) => this.#keep(gpu));
       return this.#opening;
     }
-    const adapter = await this.#findAdapter();
-    if (!acceptEmulated && isEmulated(adapter.info)) throw unavailable(emulationReason(adapter.info));
-    this.#opening ??= openDevice(this.#module.exports, adapter, this.fallbacks.note, firstShader).then(
-      (gpu) => this.#keep(gpu),
-      (error) => this.#fail(error),
-    );
+    const adapter = await this.findAdapter(acceptEmulated);
+    this.#opening ??= requestDevice(adapter)
+      .then((device) => adoptDevice(this.#module.exports, device, adapter.info, firstShader))
+      .then(
+        (gpu) => this.#keep(gpu),
+        (error) => this.#fail(error),
+      );
     return this.#opening;
   }
 
   /** The first request for an adapter starts the browser's GPU process, which can go on while the wasm loads. */
   warmUp(): void {
-    if (this.#openings === 0 && !this.applicationDevice) this.#findAdapter().catch(() => {});
+    if (this.#openings === 0 && !this.applicationDevice) this.findAdapter(true).catch(() => {});
   }
 
-  async #findAdapter(): Promise<GPUAdapter> {
+  async findAdapter(acceptEmulated: boolean): Promise<GPUAdapter> {
     if (!this.#adapter) {
       const gpu = findWebGpu();
       if (this.#failure && (this.#closed || this.#openings > MAX_REOPENINGS)) throw this.#failure;
       this.#openings++;
       this.#adapter = requestAdapter(gpu, this.#powerPreference).catch((error) => this.#fail(error));
     }
-    return this.#adapter;
+    const adapter = await this.#adapter;
+    if (!acceptEmulated && isEmulated(adapter.info)) throw unavailable(emulationReason(adapter.info));
+    return adapter;
   }
 
   /** The device has done some work, so a later loss is a new one. */
@@ -97,7 +94,7 @@ export class DeviceManager {
 
   #keep(gpu: OpenDevice): OpenDevice {
     this.current = gpu;
-    restoreProfile(gpu, this.profile);
+    this.onOpen?.(gpu);
     gpu.loss.lost.then(({ message }) => {
       this.#forget(new TilemulError("DEVICE_LOST", `the GPU device was lost and could not be replaced: ${message}`));
       this.onLoss?.();

@@ -1,6 +1,7 @@
 // Finds an adapter, opens a device on it and hands that to the wasm module.
 
 import { TilemulError } from "../error.js";
+import { isPhone } from "../host/phone.js";
 import type { ArrayExports, Engine, Kind } from "../loading/wasm.js";
 import { guard } from "./guard.js";
 import { headStart, type ShaderDescription } from "./head-start.js";
@@ -14,9 +15,6 @@ export interface OpenDevice {
   isEmulated: boolean;
   loss: ReturnType<typeof watchLoss>;
 }
-
-/** The wasm module holds it, so it must not hold a context. */
-type OnFallback = (from: string, reason: string) => void;
 
 interface MatrixConfig {
   componentType: string;
@@ -54,10 +52,7 @@ export function isEmulated(info: AdapterInfo | undefined): boolean {
 
 function kindOfDevice(wasm: ArrayExports, info: AdapterInfo | undefined): Kind {
   if (isEmulated(info)) return wasm.Kind.Emulated;
-  const { userAgent = "", maxTouchPoints = 0 } = globalThis.navigator ?? {};
-  // An iPad calls itself a Macintosh, but no Mac has a touch screen.
-  const isPhone = /Android|iPhone|iPad/.test(userAgent) || (/Macintosh/.test(userAgent) && maxTouchPoints > 1);
-  return isPhone ? wasm.Kind.Phone : wasm.Kind.Computer;
+  return isPhone() ? wasm.Kind.Phone : wasm.Kind.Computer;
 }
 
 /** The kernel is written for 16 × 16 × 16 fragments of f16 into f32, on subgroups of 32. */
@@ -112,26 +107,16 @@ export async function requestDevice(adapter: GPUAdapter): Promise<GPUDevice> {
   }
 }
 
-export async function openDevice(
-  wasm: ArrayExports,
-  adapter: GPUAdapter,
-  onFallback: OnFallback,
-  firstShader?: ShaderDescription,
-): Promise<OpenDevice> {
-  return adoptDevice(wasm, await requestDevice(adapter), adapter.info, onFallback, firstShader);
-}
-
 export async function adoptDevice(
   wasm: ArrayExports,
   device: GPUDevice,
   adapter: GPUAdapterInfo | undefined,
-  onFallback: OnFallback,
   firstShader?: ShaderDescription,
 ): Promise<OpenDevice> {
   const kind = kindOfDevice(wasm, adapter);
   const tensorCores = hasTensorCores(device.features, adapter);
   const loss = watchLoss(device);
   const guarded = guard(device, loss.lost, headStart(device, firstShader));
-  const engine = await wasm.Engine.adopt(guarded, kind, tensorCores, hasIntegerDot(), onFallback);
+  const engine = await wasm.Engine.adopt(guarded, kind, tensorCores, hasIntegerDot());
   return { device, engine, adapter, kind, isEmulated: isEmulated(adapter), loss };
 }

@@ -1,5 +1,6 @@
 // What `tune` measured, as JSON that only the same device and release will take back.
 
+import { wasm } from "../loading/wasm.js";
 import type { Profile } from "../types.js";
 import { nameOf, type OpenDevice } from "./device.js";
 
@@ -20,7 +21,7 @@ function checksum({ adapter, device, kind }: OpenDevice, measurements: unknown):
 
 export function saveProfile(gpu: OpenDevice | undefined): Profile {
   if (!gpu) return { release: RELEASE, device: "cpu" };
-  const measurements = [...gpu.engine.measurements()];
+  const measurements = [...wasm.measurements(gpu.engine)];
   const [speed = 0, cores] = measurements;
   const summary = { release: RELEASE, device: nameOf(gpu.adapter), gflops: Math.round(speed / 5e5), cores };
   return { ...summary, measurements, checksum: checksum(gpu, measurements) };
@@ -31,5 +32,5 @@ export function restoreProfile(gpu: OpenDevice, profile: unknown): void {
   const { release, device, measurements, checksum: saved } = Object(profile) as Profile;
   if (!Array.isArray(measurements) || !measurements.every(Number.isFinite)) return;
   if (release !== RELEASE || device !== nameOf(gpu.adapter) || saved !== checksum(gpu, measurements)) return;
-  gpu.engine.restore(Float64Array.from(measurements));
+  wasm.restore(gpu.engine, Float64Array.from(measurements));
 }

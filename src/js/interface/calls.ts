@@ -3,9 +3,11 @@
 import type { OpenDevice } from "../devices/device.js";
 import type { DeviceManager } from "../devices/device-manager.js";
 import { TilemulError } from "../error.js";
+import { noteFallback } from "../host/fallbacks.js";
+import { inBatches } from "../host/slices.js";
 import type { ArrayExports, Call, Engine, LazyModule } from "../loading/wasm.js";
 import type { Backend } from "../types.js";
-import type { Workers } from "../workers/workers.js";
+import { pool } from "../workers/pool.js";
 import { flag, type Options, size } from "./arguments.js";
 import { GEMM_OPTIONS, gemmOptions } from "./gemm.js";
 import { Input } from "./input.js";
@@ -16,11 +18,14 @@ import { allocate, checkOut, checkValues, type Floats, mayOverlap } from "./valu
 export const ADD_OPTIONS = ["out", "signal", "onProgress"];
 export const MATMUL_OPTIONS = /* @__PURE__ */ ["m", "k", "n", "batch"].concat(GEMM_OPTIONS, ADD_OPTIONS);
 
+/** Copying this many takes a few milliseconds. */
+const COPIED_AT_ONCE = 2 ** 20;
+
 export interface Route {
   module: LazyModule;
   backend: Backend;
   devices: DeviceManager;
-  workers: Workers;
+  threads: number;
   router: Router;
 }
 
@@ -29,9 +34,9 @@ type Sized = { length: number };
 
 const cpuEngines = /* @__PURE__ */ new Map<ArrayExports, Engine>();
 
-/** Gives a module's engine for calls on the CPU, which holds no tensors. */
+/** Gives a module's engine for the CPU. */
 export function cpuEngine(wasm: ArrayExports): Engine {
-  const engine = cpuEngines.get(wasm) ?? wasm.Engine.cpu(undefined);
+  const engine = cpuEngines.get(wasm) ?? wasm.Engine.cpu();
   cpuEngines.set(wasm, engine);
   return engine;
 }
@@ -61,12 +66,17 @@ export function runAdd(route: Route, a: unknown, b: unknown, given: Options): Pr
   return run(route, { a, b }, given, (wasm, a, b) => wasm.Call.add(a, b), true);
 }
 
+function intact(out: Float32Array, length: number): Float32Array {
+  if (out.length >= length) return out;
+  throw new TilemulError("INVALID_ARGUMENT", "out must stay intact until the call settles, but was detached or shrunk");
+}
+
 /** Gives a promise only if the choice cannot be made at once. */
 function chooseGpu(route: Route, call: Call): OpenDevice | undefined | Promise<OpenDevice | undefined> {
-  const { backend, devices, workers, router } = route;
+  const { backend, devices, threads, router } = route;
   // `firstShader` plans the call, which is wasted once a device is open.
   if (backend === "webgpu") return devices.current ?? devices.open(true, call.firstShader());
-  return backend === "auto" ? router.choose(call, workers.threads) : undefined;
+  return backend === "auto" ? router.choose(call, pool.usable(threads)) : undefined;
 }
 
 /** A call that need not wait starts before it returns, which spares it a copy of what it reads by then. */
@@ -92,7 +102,7 @@ async function run(
     if (isDelayed) {
       for (const input of inputs) input.hold();
       await loading;
-      for (const input of inputs) await input.makeReady(route.module.exports.nextTask);
+      for (const input of inputs) await input.makeReady();
     }
     const wasm = route.module.exports;
     const checked = makeCall(wasm, ...inputs.map((input) => input.floats));
@@ -117,11 +127,11 @@ async function run(
     // the CPU that nothing can stop is safe in place.
     const isInPlace = isElementwise && !gpu && !progress.canStop;
     const spoilsInput = out && inputs.some(({ given }) => mayOverlap(given, out) && !(isInPlace && given === out));
-    const result = out && !spoilsInput ? out : ((gpu && route.workers.prepare(length)) ?? allocate(length));
+    const result = out && !spoilsInput ? out : ((gpu && pool.prepare(length, route.threads)) ?? allocate(length));
     // A failure of the promise is the call's, which may end for another reason first.
     Promise.resolve(result).catch(() => {});
     const attempt = (engine: Engine, isFirst: boolean) =>
-      checked.run(engine, route.workers, result, progress.checkpoint, isFirst);
+      checked.run(engine, route.threads, result, progress.checkpoint, isFirst);
     try {
       const running = attempt(gpu?.engine ?? cpuEngine(wasm), !isDelayed && !waits);
       holdRest(Boolean(gpu));
@@ -130,7 +140,7 @@ async function run(
     } catch (error) {
       progress.throwIfStopped();
       if (!gpu || route.backend !== "auto" || (error as TilemulError).code === "INVALID_ARGUMENT") throw error;
-      route.devices.fallbacks.note("webgpu", (error as Error).message);
+      noteFallback("webgpu", (error as Error).message);
       await attempt(cpuEngine(wasm), false).finally(() => progress.throwIfStopped());
     }
     for (const [index, input] of inputs.entries()) {
@@ -138,8 +148,13 @@ async function run(
     }
     progress.checkpoint(1);
     progress.throwIfStopped();
-    if (out && result !== out) await wasm.copyArray(await result, out);
-    return out ?? (await result);
+    const values = await result;
+    if (out && values !== out) {
+      await inBatches(length, COPIED_AT_ONCE, (start, count) =>
+        intact(out, length).set(values.subarray(start, start + count), start),
+      );
+    }
+    return out ?? values;
   } finally {
     stopListening?.();
     call?.free();

@@ -2,11 +2,14 @@
 
 import type { OpenDevice } from "../devices/device.js";
 import { DeviceManager, MAX_REOPENINGS } from "../devices/device-manager.js";
-import { saveProfile } from "../devices/profile.js";
+import { restoreProfile, saveProfile } from "../devices/profile.js";
 import { TilemulError } from "../error.js";
-import { type Engine, fullModule, liveTensors, wasm } from "../loading/wasm.js";
+import { noteFallback, watchFallbacks } from "../host/fallbacks.js";
+import { liveTensors } from "../loading/runtime.js";
+import { type Engine, fullModule, type Heap, wasm } from "../loading/wasm.js";
 import type { Context, Profile, Shape, Tensor } from "../types.js";
-import { Workers } from "../workers/workers.js";
+import { pool } from "../workers/pool.js";
+import { threadsFor } from "../workers/threads.js";
 import {
   axisOf,
   backendOf,
@@ -39,8 +42,12 @@ const COPY_SRC = 4;
 
 export class WasmContext implements Context {
   readonly #route: Route;
-  /** This lists every engine that has held tensors. New tensors go to the last. */
-  readonly #engines: Engine[] = [];
+  /** There is one for each device that has held tensors. New tensors go to the last. */
+  readonly #heaps: Heap[] = [];
+  readonly #fallbacks = watchFallbacks();
+  /** Each device that is opened starts from this. */
+  #profile: unknown;
+  #leavePool: (() => void) | undefined;
   #gpu: OpenDevice | undefined;
   #fallbackReason: string | undefined;
   #recovery: Promise<unknown> | undefined;
@@ -49,7 +56,7 @@ export class WasmContext implements Context {
   declare [Symbol.dispose]: () => void;
 
   readonly #owner: Owner = {
-    scopes: new Scopes((isOpen) => this.#engine.setInScope(isOpen)),
+    scopes: new Scopes((isOpen) => this.#heap.setInScope(isOpen)),
     checkOpen: () => {
       if (this.#disposed) throw new TilemulError("DISPOSED", "the context has been disposed of");
     },
@@ -67,7 +74,7 @@ export class WasmContext implements Context {
     },
     noteSuccess: () => this.#route.devices.noteSuccess(),
     upload: (values, shape) =>
-      this.#engine.upload(bytesOf(values), values.length, Float64Array.from(shape), wasm.Dtype.F32),
+      this.#heap.upload(bytesOf(values), values.length, Float64Array.from(shape), wasm.Dtype.F32),
     wrap: (handle) => new WasmTensor(this.#owner, handle),
   };
 
@@ -82,7 +89,7 @@ export class WasmContext implements Context {
     allowUsing(this);
     allowUsing(WasmTensor.prototype);
     Object.defineProperty(this, TUNE, { value: this.#force.bind(this) });
-    Object.defineProperty(this, TUNER_IDLE, { value: () => this.#engine.tunerIdle() });
+    Object.defineProperty(this, TUNER_IDLE, { value: () => wasm.tunerIdle(this.#engine) });
   }
 
   static async create(given: unknown): Promise<Context> {
@@ -94,18 +101,19 @@ export class WasmContext implements Context {
       throw invalid("device", "a GPUDevice", device);
     if (device && backend === "cpu") throw invalid("backend", '"auto" or "webgpu" when a device is given', backend);
     const source = checkWasm(checked.wasm);
-    const threads = threadsOf(checked);
+    const threads = threadsFor(threadsOf(checked));
 
     const devices = new DeviceManager(fullModule, power, device);
-    devices.profile = checked.profile;
     if (backend !== "cpu") devices.warmUp();
     await fullModule.load(source);
-    const workers = new Workers(fullModule, devices.fallbacks.note, threads);
-    const context = new WasmContext({ module: fullModule, backend, devices, workers, router: new Router(devices) });
+    const context = new WasmContext({ module: fullModule, backend, devices, threads, router: new Router(devices) });
+    context.#profile = checked.profile;
+    devices.onOpen = (gpu) => restoreProfile(gpu, context.#profile);
     await context.#settle();
     // Tensor calls are synchronous and cannot wait for a device, so one is opened as soon as it is missed.
     if (!device) devices.onLoss = () => context.#recover();
     await context.#recover();
+    if (threads > 1) context.#leavePool = pool.join();
     return context;
   }
 
@@ -139,16 +147,20 @@ export class WasmContext implements Context {
       // Tensors that go to the CPU stay there, so a device that replaces a lost one gets all its tries first.
       if (this.#gpu && tries > 1) return this.#settle(tries - 1);
       reason = (error as Error).message;
-      devices.fallbacks.note("webgpu", reason);
+      noteFallback("webgpu", reason);
     }
     if (gpu && backend === "auto" && !gpu.isEmulated) await this.#route.router.measure(gpu);
     this.#gpu = gpu;
     this.#fallbackReason = reason;
-    this.#engines.push(gpu?.engine ?? wasm.Engine.cpu(this.#route.workers));
+    this.#heaps.push(new wasm.Heap(this.#engine, this.#route.threads));
   }
 
   get #engine(): Engine {
-    return this.#engines.at(-1) as Engine;
+    return this.#gpu?.engine ?? cpuEngine(wasm);
+  }
+
+  get #heap(): Heap {
+    return this.#heaps.at(-1) as Heap;
   }
 
   /** With this, Vue's `ref` makes no proxy, which would slow each call. */
@@ -157,11 +169,11 @@ export class WasmContext implements Context {
   }
 
   get info(): Context["info"] {
-    const maxTensorBytes = this.#engine.maxTensorBytes();
+    const maxTensorBytes = this.#heap.maxTensorBytes();
     const common = {
       maxTensorBytes,
-      threads: this.#route.workers.threads,
-      fallbacks: this.#route.devices.fallbacks.latest,
+      threads: pool.hasFailed ? 1 : this.#route.threads,
+      fallbacks: this.#fallbacks(),
     };
     if (this.#gpu) return { backend: "webgpu", adapter: this.#gpu.adapter, ...common };
     return { backend: "cpu", fallbackReason: this.#fallbackReason, ...common };
@@ -189,8 +201,8 @@ export class WasmContext implements Context {
     noMore("explain", 1, extra);
     this.#owner.checkOpen();
     const call = describedCall(wasm, options(given, [...MATMUL_OPTIONS, "sharedA", "sharedB"]));
-    const { backend, devices, workers, router } = this.#route;
-    const routed = devices.current && router.prefersGpu(call, workers.threads);
+    const { backend, devices, threads, router } = this.#route;
+    const routed = devices.current && router.prefersGpu(call, pool.usable(threads));
     const gpu = backend === "webgpu" || routed ? this.#gpu : undefined;
     const kernel = call.kernel(gpu?.engine ?? cpuEngine(wasm));
     call.free();
@@ -204,9 +216,9 @@ export class WasmContext implements Context {
       progress.throwIfStopped();
       await this.#recover();
       const gpu = this.#gpu;
-      await this.#engine.tune(progress.checkpoint).finally(() => progress.throwIfStopped());
+      await wasm.tune(this.#engine, progress.checkpoint).finally(() => progress.throwIfStopped());
       const profile = saveProfile(gpu);
-      this.#route.devices.profile = profile;
+      this.#profile = profile;
       progress.checkpoint(1);
       progress.throwIfStopped();
       return profile;
@@ -220,7 +232,7 @@ export class WasmContext implements Context {
     const dtype = dtypeOf(isNested ? shape : given, "f32");
     const [flat, axes] = isNested ? flatten("values", values, dtype !== "f32") : [checkValues("values", values), shape];
     const [checked, path] = [sizes("shape", axes), isNested ? (axes as Shape) : undefined];
-    const handle = this.#engine.upload(toBytes("tensor", flat, dtype, path), flat.length, checked, dtypeId(dtype));
+    const handle = this.#heap.upload(toBytes("tensor", flat, dtype, path), flat.length, checked, dtypeId(dtype));
     return new WasmTensor(this.#owner, handle);
   }
 
@@ -236,7 +248,7 @@ export class WasmContext implements Context {
     noMore("zeros", 2, extra);
     this.#owner.checkOpen();
     const dtype = dtypeOf(given, "f32");
-    return new WasmTensor(this.#owner, this.#engine.zeros(sizes("shape", shape), dtypeId(dtype)));
+    return new WasmTensor(this.#owner, this.#heap.zeros(sizes("shape", shape), dtypeId(dtype)));
   }
 
   fromBytes(bytes: unknown, shape: Shape, given: unknown, ...extra: unknown[]): Tensor {
@@ -244,7 +256,7 @@ export class WasmContext implements Context {
     this.#owner.checkOpen();
     return new WasmTensor(
       this.#owner,
-      this.#engine.fromBytes(bytesOf(bytes), sizes("shape", shape), dtypeId(dtypeOf(given))),
+      this.#heap.fromBytes(bytesOf(bytes), sizes("shape", shape), dtypeId(dtypeOf(given))),
     );
   }
 
@@ -256,7 +268,7 @@ export class WasmContext implements Context {
     if (typeof buffer?.mapAsync !== "function") throw invalid("buffer", "a GPUBuffer", buffer);
     if (!(buffer.usage & COPY_SRC)) throw invalid("buffer", "made with COPY_SRC", buffer, `of usage ${buffer.usage}`);
     if (["mapped", "pending"].includes(buffer.mapState)) throw invalid("buffer", "unmapped", buffer, buffer.mapState);
-    return new WasmTensor(this.#owner, this.#engine.fromBuffer(buffer, buffer.size, offset, sizes("shape", shape)));
+    return new WasmTensor(this.#owner, this.#heap.fromBuffer(buffer, buffer.size, offset, sizes("shape", shape)));
   }
 
   scope<T>(body: () => T, ...extra: unknown[]): T {
@@ -278,7 +290,7 @@ export class WasmContext implements Context {
         }
         const gpu = this.#gpu;
         try {
-          return void (await this.#engine.sync());
+          return void (await this.#heap.sync());
         } catch (error) {
           if ((error as TilemulError).code !== "DEVICE_LOST" || gpu === lost) throw error;
           lost = gpu;
@@ -290,28 +302,30 @@ export class WasmContext implements Context {
 
   memory(...extra: unknown[]): ReturnType<Context["memory"]> {
     noMore("memory", 0, extra);
-    const engines = this.#disposed ? [] : this.#engines.map((engine) => engine.memory());
-    const total = (index: number) => engines.reduce((sum, figures) => sum + (figures[index] as number), 0);
+    const heaps = this.#disposed ? [] : this.#heaps.map((heap) => heap.memory());
+    const total = (index: number) => heaps.reduce((sum, figures) => sum + (figures[index] as number), 0);
     return { tensors: total(0), liveBytes: total(1), pooledBytes: total(2) };
   }
 
   dispose(): void {
     if (this.#disposed) return;
     this.#disposed = true;
-    for (const engine of this.#engines) engine.release(false);
+    for (const heap of this.#heaps) heap.release(false);
     this.#closeIfIdle();
   }
 
   #closeIfIdle(): void {
     if (!this.#disposed || this.#pending > 0) return;
-    for (const engine of this.#engines) engine.release(true);
+    for (const heap of this.#heaps) heap.release(true);
     this.#route.devices.close();
-    this.#route.workers.stop();
+    this.#leavePool?.();
+    this.#leavePool = undefined;
   }
 
   /** Forces a matmul kernel until the next call of this, and returns the names of all. */
   #force({ kernel = "", splits = 1, gpuFirst = false, paused = false, bindsExactly = false } = {}): string[] {
     this.#route.router.gpuFirst = gpuFirst;
-    return this.#engine.force(kernel, splits, paused, bindsExactly).trim().split("\n");
+    this.#heap.send();
+    return wasm.force(this.#engine, kernel, splits, paused, bindsExactly).trim().split("\n");
   }
 }

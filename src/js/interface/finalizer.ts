@@ -1,6 +1,8 @@
 // Frees the handle of a tensor that is garbage collected without having been disposed of.
 
-import { type Handle, liveTensors, wasm } from "../loading/wasm.js";
+import { nextTask } from "../host/slices.js";
+import { liveTensors } from "../loading/runtime.js";
+import { type Handle, wasm } from "../loading/wasm.js";
 
 /** Most tensors are disposed of before the program next yields, and registering one costs as much as its operation. */
 const MAX_WAITING = 1024;
@@ -38,7 +40,7 @@ let turn: Promise<void> | undefined;
 /** The registry reports only between tasks, and a loop that awaits only reads on the CPU would never start one. */
 export function letCollect(): Promise<void> | undefined {
   if (performance.now() - latestTurn < MILLISECONDS_BETWEEN_TURNS) return undefined;
-  turn ??= wasm.nextTask().then(() => {
+  turn ??= nextTask().then(() => {
     latestTurn = performance.now();
     turn = undefined;
   });

@@ -1,5 +1,6 @@
 // An input of `matmul` or `add`, held as it was when the call was made.
 
+import { inBatches } from "../host/slices.js";
 import type { Values } from "../types.js";
 import { borrow, giveBack, SMALL_BYTES, watch } from "./snapshot.js";
 import { allocate, checkValues, type Floats, mayBeTooLarge, narrow } from "./values.js";
@@ -62,16 +63,14 @@ export class Input {
   }
 
   /** Checks values that could not be copied at once. A typed array is converted part by part as it is read. */
-  async makeReady(nextTask: () => Promise<unknown>): Promise<void> {
+  async makeReady(): Promise<void> {
     if (this.isReady) return;
     const { values } = this;
     const isTyped = ArrayBuffer.isView(values);
     const copy = allocate(isTyped ? NUMBERS_AT_ONCE : values.length);
-    for (let start = 0; start < values.length; start += NUMBERS_AT_ONCE) {
-      await nextTask();
-      const end = Math.min(values.length, start + NUMBERS_AT_ONCE);
-      narrow(this.#name, values, start, isTyped ? copy.subarray(0, end - start) : copy.subarray(start, end));
-    }
+    await inBatches(values.length, NUMBERS_AT_ONCE, (start, count) =>
+      narrow(this.#name, values, start, isTyped ? copy.subarray(0, count) : copy.subarray(start, start + count)),
+    );
     this.verify();
     if (isTyped) return;
     this.values = copy;

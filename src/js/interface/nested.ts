@@ -1,6 +1,7 @@
 // Between nested arrays and flat values with a shape.
 
 import { TilemulError } from "../error.js";
+import { nextTask } from "../host/slices.js";
 import type { Nested, Shape, Values } from "../types.js";
 import { invalid, MAX_AXES } from "./arguments.js";
 import { allocate, checkCount, checkValues, tooLarge } from "./values.js";
@@ -63,7 +64,7 @@ export function checkNestable(shape: Shape): void {
 }
 
 /** Groups the values from the last axis outwards, and gives the page a turn now and then. */
-export async function nest(values: Float32Array, shape: Shape, nextTask: () => Promise<unknown>) {
+export async function nest(values: Float32Array, shape: Shape) {
   let [items, steps] = [values as ArrayLike<number | Nested>, 0];
   const isTurnDue = () => ++steps % ITEMS_AT_ONCE === 0;
   for (const [axis, size] of [...shape.entries()].reverse()) {

@@ -41,6 +41,15 @@ export class Progress {
     return () => this.#signal?.removeEventListener("abort", listener);
   }
 
+  /** Rejects as soon as the call is stopped, and leaves the promise to itself. */
+  unlessStopped<T>(promise: Promise<T> | T): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const stopListening = this.onAbort(() => reject(this.#signal?.reason));
+      Promise.resolve(promise).then(resolve, reject).finally(stopListening);
+      this.throwIfStopped();
+    });
+  }
+
   throwIfStopped(): void {
     if (this.#stop) throw this.#stop.reason;
     this.#signal?.throwIfAborted();

@@ -2,6 +2,7 @@
 
 import { nameOf, type OpenDevice } from "../devices/device.js";
 import type { DeviceManager } from "../devices/device-manager.js";
+import { noteNoGpu } from "../host/fallbacks.js";
 import type { Call } from "../loading/wasm.js";
 
 /** These are the measured costs of both backends for each adapter, as plain numbers that both wasm modules can use. */
@@ -55,13 +56,9 @@ export class Router {
   }
 
   async #open(first?: Call): Promise<OpenDevice | undefined> {
-    const { current, fallbacks } = this.#devices;
     return (
-      current ??
-      this.#devices.open(false, first?.firstShader()).catch(({ message }) => {
-        if (fallbacks.latest.at(-1)?.reason !== message) fallbacks.note("webgpu", message);
-        return undefined;
-      })
+      this.#devices.current ??
+      this.#devices.open(false, first?.firstShader()).catch(({ message }) => void noteNoGpu(message))
     );
   }
 }

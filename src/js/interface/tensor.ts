@@ -278,7 +278,7 @@ export class WasmTensor extends ElementwiseMethods implements Tensor {
     return own.read(async () => {
       noMore("toArray", 0, extra);
       checkNestable(this.shape);
-      return nest(await wasm.read(own.live(), undefined), this.shape, wasm.nextTask);
+      return nest(await wasm.read(own.live(), undefined), this.shape);
     });
   }
 

@@ -1,17 +1,18 @@
 // A long product, in tiles that workers share. Each tile is sent a stretch of k at a time, and keeps its sums until the
 // last. k is cut only where the kernel would start a new sum anyway, so the bits do not depend on the threads.
 
+import { inSlice } from "../host/slices.js";
 import { allocate } from "./failures.js";
-import type { Fill, Lane } from "./lanes.js";
+import { type Fill, locally, onWorker, type Send } from "./jobs.js";
 import { copyBlock, type Operand } from "./operand.js";
 import type { Plan, Product } from "./plans.js";
-import { locally, onWorker } from "./pool.js";
-import { inSlice, type Run } from "./slices.js";
+import type { Run } from "./run.js";
 
 /** This is `KC` in crates/gemm/src/kernel.rs. */
 const STRETCH = 256;
 /** A part of a worker's tile takes about 15 ms, and one on this thread a quarter of that. */
-const [SHARED_SIDE, LOCAL_SIDE] = [512, 256];
+const SHARED_SIDE = 512;
+const LOCAL_SIDE = 256;
 const THIN_SIDE = 24;
 /** A part has at least about this many values, so that its message or its turn costs little beside it. */
 const LEAST_VALUES = 2 ** 16;
@@ -32,7 +33,8 @@ function tileOf([m, n, k]: Product, threads: number, side: number, reach = STRET
   return [Math.ceil(m / down), Math.ceil(n / across)];
 }
 
-export async function multiply({ job, inputs }: Plan, { threads, progress, report }: Run): Promise<Float64Array> {
+export async function multiply({ job, inputs }: Plan, run: Run): Promise<Float64Array> {
+  const { threads, progress, report } = run;
   const product = job.numbers as Product;
   const [m, n, k, turnsA, turnsB, isThin] = product;
   const [a, b] = inputs as [Operand, Operand];
@@ -50,14 +52,15 @@ export async function multiply({ job, inputs }: Plan, { threads, progress, repor
   const [across, tiles] = [Math.ceil(n / width), Math.ceil(m / height) * Math.ceil(n / width)];
   let [next, done] = [0, 0];
 
-  async function compute(tile: number, lane: Lane): Promise<void> {
+  async function compute(tile: number, send: Send): Promise<void> {
     const [top, left] = [Math.floor(tile / across) * height, (tile % across) * width];
     const [rows, columns] = [Math.min(height, m - top), Math.min(width, n - left)];
     let previous: Promise<Float64Array[]> | undefined;
     for (let first = 0; first < k; first += depth) {
+      progress.throwIfStopped();
       const steps = Math.min(depth, k - first);
       const fill: Fill = (index, target, at) =>
-        inSlice(progress, () => {
+        inSlice(() => {
           const [operand, start, count, isAlongK] = index === 0 ? [a, top, rows, !turnsA] : [b, left, columns, turnsB];
           if (isAlongK) copyBlock(operand, start, count, first, steps, target, at);
           else copyBlock(operand, first, steps, start, count, target, at);
@@ -68,14 +71,14 @@ export async function multiply({ job, inputs }: Plan, { threads, progress, repor
         inputs: [rows * steps, columns * steps],
         outputs: first + steps === k ? [rows * columns] : [],
       };
-      const { outputs } = await lane.send(part, fill, progress);
+      const { outputs } = await send(part, fill);
       await previous;
       previous = outputs;
       done += rows * columns * steps;
       report(Math.min(done / (m * n * k), 1));
     }
     const [sums] = (await previous) as [Float64Array];
-    await inSlice(progress, () => {
+    await inSlice(() => {
       if (columns === n) result.set(sums, top * n);
       else
         for (let row = 0; row < rows; row++)
@@ -87,7 +90,7 @@ export async function multiply({ job, inputs }: Plan, { threads, progress, repor
     try {
       while (next < tiles) {
         const work = compute.bind(undefined, next++);
-        await (isShared ? onWorker(threads, progress, work) : locally(progress, work));
+        await (isShared ? onWorker(run, work) : locally(progress, work));
       }
     } finally {
       // A failure ends the others' work too.

@@ -1,5 +1,6 @@
 // Finds, fetches and compiles a wasm file, and explains what went wrong if that fails.
 
+import { relaxedSimd } from "wasm-feature-detect";
 import { TilemulError } from "../error.js";
 import { builtin } from "../host/builtin.js";
 import { kindOf } from "../interface/arguments.js";
@@ -7,28 +8,27 @@ import type { ContextOptions } from "../types.js";
 
 export type Source = NonNullable<ContextOptions["wasm"]>;
 
+type Instantiate = (module: WebAssembly.Module) => Promise<void> | void;
+
 export interface ModuleFile {
   name: string;
+  /** This is a hash of the modules that were built with it. */
+  release: string;
   /** This is how users say where the file is. */
   option: string;
+  /** Its glue needs these too. */
+  globals?: string[];
   /** Gives where the file is by default: beside the script. */
   url(isRelaxed: boolean): URL;
 }
 
-/** The build sets this to a hash of the wasm modules. */
-declare const RELEASE: string;
-
-/** Vite 6 and 7 bundle a dependency into this folder for development, and leave its other files behind. */
+/**
+ * Vite 6 and 7 bundle a dependency into this folder for development, and leave its other files behind:
+ * https://github.com/vitejs/vite/issues/8427. A package has no way to opt out.
+ */
 const VITE_BUNDLES = /\/node_modules\/\.vite\/deps\/(?=[^/]+$)/;
 
-export class DownloadError extends Error {}
-
-/** Validates a function of one `f32x4.relaxed_madd`. A single such instruction stops Safari from loading a module. */
-function hasRelaxedSimd(): boolean {
-  const header = [0, 97, 115, 109, 1, 0, 0, 0, 1, 6, 1, 96, 1, 123, 1, 123, 3, 2, 1, 0];
-  const code = [10, 13, 1, 11, 0, 32, 0, 32, 0, 32, 0, 253, 133, 2, 11];
-  return WebAssembly.validate(new Uint8Array([...header, ...code]));
-}
+const NEEDED_GLOBALS = ["WebAssembly", "performance", "setTimeout"];
 
 /** Asks Vite's development server where the package's file is, which may be in any folder above the project. */
 async function throughVite(url: string): Promise<string> {
@@ -62,8 +62,8 @@ async function download(url: string): Promise<BufferSource> {
 }
 
 /** The glue fits one build only. A module of another might still link, and then misread its arguments. */
-function checkBuild(module: WebAssembly.Module, name: string): void {
-  if (WebAssembly.Module.customSections(module, `${name} ${RELEASE}`).length > 0) return;
+function checkBuild(module: WebAssembly.Module, { name, release }: ModuleFile): void {
+  if (WebAssembly.Module.customSections(module, `${name} ${release}`).length > 0) return;
   throw new Error(`it is not this release's ${name}.wasm or ${name}-relaxed.wasm`);
 }
 
@@ -85,23 +85,22 @@ function adviceFor({ name, option }: ModuleFile, cause: Error, url: string, isGi
 const shortened = (text: string) => (text.length > 150 ? `${text.slice(0, 60)}…${text.slice(-90)}` : text);
 
 /** Compiles the module from `given`, or else from the file beside the script, and hands it to `instantiate`. */
-export async function compile(
-  file: ModuleFile,
-  given: Source | undefined,
-  instantiate: (module: WebAssembly.Module) => Promise<void>,
-): Promise<void> {
+async function compile(file: ModuleFile, given: Source | undefined, instantiate: Instantiate): Promise<void> {
+  const missing = NEEDED_GLOBALS.concat(file.globals ?? []).filter((name) => !Reflect.get(globalThis, name));
+  if (missing.length > 0) {
+    throw new TilemulError("UNAVAILABLE", `this environment lacks ${missing.join(" and ")}, which must be global`);
+  }
   let url = "";
   try {
-    let source = given ?? file.url(hasRelaxedSimd());
+    // A single relaxed instruction stops Safari from loading a module.
+    let source = given ?? file.url(await relaxedSimd());
     // Next.js puts an object of its own in place of a URL.
     if (typeof source === "string" || "href" in source) {
       url = String(source);
-      source = await download(url).catch((cause) => {
-        throw new DownloadError(cause.message, { cause });
-      });
+      source = await download(url);
     }
     const module = kindOf(source) === "WebAssembly.Module" ? source : await WebAssembly.compile(source as BufferSource);
-    checkBuild(module, file.name);
+    checkBuild(module, file);
     await instantiate(module);
   } catch (cause) {
     const failure = `could not load the wasm module${url && ` from ${shortened(url)}`}: ${shortened((cause as Error).message)}`;
@@ -109,4 +108,18 @@ export async function compile(
       cause,
     });
   }
+}
+
+const latestLoads = /* @__PURE__ */ new Map<string, Promise<unknown>>();
+
+/**
+ * Gives a promise unless the module `isLoaded`. Loads of one release take turns, so that two which overlap fetch one file, and one that
+ * follows a failure tries again.
+ */
+export function load(file: ModuleFile, given: Source | undefined, isLoaded: () => unknown, instantiate: Instantiate) {
+  if (isLoaded()) return undefined;
+  const attempt = () => isLoaded() || compile(file, given, instantiate);
+  const loading = Promise.resolve(latestLoads.get(file.release)).then(attempt, attempt);
+  latestLoads.set(file.release, loading);
+  return loading;
 }

@@ -2,13 +2,21 @@
 // A message is then needed only to wake a thread that has gone back to its event loop.
 
 /** A job and then its reply lie in one slot. These are `IN_FLIGHT` and `MAX_JOB_WORDS` of the crate. */
-const [SLOTS, SLOT_WORDS] = [2, 2 ** 20 + 2 ** 14];
+const SLOTS = 2;
+const SLOT_WORDS = 2 ** 20 + 2 ** 14;
 /** These are the places of the counters and flags. What each thread writes has a cache line to itself. */
-const [SENT, SIZES, DONE, IS_AWAKE, IS_LISTENING, GAPS, CONTROL_WORDS] = [0, 1, 32, 64, 96, 128, 192];
+const SENT = 0;
+const SIZES = 1;
+const DONE = 32;
+const IS_AWAKE = 64;
+const IS_LISTENING = 96;
+const GAPS = 128;
+const CONTROL_WORDS = 192;
 /** Each slot has a list of gaps. A gap is its place in the job, its start in the broadcast, and its length. */
 const GAP_LIST_WORDS = 32;
 /** After a job, a worker may poll for the next for this many milliseconds, and then sleeps for this many. */
-const [POLLING, WAITING] = [1, 10];
+const POLLING = 1;
+const WAITING = 10;
 /** A worker that has given up polling tries again after this many jobs. */
 const JOBS_BETWEEN_TRIALS = 16;
 const MAX_CREDIT = 8;

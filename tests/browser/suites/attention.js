@@ -1,7 +1,7 @@
 import { randomBlocks } from "../blocks.js";
 import { randomTensor } from "../cases.js";
 import { applicationDevice, limitedContext, spyOnMemory } from "../devices.js";
-import { assert, BACKENDS, equal, fresh, onEachBackend, test, throws, traits } from "../harness.js";
+import { assert, BACKENDS, equal, fresh, needs, onEachBackend, test, throws, traits } from "../harness.js";
 import { attention, rope } from "../model-reference.js";
 import { close, count, generator } from "../reference.js";
 
@@ -167,7 +167,7 @@ onEachBackend("rope matches f64, by halves and interleaved", async (context) => 
   throws(() => x.rope(angles), "INVALID_ARGUMENT", /^sin must be a tensor/);
 });
 
-if (BACKENDS.includes("webgpu")) {
+needs("WebGPU", BACKENDS.includes("webgpu"), () => {
   test("attention and rope take operands that are larger than a binding", async () => {
     const context = await limitedContext({
       maxBufferSize: 1 << 20,
@@ -193,7 +193,7 @@ if (BACKENDS.includes("webgpu")) {
     await check(context, { tokens, heads, size: 64, causal: true });
     assert(memory.peak < tokens * heads * 64 * 4 * 16, `${memory.peak} bytes`);
   });
-}
+});
 
 onEachBackend("a position with no weight has no effect, whatever its values", async (context) => {
   const attend = (tokens, values, mask, causal) =>

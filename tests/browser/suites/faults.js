@@ -1,13 +1,10 @@
 // Each way that GPU work can fail, injected by wrapping the WebGPU objects.
 
 import { operands } from "../cases.js";
-import { applicationDevice, patch, patchOnce, spy } from "../devices.js";
-import { assert, equal, fresh, rejects, sleep, test, throws, tune } from "../harness.js";
+import { applicationDevice, patch, patchOnce, spy, throwing } from "../devices.js";
+import { assert, equal, fresh, rejects, test, throws, tune } from "../harness.js";
 import { close, generator, product } from "../reference.js";
 
-const throwing = () => {
-  throw new Error("injected");
-};
 const isRead = (mode) => mode === GPUMapMode.READ;
 const refuseShader = (original) => original({ code: "injected" });
 
@@ -153,7 +150,7 @@ test("the application's own error scope sees none of the library's errors", asyn
   patchOnce(GPUDevice.prototype, "createShaderModule", refuseShader);
   device.pushErrorScope("validation");
   await rejects(context.zeros([1]).add(1).read(), "GPU_ERROR");
-  await sleep(20);
+  await context.sync();
   equal(await device.popErrorScope(), null);
 });
 

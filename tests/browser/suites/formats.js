@@ -6,6 +6,7 @@ import {
   equal,
   fresh,
   isThorough,
+  needs,
   onEachBackend,
   rejects,
   shared,
@@ -250,7 +251,7 @@ test("a large product of weights is shared among threads, or queued", async () =
   await checkWeights(context, generator(5), { dtype: "q4_0", m: 4, k: 2048, n: 4300 });
 });
 
-if (BACKENDS.includes("webgpu")) {
+needs("WebGPU", BACKENDS.includes("webgpu"), () => {
   test("weights larger than a binding", async () => {
     const limits = {
       maxBufferSize: 1 << 22,
@@ -266,4 +267,4 @@ if (BACKENDS.includes("webgpu")) {
     copy.write(index.slice(1));
     assert(relativeError(await copy.slice(0, 3001).read(), values) < 5e-3);
   });
-}
+});

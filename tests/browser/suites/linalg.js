@@ -1,7 +1,18 @@
 // The calls of tilemul/linalg: forms, errors, workers, progress and aborts.
 
-import { patch } from "../devices.js";
-import { assert, equal, rejects, sleep, test, throws, traits } from "../harness.js";
+import { patch, spy } from "../devices.js";
+import {
+  assert,
+  equal,
+  eventually,
+  failureOf,
+  freshModule,
+  nextTask,
+  rejects,
+  test,
+  throws,
+  traits,
+} from "../harness.js";
 import { build, checkRatio, dense, identity, minus, norm, rowsOf, times, transpose, uniform } from "../matrices.js";
 import { close, generator } from "../reference.js";
 
@@ -11,10 +22,6 @@ const A = [
   [2, 1],
   [1, 3],
 ];
-
-let copies = 0;
-/** Gives a copy of the module, which has started no worker yet. */
-const freshLinalg = () => import(`/package/dist/linalg.js?copy=${++copies}`);
 
 /** Calls `onJob` with each worker that is sent a job. */
 function watchJobs(onJob) {
@@ -232,12 +239,12 @@ test("progress rises to 1, and the page goes on during a long call", async () =>
 
 test("an abort ends the worker of a factorisation, and later calls work", async () => {
   const [a, reason, ended] = [dense(uniform(generator(4), 700, 700)), new Error("enough"), []];
-  const failureOf = (promise) => promise.catch((error) => error);
-  assert((await failureOf(linalg.det(A, { signal: AbortSignal.abort(reason) }))) === reason);
+  const reasonOf = (promise) => promise.catch((error) => error);
+  assert((await reasonOf(linalg.det(A, { signal: AbortSignal.abort(reason) }))) === reason);
   let [controller, busy] = [];
   watchJobs((worker) => {
     busy = worker;
-    void sleep(0).then(() => controller?.abort(reason));
+    void nextTask().then(() => controller?.abort(reason));
   });
   patch(Worker.prototype, "terminate", function (original) {
     ended.push(this);
@@ -248,15 +255,14 @@ test("an abort ends the worker of a factorisation, and later calls work", async 
     ["matmul", a, a],
   ]) {
     controller = new AbortController();
-    assert((await failureOf(linalg[name](...args, { signal: controller.signal }))) === reason, name);
-    await sleep(0);
-    assert(ended.includes(busy), name);
+    assert((await reasonOf(linalg[name](...args, { signal: controller.signal }))) === reason, name);
+    await eventually(() => ended.includes(busy));
   }
   controller = undefined;
   const onProgress = (done) => {
     if (done > 0) throw reason;
   };
-  assert((await failureOf(linalg.matmul(a, a, { onProgress }))) === reason);
+  assert((await reasonOf(linalg.matmul(a, a, { onProgress }))) === reason);
   equal(await linalg.det(identity(400)), 1);
 });
 
@@ -276,15 +282,44 @@ test("where no worker can start, many calls at once still give their answers", a
   patch(globalThis, "Worker", () => {
     throw new Error("refused");
   });
-  const [own, a] = [await freshLinalg(), dense(uniform(generator(7), 300, 300))];
+  const [own, a] = [await freshModule("linalg"), dense(uniform(generator(7), 300, 300))];
   const now = await own.synchronous();
   const results = await Promise.all([0, 1, 2].flatMap(() => [own.matmul(a, a), own.inverse(a), own.inverse(A)]));
   const expected = [now.matmul(a, a), now.inverse(a), now.inverse(A)];
   for (const [at, result] of results.entries()) equal(result, expected[at % 3]);
 });
 
+test("a failure to start workers is not for ever", async () => {
+  const restore = patch(globalThis, "Worker", () => {
+    throw new Error("refused");
+  });
+  const own = await freshModule("linalg");
+  equal(await own.det(identity(400)), 1);
+  restore();
+  let jobs = 0;
+  watchJobs(() => jobs++);
+  equal([await own.det(identity(400)), jobs], [1, 1]);
+});
+
+test("the work of a worker that vanishes with no error is done again", async () => {
+  const a = dense(uniform(generator(8), 400, 400));
+  let jobs = 0;
+  watchJobs((worker) => jobs++ === 0 && worker.terminate());
+  equal([await linalg.singularValues(a), jobs], [now.singularValues(a), 2]);
+});
+
+test("calls that wait for their slice of time wake once each", async () => {
+  const a = dense(identity(24));
+  const clock = spy(performance, "now");
+  const count = 8000;
+  const results = await Promise.all(Array.from({ length: count }, () => linalg.svd(a)));
+  assert(results.every(({ s }) => s[23] === 1) && clock.length <= 3 * count, `${clock.length} looks at the clock`);
+});
+
 test("a wasm file that fails to load says so, and the next call tries again", async () => {
-  const own = await freshLinalg();
-  await rejects(own.synchronous({ wasm: "/package/dist/tilemul.wasm" }), "UNAVAILABLE", /tilemul-linalg\.wasm/);
+  const own = await freshModule("linalg");
+  assert(
+    /^UNAVAILABLE.*tilemul-linalg\.wasm/.test(await failureOf(own.synchronous({ wasm: "/package/dist/tilemul.wasm" }))),
+  );
   equal(await own.det(A), 5);
 });

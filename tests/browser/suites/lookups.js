@@ -1,7 +1,7 @@
 import { randomBlocks } from "../blocks.js";
 import { randomTensor } from "../cases.js";
 import { limitedContext, spy } from "../devices.js";
-import { assert, BACKENDS, equal, onEachBackend, rejects, shared, test, throws } from "../harness.js";
+import { assert, BACKENDS, equal, needs, onEachBackend, rejects, shared, test, throws } from "../harness.js";
 import { exact, generator } from "../reference.js";
 
 const rowsOf = (values, width, rows) => rows.flatMap((row) => [...values.subarray(row * width, (row + 1) * width)]);
@@ -65,7 +65,7 @@ onEachBackend("a bad index is named, and spoils only what depends on it", async 
   throws(() => context.zeros([]).gather([0]), "SHAPE_MISMATCH", /at least 1 axis/);
 });
 
-if (BACKENDS.includes("webgpu")) {
+needs("WebGPU", BACKENDS.includes("webgpu"), () => {
   test("gather takes a table and a result that are larger than a binding", async () => {
     const context = await limitedContext({
       maxBufferSize: 1 << 18,
@@ -98,4 +98,4 @@ if (BACKENDS.includes("webgpu")) {
     await rejects(cache.read(), "INVALID_ARGUMENT", /65504.*f16, but one was 100000/);
     equal(await cache.slice(199).read(), [1, 2]);
   });
-}
+});

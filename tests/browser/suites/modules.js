@@ -1,14 +1,49 @@
-// The module without tensors. These leave the tuner at work, so they run after the tests that count calls to WebGPU.
+// What each module serves, and what they share. These leave the tuner at work, so they run after the tests that count calls to WebGPU.
 
 import { checkRandomArrays, operands } from "../cases.js";
-import { disguiseAdapters, patch, spy, withFewTiles } from "../devices.js";
-import { assert, equal, failureOf, freshModule, test } from "../harness.js";
-import { closeAtSamples, generator } from "../reference.js";
+import { disguiseAdapters, spy, withFewTiles } from "../devices.js";
+import { after, assert, equal, failureOf, freshCopy, freshModule, test } from "../harness.js";
+import { dense, identity, rowsOf, uniform } from "../matrices.js";
+import { close, closeAtSamples, generator } from "../reference.js";
+import { A, B, countJobs, LARGE, spyOnWorkers } from "../workers.js";
 
-test("a site that serves only the whole module still works", async () => {
-  const { add } = await freshModule();
-  patch(globalThis, "fetch", (original, url, ...rest) => original(/arrays/.test(url) ? "/missing" : url, ...rest));
-  equal(await add([1], [2]), [3]);
+test("products and linear algebra at once open one device, and start no more workers than threads", async () => {
+  const threads = 3;
+  Object.defineProperty(navigator, "hardwareConcurrency", { value: threads, configurable: true });
+  after(() => delete navigator.hardwareConcurrency);
+  const devices = spy(GPUAdapter.prototype, "requestDevice");
+  const workers = spyOnWorkers();
+  const sent = countJobs();
+  const folder = freshCopy();
+  const { createContext, matmul } = await import(`${folder}/index.js`);
+  const linalg = await import(`${folder}/linalg.js`);
+  const a = dense(uniform(generator(1), 400, 400));
+  const all = async () => {
+    const [product, square, solution, ...inverses] = await Promise.all([
+      matmul(A, B, { ...LARGE, backend: "cpu" }),
+      matmul([3], [3], { m: 1, k: 1, n: 1, backend: "webgpu" }),
+      linalg.solve([[4]], [2], { backend: "webgpu" }),
+      ...[0, 1, 2, 3].map(() => linalg.inverse(a)),
+    ]);
+    closeAtSamples(product, A, B, LARGE);
+    equal([square, solution], [[9], [0.5]]);
+    close(rowsOf(await linalg.matmul(a, inverses[3])).flat(), identity(400).flat(), "A A⁻¹", 1e-9);
+  };
+  await all();
+  const context = await createContext({ backend: "cpu" });
+  after(() => context.dispose());
+  const [onContext] = await Promise.all([context.matmul(A, B, LARGE), all()]);
+  closeAtSamples(onContext, A, B, LARGE);
+  equal([devices.length, workers.length, sent.jobs > 8], [1, threads, true]);
+});
+
+test("linear algebra fetches the GPU's script and module only for a call that goes there", async () => {
+  const folder = freshCopy();
+  const downloads = spy(globalThis, "fetch");
+  const names = () => downloads.map(([url]) => /([\w-]+?)(-relaxed)?\.wasm/.exec(url)[1]);
+  const { solve } = await import(`${folder}/linalg.js`);
+  equal([await solve([[4]], [2]), names()], [[0.5], ["tilemul-linalg"]]);
+  equal([await solve([[4]], [2], { backend: "webgpu" }), names()], [[0.5], ["tilemul-linalg", "tilemul"]]);
 });
 
 test("the module without tensors serves every kind of call on arrays", async () => {

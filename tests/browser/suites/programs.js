@@ -1,5 +1,5 @@
 import { limitedContext } from "../devices.js";
-import { BACKENDS, onEachBackend, test, traits } from "../harness.js";
+import { BACKENDS, needs, onEachBackend, test, traits } from "../harness.js";
 import { checkPlanningKeepsBits, checkProgram } from "../programs.js";
 
 /** Most steps are a new shader, which an emulated GPU takes its time over. */
@@ -14,10 +14,10 @@ onEachBackend(
   },
 );
 
-if (BACKENDS.includes("webgpu")) {
+needs("WebGPU", BACKENDS.includes("webgpu"), () => {
   test("random programs match an f64 model on a device with tiny limits", async () => {
     const limits = { maxBufferSize: 1 << 20, maxStorageBufferBindingSize: 4096, maxComputeWorkgroupsPerDimension: 5 };
     const context = await limitedContext(limits);
     for (let seed = 0; seed < PROGRAMS; seed++) await checkProgram(context, FIRST + 500 + seed);
   });
-}
+});

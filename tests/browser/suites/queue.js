@@ -8,10 +8,11 @@ import {
   eventually,
   fresh,
   isFirefox,
+  needs,
+  nextTask,
   onEachBackend,
   rejects,
   shared,
-  sleep,
   test,
   throws,
   tune,
@@ -67,7 +68,7 @@ test("queued work is submitted at the end of the task, or when enough has gather
   const submits = spyOnSubmits();
   sum.add(1).add(1);
   equal(submits(), 0);
-  await sleep(0);
+  await nextTask();
   equal(submits(), 1);
   for (let count = 0; count < 3000; count++) context.scope(() => sum.add(context.tensor([1], [1]), { out: sum }));
   assert(submits() > 2 && submits() < 100, `${submits()} submits`);
@@ -101,7 +102,7 @@ test("the pool has a cap, and empties when idle", async () => {
 });
 
 // Only Chromium can be told to collect garbage.
-if (!isFirefox) {
+needs("gc()", !isFirefox, () => {
   // A collection from a task of its own finds no stale pointer on the stack.
   const collectGarbage = () => globalThis.gc({ type: "major", execution: "async" });
 
@@ -124,7 +125,7 @@ if (!isFirefox) {
     equal(context.memory().tensors, 2);
     await eventually(() => context.memory().liveBytes === 0, collectGarbage);
   });
-}
+});
 
 test("buffers pass both ways on the application's device, which outlives the context", async () => {
   const device = await applicationDevice();
@@ -174,8 +175,8 @@ test("submits in flight are bounded, and work that is held back keeps its order"
     await null;
   }
   const read = sum.read();
-  await sleep(50);
-  assert(submits() > 8 && submits() <= 40, `${submits()} submits`);
+  await eventually(() => submits() > 8);
+  assert(submits() <= 40, `${submits()} submits`);
   release();
   equal(await read, [20_100]);
 });

@@ -1,7 +1,7 @@
 import { randomBlocks } from "../blocks.js";
 import { randomDtype, randomTensor } from "../cases.js";
 import { limitedContext } from "../devices.js";
-import { BACKENDS, equal, onEachBackend, test, throws } from "../harness.js";
+import { BACKENDS, equal, needs, onEachBackend, test, throws } from "../harness.js";
 import { REDUCTIONS, reduce, reduceAxes } from "../model-reference.js";
 import { ACTIVATIONS, close, generator } from "../reference.js";
 
@@ -134,7 +134,7 @@ onEachBackend("activate matches f64", async (context) => {
     throws(() => x.activate(bad), "INVALID_ARGUMENT", /^activation must be one of "relu"/);
 });
 
-if (BACKENDS.includes("webgpu")) {
+needs("WebGPU", BACKENDS.includes("webgpu"), () => {
   test("reductions take lines that are longer than a binding", async () => {
     const context = await limitedContext({
       maxBufferSize: 1 << 18,
@@ -149,7 +149,7 @@ if (BACKENDS.includes("webgpu")) {
       await checkEveryAxis(context, generator(3), shape, "f32");
     await checkSetsOfAxes(context, generator(4), [30, 4, 50]);
   });
-}
+});
 
 onEachBackend("a sum that overflows only on the way is finite", async (context) => {
   const many = (value) => context.tensor(Array(20_000).fill(value), [2, 10_000]);

@@ -1,8 +1,8 @@
 // Linear algebra on the GPU, which must be as right as on the CPU, whatever the GPU does.
 
 import { pca, solve } from "/package/dist/linalg.js";
-import { METHODS, patch } from "../devices.js";
-import { assert, equal, rejects, test, traits } from "../harness.js";
+import { disguiseAdapters, dropSubmit, patch, patchOnce, throwing } from "../devices.js";
+import { assert, equal, failureOf, freshCopy, freshModule, rejects, test, traits } from "../harness.js";
 import {
   backwardError,
   build,
@@ -94,48 +94,66 @@ test("the GPU gives the CPU's errors", async () => {
   await rejects(solve(lopsided, a[0], definite), "INVALID_ARGUMENT", /symmetric/);
 });
 
-test("a fault in any call of WebGPU costs a solve only time", async () => {
+/** `"auto"` sends this to the GPU. Its band keeps the test's own arithmetic short. */
+function largeSystem() {
+  const n = 1400;
+  const data = new Float64Array(n * n);
+  for (let row = 0; row < n; row++) data.set(row + 1 < n ? [4, 1] : [4], row * (n + 1));
+  data[n] = 1;
+  data[n + 1] = 3;
+  return [
+    { data, shape: [n, n] },
+    Array(n)
+      .fill(5)
+      .with(n - 1, 4),
+  ];
+}
+
+test('a failure of the GPU rejects a solve under "webgpu", and the next call works', async () => {
   const random = generator(4);
-  const [a, [b]] = [uniform(random, 70, 70), uniform(random, 1, 70)];
-  let device;
-  patch(GPUDevice.prototype, "createBuffer", function (original, ...args) {
-    device = this;
+  const a = uniform(random, 70, 70);
+  const [b] = uniform(random, 1, 70);
+  const devices = [];
+  patch(GPUDevice.prototype, "createCommandEncoder", function (original, ...args) {
+    devices.push(this);
     return original(...args);
   });
-  const faults = {
-    "a throw": () => {
-      throw new Error("injected");
-    },
-    "a dropped call": () => {},
-  };
-  for (const [owner, name] of METHODS) {
-    const loss = (original) => {
-      device?.destroy();
-      return original();
-    };
-    for (const [kind, fault] of Object.entries(/submit|mapAsync/.test(name) ? { ...faults, loss } : faults)) {
-      let [calls, nth] = [0, random.int(0, 2)];
-      const restore = patch(owner, name, (original, ...args) =>
-        calls++ === nth ? fault(() => original(...args)) : original(...args),
-      );
-      await checkSolve(a, b, {}, `${kind} in ${name}`).finally(restore);
-    }
+  const faults = [
+    ["GPU_ERROR", () => patchOnce(GPUQueue.prototype, "submit", throwing)],
+    ["GPU_ERROR", dropSubmit],
+    ["DEVICE_LOST", () => patchOnce(GPUQueue.prototype, "submit", () => devices.at(-1).destroy())],
+  ];
+  for (const [code, inject] of faults) {
+    await checkSolve(a, b, {}, "before a fault");
+    inject();
+    await rejects(solve(a, b, ON_GPU), code);
   }
+  await checkSolve(a, b, {}, "after the faults");
 });
 
-test("a miscompiled kernel costs a solve only time", async () => {
-  const random = generator(5);
-  const [a, [b]] = [uniform(random, SIZE, SIZE), uniform(random, 1, SIZE)];
-  for (const [index, [from, to]] of [
-    ["workgroupBarrier();", ""],
+test('a failure of the GPU costs a solve under "auto" only time, and is in info', async () => {
+  disguiseAdapters();
+  const folder = freshCopy();
+  const context = await (await import(`${folder}/index.js`)).createContext({ backend: "cpu" });
+  const own = await import(`${folder}/linalg.js`);
+  patch(GPUDevice.prototype, "createShaderModule", throwing);
+  const x = await own.solve(...largeSystem());
+  close(x, Array(x.length).fill(1), "x", 1e-14);
+  assert(context.info.fallbacks.some(({ from, reason }) => from === "webgpu" && /injected/.test(reason)));
+});
+
+test("a miscompiled kernel of the LU is caught by its known answer", async () => {
+  for (const [from, to] of [
     ["-= sums[row]", "+= sums[row]"],
-  ].entries()) {
+    ["own -= factor *", "own += factor *"],
+    ["(own[at] - sum) / pivot", "own[at] / pivot"],
+  ]) {
     const restore = patch(GPUDevice.prototype, "createShaderModule", (original, { code }) =>
       original({ code: code.replaceAll(from, to) }),
     );
-    const own = await import(`/package/dist/linalg.js?miscompiled=${index}`);
-    const [x, usedCpu] = await watched(() => own.solve(a, b, ON_GPU)).finally(restore);
-    assert(backwardError(a, x, b) < CPU_ERROR && (usedCpu || index === 0));
+    const own = await freshModule("linalg");
+    const failure = await failureOf(own.solve([[2]], [1], ON_GPU)).finally(restore);
+    assert(/^GPU_ERROR the kernel lu is not trusted/.test(failure), failure);
   }
 });
 

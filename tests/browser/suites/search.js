@@ -1,7 +1,7 @@
 import { randomBlocks } from "../blocks.js";
 import { randomTensor } from "../cases.js";
 import { limitedContext, spyOnMemory } from "../devices.js";
-import { assert, BACKENDS, equal, fresh, onEachBackend, rejects, test, traits } from "../harness.js";
+import { assert, equal, fresh, needs, onEachBackend, rejects, test, traits } from "../harness.js";
 import { search } from "../model-reference.js";
 import { close, generator } from "../reference.js";
 
@@ -163,7 +163,7 @@ onEachBackend("a search sees its tensors as they were, reports progress and can 
   );
 });
 
-if (BACKENDS.includes("webgpu") && traits.has("real-gpu")) {
+needs("a real GPU", traits.has("real-gpu"), () => {
   test("the neighbours of 100,000 points take under 256 MiB beyond the table", async () => {
     const context = await fresh({ backend: "webgpu" });
     const [table, points] = randomTensor(context, generator(3), [100_000, 64]);
@@ -171,7 +171,7 @@ if (BACKENDS.includes("webgpu") && traits.has("real-gpu")) {
     verify(await table.search(table, 15, { metric: "l2" }), points, points, 64, 15, { metric: "l2" }, 33_333);
     assert(memory.peak < 2 ** 28, `${memory.peak} bytes`);
   });
-}
+});
 
 onEachBackend("a row's cosine with itself is at most 1", async (context) => {
   using table = context.tensor(generator(1).floats(200 * 384), [200, 384]);

@@ -4,7 +4,7 @@ import { randomBlocks } from "../blocks.js";
 import { randomDtype, randomTensor } from "../cases.js";
 import { limitedContext } from "../devices.js";
 import { concat, crop, randomCrop, take } from "../function-reference.js";
-import { BACKENDS, equal, fresh, onEachBackend, rejects, test, throws, traits } from "../harness.js";
+import { BACKENDS, equal, fresh, needs, onEachBackend, rejects, test, throws, traits } from "../harness.js";
 import { exact, generator } from "../reference.js";
 
 const CASES = traits.has("real-gpu") ? 100 : 12;
@@ -48,13 +48,13 @@ onEachBackend("crop, gather and concat match a model on any axis", async (contex
   await same(context.concat([tensor, tensor], 1), concat(Array(2).fill({ values, shape }), 1));
 });
 
-if (BACKENDS.includes("webgpu")) {
+needs("WebGPU", BACKENDS.includes("webgpu"), () => {
   test("crop, gather and concat work on a device with tiny limits", async () => {
     const limits = { maxBufferSize: 1 << 20, maxStorageBufferBindingSize: 4096, maxComputeWorkgroupsPerDimension: 6 };
     const context = await limitedContext(limits);
     for (let seed = 0; seed < CASES; seed++) await checkRandomParts(context, 500 + seed);
   });
-}
+});
 
 onEachBackend("concat takes any number of tensors, and keeps none of its own", async (context) => {
   const pieces = Array.from({ length: 400 }, (_, at) => context.tensor([[at], [-at - 1]]));

@@ -1,19 +1,13 @@
+// On a busy machine a worker may still be at a part that it was late with, so these try until one takes part.
+
 import { FORMATS, randomBlocks } from "../blocks.js";
-import { assert, equal, fresh, sleep, test, traits } from "../harness.js";
+import { operands } from "../cases.js";
+import { after, assert, equal, eventually, fresh, needs, test, traits } from "../harness.js";
 import { closeAtSamples, exact, generator } from "../reference.js";
 import { countJobs, fail, onJobs, withWorkers } from "../workers.js";
 
 const WIDTH = 256;
 const DTYPES = ["f32", "f16", "bf16", ...Object.keys(FORMATS)];
-
-/** On a busy machine a worker may still be at a part that it was late with, and the calling thread then does without. */
-async function soon(attempt) {
-  for (let tries = 0; tries < 50; tries++) {
-    if (await attempt()) return true;
-    await sleep(20);
-  }
-  return false;
-}
 
 function weights(context, random, shape, dtype) {
   if (FORMATS[dtype]) return randomBlocks(context, random, shape, dtype).tensor;
@@ -92,7 +86,7 @@ test("random programs give the same bits on 1, 3 and 8 threads, with workers kil
   assert(kills >= 4, `only ${sent.jobs} jobs and ${kills} kills`);
 });
 
-if (crossOriginIsolated)
+needs("shared memory", crossOriginIsolated, () => {
   test("inputs that several workers need are broadcast while there is room, by one call at a time", async () => {
     const [{ context, workers }, random] = [await withWorkers(4), generator(4)];
     const { broadcast } = workers[0];
@@ -101,12 +95,13 @@ if (crossOriginIsolated)
       closeAtSamples(await context.matmul(a, b, { m, k, n }), a, b, { m, k, n }, 2000);
     }
     broadcast.fill(NaN);
-    assert(await soon(() => multiply(256, 256, 256).then(() => !Number.isNaN(broadcast[256 ** 2 - 1]))));
+    await eventually(() => multiply(256, 256, 256).then(() => !Number.isNaN(broadcast[256 ** 2 - 1])));
     assert(Number.isNaN(broadcast[256 ** 2]), "an input was copied twice");
     // The first has more than there is room for.
     const atOnce = () => Promise.all([multiply(800, 3000, 800), multiply(300, 700, 500), multiply(256, 256, 256)]);
-    assert(await soon(() => atOnce().then(() => !Number.isNaN(broadcast[broadcast.length * 0.75]))));
+    await eventually(() => atOnce().then(() => !Number.isNaN(broadcast[broadcast.length * 0.75])));
   });
+});
 
 test("attention, softmax and costly functions are shared, and copies are not", async () => {
   const [{ context }, sent] = [await withWorkers(3), countJobs()];
@@ -117,7 +112,7 @@ test("attention, softmax and costly functions are shared, and copies are not", a
     return sent.jobs > before;
   };
   for (const operation of [() => x.attention(x, x), () => x.softmax(), () => x.activate("gelu")])
-    assert(await soon(() => isShared(operation)), `${operation}`);
+    await eventually(() => isShared(operation));
   for (const operation of [() => x.transpose(), () => x.add(x)]) assert(!(await isShared(operation)), `${operation}`);
 });
 
@@ -137,8 +132,8 @@ test("workers keep weights that are used again, for any few rows, until those ar
     equal(await multiply(1), 0);
     const before = sent.words;
     // The calling thread takes over what a slow worker has not been sent, so only its first tiles are certain.
-    assert(await soon(() => multiply(1).then(() => sent.words - before > values.length / 8)));
-    for (const m of [1, 3, 24, 1, 1, 1]) assert(await soon(async () => (await multiply(m)) > 0));
+    await eventually(() => multiply(1).then(() => sent.words - before > values.length / 8));
+    for (const m of [1, 3, 24, 1, 1, 1]) await eventually(async () => (await multiply(m)) > 0);
     // The workers' share is at most two thirds. Part of it may have come late, but none of it twice.
     const share = (sent.words - before) / values.length;
     assert(share < 0.8, `${share} of the weights were sent`);
@@ -147,20 +142,43 @@ test("workers keep weights that are used again, for any few rows, until those ar
   }
 });
 
-test("what workers keep is bounded, and a tensor that is disposed of makes room", async () => {
-  const [{ context }, sent] = [await withWorkers(2), countJobs()];
-  const [n, k] = [3500, 4096];
-  const x = context.tensor(generator(3).floats(k), [k]);
-  // One worker keeps 64 MiB, which has room for its half of two of these.
-  const matrices = [0, 1, 2].map(() => context.zeros([n, k]));
-  async function isKept(matrix) {
-    await matrix.matmul(x).read();
-    const before = sent.jobs;
-    await matrix.matmul(x).read();
-    return sent.jobs > before;
-  }
-  for (const matrix of matrices.slice(0, 2)) assert(await soon(() => isKept(matrix)));
-  assert(!(await isKept(matrices[2])));
-  matrices[0].dispose();
-  assert(await soon(() => isKept(matrices[2])));
+for (const [device, agent, n] of [
+  ["a computer", "", 3500],
+  ["a phone", "Android", 875],
+]) {
+  test(`what workers keep is bounded on ${device}, and a tensor that is disposed of makes room`, async () => {
+    Object.defineProperty(navigator, "userAgent", { value: `${navigator.userAgent} ${agent}`, configurable: true });
+    after(() => delete navigator.userAgent);
+    const { context } = await withWorkers(2);
+    const sent = countJobs();
+    const k = 4096;
+    const x = context.tensor(generator(3).floats(k), [k]);
+    // One worker keeps 64 MiB, or 16 on a phone, which has room for its half of two of these.
+    const matrices = [0, 1, 2].map(() => context.zeros([n, k]));
+    async function isKept(matrix) {
+      await matrix.matmul(x).read();
+      const before = sent.jobs;
+      await matrix.matmul(x).read();
+      return sent.jobs > before;
+    }
+    for (const matrix of matrices.slice(0, 2)) await eventually(() => isKept(matrix));
+    assert(!(await isKept(matrices[2])));
+    matrices[0].dispose();
+    await eventually(() => isKept(matrices[2]));
+  });
+}
+
+test("contexts that share workers each find their own weights there", async () => {
+  const { context, createContext, workers } = await withWorkers(2);
+  const other = await createContext({ backend: "cpu", threads: 2 });
+  after(() => other.dispose());
+  const sent = countJobs();
+  const sizes = { m: 1, k: 2048, n: 3072, transposeB: true };
+  const steps = [context, other].map((own, seed) => {
+    const [x, values] = operands(generator(seed), sizes);
+    const matrix = own.tensor(values, [sizes.n, sizes.k]);
+    return async () => closeAtSamples(await matrix.matmul(own.tensor(x)).read(), x, values, sizes);
+  });
+  await eventually(() => Promise.all(steps.map((step) => step())).then(() => sent.jobs > 30));
+  equal(workers.length, 2);
 });

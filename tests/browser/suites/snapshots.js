@@ -3,7 +3,19 @@
 import * as linalg from "/package/dist/linalg.js";
 import { operands } from "../cases.js";
 import { disguiseAdapters, dropSubmit, spyOnMemory } from "../devices.js";
-import { assert, BACKENDS, equal, fresh, freshModule, onEachBackend, rejects, test, traits, tune } from "../harness.js";
+import {
+  assert,
+  BACKENDS,
+  equal,
+  fresh,
+  freshModule,
+  needs,
+  onEachBackend,
+  rejects,
+  test,
+  traits,
+  tune,
+} from "../harness.js";
 import { dense, uniform } from "../matrices.js";
 import { closeAtSamples, generator } from "../reference.js";
 
@@ -90,7 +102,7 @@ test("past the bound on copies, a call gives its result or says that its input h
   await rejects(changed.at(-1), "INVALID_ARGUMENT", CHANGED);
 });
 
-if (BACKENDS.includes("webgpu")) {
+needs("WebGPU", BACKENDS.includes("webgpu"), () => {
   test("a failed GPU call runs again on its inputs as they were, or says that it cannot", async () => {
     disguiseAdapters();
     const context = await fresh({ backend: "auto" });
@@ -112,9 +124,9 @@ if (BACKENDS.includes("webgpu")) {
     a.fill(0);
     await rejects(product, "INVALID_ARGUMENT", CHANGED);
   });
-}
+});
 
-if (traits.has("real-gpu")) {
+needs("a real GPU", traits.has("real-gpu"), () => {
   test("a thousand calls at once stay within the bound on the GPU's memory", async () => {
     const memory = spyOnMemory();
     const context = await fresh({ backend: "webgpu" });
@@ -124,7 +136,7 @@ if (traits.has("real-gpu")) {
     const products = await Promise.all(Array.from({ length: 1000 }, () => context.matmul(a, b, sizes)));
     assert(products.every((c) => c[1] === sizes.k) && memory.peak < 2 ** 30, `${memory.peak} bytes`);
   });
-}
+});
 
 test("each function of linear algebra sees its own fill", async () => {
   const now = await linalg.synchronous();

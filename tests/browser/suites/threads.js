@@ -7,14 +7,15 @@ import {
   eventually,
   fresh,
   freshModule,
+  needs,
+  nextTask,
   rejects,
   shared,
-  sleep,
   test,
   tune,
 } from "../harness.js";
 import { close, closeAtSamples, exact, generator, product, roundToHalf } from "../reference.js";
-import { A, B, countJobs, fail, LARGE, onJobs, spyOnWorkers, withWorkers } from "../workers.js";
+import { A, B, countJobs, fail, LARGE, onJobs, spyOnWorkers, withOwnPool, withWorkers } from "../workers.js";
 
 test("the option is checked, and info reports it", async () => {
   for (const threads of [0, -1, 1.5, "2", null, Number.NaN])
@@ -25,8 +26,9 @@ test("the option is checked, and info reports it", async () => {
 
 test("no worker starts for one thread, or for work that would not gain", async () => {
   const workers = spyOnWorkers();
-  await (await fresh({ backend: "cpu", threads: 1 })).matmul(A, B, LARGE);
-  const [context, wide] = [await fresh({ backend: "cpu", threads: 4 }), new Float32Array(1 << 24)];
+  const { context, createContext } = await withOwnPool({ backend: "cpu", threads: 4 });
+  await (await createContext({ backend: "cpu", threads: 1 })).matmul(A, B, LARGE);
+  const wide = new Float32Array(1 << 24);
   await context.matmul(A.subarray(0, 65_536), B.subarray(0, 65_536), { m: 256, k: 256, n: 256 });
   await context.matmul(wide.subarray(0, 4096), wide, { m: 1, k: 4096, n: 4096 });
   await context.add(wide, wide);
@@ -100,7 +102,7 @@ test("workers take f16 operands and slices, and write into a slice", async () =>
 
 test("a call does not wait for workers that never start", async () => {
   const workers = spyOnWorkers((Original) => new Original("data:text/javascript,"));
-  closeAtSamples(await (await fresh({ backend: "cpu", threads: 2 })).matmul(A, B, LARGE), A, B, LARGE);
+  closeAtSamples(await (await withOwnPool({ backend: "cpu", threads: 2 })).context.matmul(A, B, LARGE), A, B, LARGE);
   equal(workers.length, 2);
 });
 
@@ -111,9 +113,7 @@ for (const [fate, strike] of Object.entries({
     throw new RangeError("injected");
   },
 })) {
-  // Nothing can refuse a write to shared memory.
-  if (crossOriginIsolated && fate.startsWith("cannot")) continue;
-  test(`a call finishes with the same bits when a worker ${fate}`, async () => {
+  const body = async () => {
     const { context } = await withWorkers(2);
     const expected = await context.matmul(A, B, LARGE);
     let jobs = 0;
@@ -123,10 +123,14 @@ for (const [fate, strike] of Object.entries({
     // A browser lets a worker that it ends finish what it is doing.
     const multiply = async () => exact(await context.matmul(A, B, LARGE), expected);
     await eventually(() => context.info.fallbacks.at(-1)?.from === "threads", multiply);
-  });
+  };
+  // Nothing can refuse a write to shared memory.
+  needs("jobs in messages", !(crossOriginIsolated && fate.startsWith("cannot")), () =>
+    test(`a call finishes with the same bits when a worker ${fate}`, body),
+  );
 }
 
-if (crossOriginIsolated) {
+needs("shared memory", crossOriginIsolated, () => {
   test("a call finds replies in shared memory whose messages were lost", async () => {
     const [{ context, workers }, sizes] = [await withWorkers(2), { m: 1500, k: 300, n: 1500 }];
     const [a, b] = operands(generator(4), sizes);
@@ -137,7 +141,7 @@ if (crossOriginIsolated) {
     exact(await context.matmul(a, b, sizes), expected);
     assert(sent.jobs > 4, "the workers were sent all their jobs before the first reply");
   });
-}
+});
 
 test("idle workers take the part of one that dawdles", async () => {
   const { context, workers } = await withWorkers(3);
@@ -171,7 +175,7 @@ for (const [host, pattern, Stand] of [
   });
 }
 
-if (globalThis.document) {
+needs("a page", globalThis.document, () => {
   test("a page with Node built in, as Electron makes, uses the web's workers", async () => {
     const refuse = () => {
       throw new Error("The V8 platform used by this instance of Node does not support creating Workers");
@@ -180,7 +184,7 @@ if (globalThis.document) {
     after(() => delete globalThis.process);
     equal((await withWorkers(2)).context.info.fallbacks, []);
   });
-}
+});
 
 test("a stop leaves the workers fit for the next call, and calls at once share them", async () => {
   const { context, workers } = await withWorkers(3);
@@ -258,7 +262,7 @@ test("sync waits for the queue, a read outlives its context, and a long loop sta
   sum.read().then(() => {
     isRead = true;
   });
-  await sleep(0);
+  await nextTask();
   assert(isRead);
   const last = sum.matmul(weights, { alpha: 0, bias: sum }).read();
   context.dispose();
@@ -266,7 +270,8 @@ test("sync waits for the queue, a read outlives its context, and a long loop sta
 });
 
 test("a worker prepares the result of a large call on the GPU", async () => {
-  const [workers, context] = [spyOnWorkers(), await fresh({ backend: "webgpu", threads: 2 })];
+  const workers = spyOnWorkers();
+  const { context } = await withOwnPool({ backend: "webgpu", threads: 2 });
   const a = generator(4).floats(1 << 20);
   await context.add(a, a);
   await eventually(() => workers[0].isReady);
@@ -283,12 +288,19 @@ test("a worker prepares the result of a large call on the GPU", async () => {
   exact(await context.add(a, a), sum);
 });
 
-// Last, since the page then gives up on blobs.
-test("where no worker can start, the calling thread does the work and info says so", async () => {
-  spyOnWorkers(() => {
-    throw new DOMException("refused", "SecurityError");
+test("where no worker can start, the calling thread does the work, info says so, and a later call tries again", async () => {
+  let isRefused = true;
+  const workers = spyOnWorkers((Original, ...args) => {
+    if (isRefused) throw new DOMException("refused", "SecurityError");
+    return new Original(...args);
   });
-  const context = await fresh({ backend: "cpu", threads: 4 });
+  const { context } = await withOwnPool({ backend: "cpu", threads: 4 });
   closeAtSamples(await context.matmul(A, B, LARGE), A, B, LARGE);
   equal([context.info.threads, context.info.fallbacks.map(({ from }) => from)], [1, ["threads"]]);
+  isRefused = false;
+  await context.matmul(A, B, LARGE);
+  equal(workers.length, 0);
+  patch(performance, "now", (original) => original() + 11_000);
+  await context.matmul(A, B, LARGE);
+  equal([workers.length, context.info.threads], [4, 4]);
 });

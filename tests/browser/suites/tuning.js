@@ -6,11 +6,12 @@ import {
   assert,
   equal,
   fresh,
+  freshModule,
   isThorough,
+  needs,
   onEachBackend,
   rejects,
   shared,
-  sleep,
   test,
   traits,
   tune,
@@ -29,7 +30,7 @@ function sameBits(one, other, label) {
 /** As an ordinary page in Safari or Firefox has. The library reads the clock's step once, hence the new module. */
 async function withCoarseClock(options) {
   patch(performance, "now", (original) => Math.floor(original()));
-  const { createContext } = await import(`/package/dist/index.js?clock=${Math.random()}`);
+  const { createContext } = await freshModule();
   return createContext(options);
 }
 
@@ -80,14 +81,14 @@ test("unasked tuning keeps the bits, makes no call compile, and stops, on a cloc
   const [modules, submits] = [spy(GPUDevice.prototype, "createShaderModule"), spyOnSubmits()];
   for (let call = 0; call < 4; call++) await check();
   const before = submits();
-  await sleep(300);
+  await tunerIdle(context);
   equal([modules.length, submits()], [0, before]);
   context.dispose();
   equal(memory.bytes, 0);
 });
 
 // A software GPU is tuned only for costly products.
-if (traits.has("real-gpu"))
+needs("a real GPU", traits.has("real-gpu"), () => {
   test("small products are tuned in a loop that never leaves the GPU idle, and keep their bits", async () => {
     const [context, random] = [await fresh({ backend: "webgpu" }), generator(4)];
     const shapes = [256, 1024].map((n) => ({ m: 16, k: 256, n }));
@@ -104,6 +105,7 @@ if (traits.has("real-gpu"))
     }
     for (const [index, result] of (await step()).entries()) sameBits(result, first[index], "the bits changed");
   });
+});
 
 test("calls on arrays compile nothing on the queue", async () => {
   const context = await fresh({ backend: "webgpu" });

@@ -1,35 +1,21 @@
 // Principal components with their products on the GPU. crates/linalg/src/mixed/centring.rs centres and judges.
 
-import { type Context, createContext, type Tensor } from "../../index.js";
-import { runOnWorker } from "../cpu.js";
+import type { Context, Tensor } from "../../types.js";
 import { allocate } from "../failures.js";
 import { Instance } from "../instance.js";
+import { runOnWorker } from "../jobs.js";
 import { compiled } from "../module.js";
-import { denseOf, isSinglePrecision, type Operand } from "../operand.js";
-import { planOf } from "../plans.js";
+import { denseOf, type Operand } from "../operand.js";
+import { type Plan, planOf } from "../plans.js";
 import { copyOf } from "../results.js";
-import { byRows } from "../slices.js";
-import type { GpuMethod } from "./device.js";
+import { byRows, type Run } from "../run.js";
 import { feedRows } from "./rows.js";
 
 type Numbers = [samples: number, features: number, count: number];
 
-/** The CPU takes about half a second over this many multiply-adds, which is near what starting a GPU costs. */
-const LEAST_WORK = 2 ** 32;
-/** With fewer samples for each feature, the eigenvectors take most of the time. */
-const LEAST_SAMPLES_FOR_EACH = 10;
 /** Each piece is one tensor. Its rows are summed in f32, whose error grows with their number. */
 const PIECE_VALUES = 2 ** 20;
 const MOST_PIECE_ROWS = 4096;
-
-const contexts = new WeakMap<GPUDevice, Promise<Context>>();
-
-function contextOf(device: GPUDevice): Promise<Context> {
-  const context = contexts.get(device) ?? createContext({ backend: "webgpu", device });
-  contexts.set(device, context);
-  context.catch(() => contexts.delete(device));
-  return context;
-}
 
 /** Gives the covariance of some pieces, each of which `centre` takes to its rows. */
 function covarianceOf(pieces: Tensor[], samples: number, centre: (piece: Tensor) => Tensor): Promise<Float32Array> {
@@ -41,64 +27,56 @@ function covarianceOf(pieces: Tensor[], samples: number, centre: (piece: Tensor)
   return (sum as Tensor).read();
 }
 
-export const GPU_PCA: GpuMethod = {
-  pays({ job, inputs }) {
-    const [samples, features] = job.numbers as Numbers;
-    const isLarge = samples >= LEAST_SAMPLES_FOR_EACH * features && samples * features ** 2 >= LEAST_WORK;
-    return isLarge && isSinglePrecision(inputs[0] as Operand);
-  },
+export async function pca(context: Context, { job, inputs }: Plan, run: Run): Promise<Float64Array[] | undefined> {
+  const { progress, report } = run;
+  const [samples, features, count] = job.numbers as Numbers;
+  // The covariance matrix would be larger than the data.
+  if (features > samples) return undefined;
+  const instance = new Instance(compiled);
+  const height = Math.min(Math.ceil(PIECE_VALUES / features), MOST_PIECE_ROWS);
+  const pieces: Tensor[] = [];
+  try {
+    instance.run("centring_begin", [features, count]);
+    await feedRows(instance, "centring_narrow_rows", inputs[0] as Operand, height, progress, (top, rows) => {
+      pieces.push(context.tensor(instance.narrowed(rows * features), [rows, features]));
+      report((0.6 * top) / samples);
+    });
+    instance.run("centring_offset");
+    const offset = Float32Array.from(instance.viewOfOutput(0, features));
+    const covariance = await context.scope(() => {
+      const mean = context.tensor(offset);
+      return covarianceOf(pieces, samples, (piece) => piece.sub(mean));
+    });
+    const square = denseOf(new Float64Array(covariance), features, features);
+    const small = planOf("principal_directions", [features], [square], [[features, features]], 0);
+    const [directions] = (await runOnWorker(small, run)) as [Float64Array];
+    report(0.9);
 
-  async run(device, { job, inputs }, { threads, progress, report }) {
-    const [samples, features, count] = job.numbers as Numbers;
-    // The covariance matrix would be larger than the data.
-    if (features > samples) return undefined;
-    const context = await contextOf(device);
-    const instance = new Instance(compiled);
-    const height = Math.min(Math.ceil(PIECE_VALUES / features), MOST_PIECE_ROWS);
-    const pieces: Tensor[] = [];
-    try {
-      instance.run("centring_begin", [features, count]);
-      await feedRows(instance, "centring_narrow_rows", inputs[0] as Operand, height, progress, (top, rows) => {
-        pieces.push(context.tensor(instance.narrowed(rows * features), [rows, features]));
-        report((0.6 * top) / samples);
+    const reads = context.scope(() => {
+      const mean = context.tensor(offset);
+      const all = context.tensor(directions, [features, features]);
+      const scores: Promise<Float32Array>[] = [];
+      const ofScores = covarianceOf(pieces, samples, (piece) => {
+        const turned = piece.sub(mean).matmul(all, { transposeB: true });
+        scores.push(turned.crop([0, 0], [piece.shape[0] as number, count]).read());
+        return turned;
       });
-      instance.run("centring_offset");
-      const offset = Float32Array.from(instance.viewOfOutput(0, features));
-      const covariance = await context.scope(() => {
-        const mean = context.tensor(offset);
-        return covarianceOf(pieces, samples, (piece) => piece.sub(mean));
-      });
-      const square = denseOf(new Float64Array(covariance), features, features);
-      const small = planOf("principal_directions", [features], [square], [[features, features]], 0);
-      const [directions] = (await runOnWorker(small, threads, progress)) as [Float64Array];
-      report(0.9);
-
-      const reads = context.scope(() => {
-        const mean = context.tensor(offset);
-        const all = context.tensor(directions, [features, features]);
-        const scores: Promise<Float32Array>[] = [];
-        const ofScores = covarianceOf(pieces, samples, (piece) => {
-          const turned = piece.sub(mean).matmul(all, { transposeB: true });
-          scores.push(turned.crop([0, 0], [piece.shape[0] as number, count]).read());
-          return turned;
-        });
-        return [ofScores, ...scores];
-      });
-      const [ofScores, ...parts] = await Promise.all(reads);
-      const scores = allocate(samples * count);
-      await byRows(progress, parts.length, 1, (index) => {
-        scores.set(parts[index] as Float32Array, index * height * count);
-        instance.setInput(0, parts[index] as Float32Array);
-        instance.run("centring_add_scores");
-      });
-      instance.setInput(0, ofScores as Float32Array);
-      instance.run("centring_confirm", [features]);
-      const confirmed = [count, 1, features].map((length, index) =>
-        copyOf(instance.viewOfOutput(index, length), 0, length),
-      );
-      return [directions.slice(0, count * features), ...confirmed, scores];
-    } finally {
-      for (const tensor of pieces) tensor.dispose();
-    }
-  },
-};
+      return [ofScores, ...scores];
+    });
+    const [ofScores, ...parts] = await Promise.all(reads);
+    const scores = allocate(samples * count);
+    await byRows(progress, parts.length, 1, (index) => {
+      scores.set(parts[index] as Float32Array, index * height * count);
+      instance.setInput(0, parts[index] as Float32Array);
+      instance.run("centring_add_scores");
+    });
+    instance.setInput(0, ofScores as Float32Array);
+    instance.run("centring_confirm", [features]);
+    const confirmed = [count, 1, features].map((length, index) =>
+      copyOf(instance.viewOfOutput(index, length), 0, length),
+    );
+    return [directions.slice(0, count * features), ...confirmed, scores];
+  } finally {
+    for (const tensor of pieces) tensor.dispose();
+  }
+}

@@ -3,7 +3,7 @@
 import type { Progress } from "../../interface/progress.js";
 import type { Instance } from "../instance.js";
 import { copyBlock, type Operand } from "../operand.js";
-import { byRows } from "../slices.js";
+import { byRows } from "../run.js";
 
 /** `after` takes the first row and the count of each block, once the routine has run on it. */
 export function feedRows(

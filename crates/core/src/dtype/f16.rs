@@ -1,0 +1,46 @@
+use super::{Coding, Format};
+use crate::simd::{Quad, Widener, add, dot_sixteen, dot_widened, splat, store, sum_lanes};
+use half::f16;
+
+pub static FORMAT: Format = Format {
+    name: "f16",
+    block: 1,
+    planes: &[2],
+    range: Some(("65504", 65520.0)),
+    coding: Coding::Floats { decode, encode, dot: Some(dot) },
+};
+
+pub fn decode(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]) {
+    let halves = &bytes.as_chunks().0[start..];
+    let done = if stride == 1 { line.len() / 16 * 16 } else { 0 };
+    let widener = Widener::load();
+    for (out, sixteen) in
+        line[..done].as_chunks_mut().0.as_chunks_mut::<4>().0.iter_mut().zip(halves.as_flattened().as_chunks().0)
+    {
+        let [a, b, c, d] = widener.normal(sixteen).unwrap_or_else(|| widener.any(sixteen));
+        store(&mut out[0], a);
+        store(&mut out[1], b);
+        store(&mut out[2], c);
+        store(&mut out[3], d);
+    }
+    for (index, value) in line.iter_mut().enumerate().skip(done) {
+        *value = f16::from_le_bytes(halves[index * stride]).to_f32();
+    }
+}
+
+/// The sums start anew after each unusual sixteen. If they lived across one, V8 would keep them all in memory.
+fn dot(halves: &[[u8; 32]], values: &[[Quad; 4]]) -> f32 {
+    let (widener, mut total, mut done) = (Widener::load(), splat(0.0), 0);
+    loop {
+        let (sum, count) = dot_widened(&halves[done..], &values[done..], |halves| widener.normal(halves));
+        (total, done) = (add(total, sum), done + count);
+        let Some(values) = values.get(done) else { return sum_lanes(total) };
+        (total, done) = (add(total, dot_sixteen(widener.any(std::hint::black_box(&halves[done])), values)), done + 1);
+    }
+}
+
+fn encode(bytes: &mut [u8], start: usize, line: &[f32]) {
+    for (half, &value) in bytes.as_chunks_mut().0[start..].iter_mut().zip(line) {
+        *half = f16::from_f32(value).to_le_bytes();
+    }
+}

@@ -1,0 +1,67 @@
+//! (x − mean) / √(variance + epsilon) · weight + bias, along each row.
+
+use crate::operation::{KnownAnswer, Operands, Operation};
+use crate::rows::cpu::{Pass, RowKernel, reciprocal};
+use crate::rows::{BIAS, RowParams, Rows, WEIGHT};
+use tilemul_arithmetic::parts::{CpuParts, Threads};
+use tilemul_core::error::Result;
+use tilemul_core::key::Scalar;
+use tilemul_core::shape::Shape;
+use tilemul_core::simd::doubles::{exact_sum, rescale, sum_of_squares};
+use tilemul_kernel::dispatch::{Access, Plan};
+use tilemul_kernel::profile::Profile;
+use tilemul_kernel::shaders;
+use tilemul_kernel::uniform::uniform;
+
+#[derive(Hash)]
+pub struct LayerNorm {
+    rows: Rows,
+    epsilon: Scalar,
+}
+
+impl LayerNorm {
+    pub fn new(x: &Shape, weight: Option<&Shape>, bias: Option<&Shape>, epsilon: f32) -> Result<Self> {
+        let rows = Rows::of("layerNorm", x)?;
+        rows.check_one_row("layerNorm: weight", weight)?;
+        rows.check_one_row("layerNorm: bias", bias)?;
+        Ok(Self { rows, epsilon: Scalar(epsilon) })
+    }
+}
+
+const PASSES: [Pass; 3] = [
+    |values, [sum, _], _| *sum += exact_sum(values),
+    |values, [sum, squares], row| *squares += sum_of_squares(values, *sum / row.length),
+    |values, [sum, squares], row| {
+        rescale(values, *sum / row.length, reciprocal((*squares / row.length + row.epsilon).sqrt()))
+    },
+];
+
+uniform! {
+    struct Params { rows: RowParams, weight_offset: u32, bias_offset: u32, root_epsilon: f32 }
+}
+
+impl Operation for LayerNorm {
+    fn plan(&self, operands: &Operands, gpu: &Profile) -> Plan {
+        self.rows.plan(&shaders::LAYER_NORM, operands, &gpu.limits, &|dispatch, rows, cols| {
+            let weight_offset = dispatch.read("weight", operands.input(WEIGHT), cols.clone(), Access::Elements);
+            let bias_offset = dispatch.read("bias", operands.input(BIAS), cols, Access::Elements);
+            dispatch.set_params(&Params { rows, weight_offset, bias_offset, root_epsilon: self.epsilon.0.sqrt() });
+        })
+    }
+
+    fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
+        self.rows.known_answers("layerNorm", operands, gpu, |rows| Self { rows, epsilon: Scalar(0.5) })
+    }
+
+    fn cost(&self) -> u64 {
+        self.rows.cost()
+    }
+
+    fn cpu_parts(&self, threads: Threads) -> CpuParts<'_> {
+        self.rows.cpu_parts(RowKernel::new(&PASSES, self.epsilon.0, None), threads)
+    }
+
+    fn takes_residual(&self) -> bool {
+        true
+    }
+}

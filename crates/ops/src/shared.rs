@@ -1,0 +1,14 @@
+//! The kernels that workers share.
+
+use crate::{attention::cpu::AttentionKernel, softmax};
+use tilemul_arithmetic::job::{Kind, Words};
+use tilemul_arithmetic::{expression::Expression, parts::Kernel, product::cpu::ProductKernel};
+
+pub fn read_kernel(mut words: Words) -> Box<dyn Kernel> {
+    match [Kind::Product, Kind::Elementwise, Kind::Softmax, Kind::Attention][words.size()] {
+        Kind::Product => Box::new(ProductKernel::read(&mut words)),
+        Kind::Elementwise => Box::new(Expression::read(&mut words)),
+        Kind::Softmax => Box::new(softmax::kernel()),
+        Kind::Attention => Box::new(AttentionKernel::read(&mut words)),
+    }
+}

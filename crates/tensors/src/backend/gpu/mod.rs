@@ -1,0 +1,5 @@
+mod error_flags;
+mod plans;
+mod tensors;
+
+pub use tensors::GpuTensors;

@@ -1,0 +1,103 @@
+// Runs long jobs on a worker of the pool, or else in slices on this thread.
+
+import { inSlice } from "../host/slices.js";
+import type { Progress } from "../interface/progress.js";
+import { pool } from "../workers/pool.js";
+import type { PooledWorker } from "../workers/pooled-worker.js";
+import { allocate } from "./failures.js";
+import { Failure, Instance, type Job } from "./instance.js";
+import { compiled } from "./module.js";
+import { copyBlock, type Operand } from "./operand.js";
+import type { Plan } from "./plans.js";
+import { copyOf } from "./results.js";
+import { byRows, type Run, rowsAtOnce } from "./run.js";
+import type { Outcome } from "./task.js";
+
+/** Writes one of a job's inputs, from `at` on. */
+export type Fill = (index: number, target: Float64Array, at: number) => Promise<void>;
+/** Resolves once the job is on its way, so that the next can be filled while it runs. */
+export type Send = (job: Job, fill: Fill) => Promise<{ outputs: Promise<Float64Array[]> }>;
+
+/** After it has lost this many workers, a piece of work runs on this thread. */
+const MOST_LOSSES = 2;
+
+const spares = /* @__PURE__ */ new WeakMap<PooledWorker, Float64Array<ArrayBuffer>[]>();
+/** This thread's jobs have their own instance, since other calls run between their slices. */
+let local: Instance | undefined;
+let localTurn: Promise<unknown> | undefined;
+
+async function sendTo(worker: PooledWorker, job: Job, fill: Fill): ReturnType<Send> {
+  const own = spares.get(worker) ?? [];
+  spares.set(worker, own);
+  const length = job.inputs.reduce((sum, count) => sum + count, 0);
+  const spare = own.pop();
+  const values = spare && spare.length >= length ? spare : allocate(length);
+  let at = 0;
+  for (const [index, count] of job.inputs.entries()) {
+    await fill(index, values, at);
+    at += count;
+  }
+  const outputs = worker.request<Outcome>({ linalg: compiled, job, values }, [values.buffer]).then((outcome) => {
+    if (!outcome) throw new Error("the worker has died");
+    if (outcome.failure) throw new Failure(outcome.failure);
+    if (outcome.spare) own.push(outcome.spare);
+    return outcome.outputs;
+  });
+  // The caller may have failed for another reason by the time that this does.
+  outputs.catch(() => {});
+  return { outputs };
+}
+
+async function runHere(instance: Instance, job: Job, fill: Fill): ReturnType<Send> {
+  for (const [index, count] of job.inputs.entries()) {
+    const at = instance.input(index, count);
+    await fill(index, instance.values, at);
+  }
+  await inSlice(() => instance.run(job.routine, job.numbers));
+  const outputs = job.outputs.map((count, index) => copyOf(instance.viewOfOutput(index, count), 0, count));
+  return { outputs: Promise.resolve(outputs) };
+}
+
+/** Pieces of work take turns on this thread. */
+export function locally<T>(progress: Progress, work: (send: Send) => Promise<T>): Promise<T> {
+  local ??= new Instance(compiled);
+  const instance = local;
+  const turn = Promise.resolve(localTurn).then(() => {
+    progress.throwIfStopped();
+    return work((job, fill) => runHere(instance, job, fill)).finally(() => instance.trim());
+  });
+  localTurn = Promise.allSettled([turn]).then(() => {});
+  return progress.unlessStopped(turn);
+}
+
+/** Runs some work on a worker, and again if that is lost. Where no worker can start, it runs on this thread. */
+export async function onWorker<T>({ threads, progress }: Run, work: (send: Send) => Promise<T>): Promise<T> {
+  for (let losses = 0; losses < MOST_LOSSES; losses++) {
+    const borrowed = pool.borrow(threads);
+    try {
+      const worker = await progress.unlessStopped(borrowed);
+      if (!worker) break;
+      try {
+        return await progress.unlessStopped(work((job, fill) => sendTo(worker, job, fill)));
+      } catch (error) {
+        // Ending a worker is the only way to stop a factorisation.
+        if (worker.pending > 0 || !(error instanceof Failure)) worker.stop();
+        if (!worker.failure) throw error;
+      }
+    } finally {
+      void borrowed.then((worker) => worker?.release());
+    }
+  }
+  return locally(progress, work);
+}
+
+export function runOnWorker({ job, inputs }: Plan, run: Run): Promise<Float64Array[]> {
+  const fill: Fill = (index, target, at) => {
+    const input = inputs[index] as Operand;
+    const { rows, columns } = input;
+    return byRows(run.progress, rows, rowsAtOnce(columns), (top, count) =>
+      copyBlock(input, top, count, 0, columns, target, at + top * columns),
+    );
+  };
+  return onWorker(run, async (send) => (await send(job, fill)).outputs);
+}
