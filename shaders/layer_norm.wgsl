@@ -3,8 +3,6 @@
 // import common/rows
 // import common/exponent
 
-struct Params { rows: Rows, weight_offset: u32, bias_offset: u32, root_epsilon: f32 }
-
 // Large values are scaled by their bits, since drivers take a common factor out of a difference.
 fn sixteenth(x: f32) -> f32 {
     let bits = bitcast<u32>(x);

@@ -2,8 +2,6 @@
 // if there is a NaN or +∞, which makes the whole row NaN.
 // import common/rows
 
-struct Params { rows: Rows }
-
 const LOWEST = -0x1.fffffep+127f;
 const INFINITY_BITS = 0x7f800000u;
 const MINUS_INFINITY_BITS = 0xff800000u;

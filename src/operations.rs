@@ -11,15 +11,13 @@ use tilemul_bindings::convert::Exported;
 use tilemul_core::dtype::Dtype;
 use tilemul_core::shape::Shape;
 use tilemul_ops::attention::Attention;
-use tilemul_ops::layer_norm::LayerNorm;
 use tilemul_ops::lookup::Lookup;
 use tilemul_ops::lu::Lu;
 use tilemul_ops::matmul::Matmul;
-use tilemul_ops::normalize::Normalize;
+use tilemul_ops::norms::{LAYER_NORM, NORMALIZE, RMS_NORM};
 use tilemul_ops::reduce::Reduction;
-use tilemul_ops::rms_norm::RmsNorm;
 use tilemul_ops::rope::Rope;
-use tilemul_ops::softmax::Softmax;
+use tilemul_ops::softmax::SOFTMAX;
 use tilemul_tensors::{Tensor, Term};
 use wasm_bindgen::prelude::*;
 
@@ -85,27 +83,27 @@ pub fn transpose(x: Handle, axes: Option<Vec<f64>>) -> Exported<Handle> {
 
 #[wasm_bindgen]
 pub fn softmax(x: Handle, axis: Option<f64>) -> Exported<Handle> {
-    let along_last = &|x: &Tensor| x.map(Rc::new(Softmax::new(&x.shape)?), &[Some(x)]);
+    let along_last = &|x: &Tensor| x.map(Rc::new(SOFTMAX.along(&x.shape, &[], 0.0)?), &[Some(x)]);
     hold(get(x).along_axis("softmax", axis.map(|axis| axis as i64), along_last)?)
 }
 
 #[wasm_bindgen]
 pub fn normalize(x: Handle, axis: Option<f64>) -> Exported<Handle> {
-    let along_last = &|x: &Tensor| x.map(Rc::new(Normalize::new(&x.shape)?), &[Some(x)]);
+    let along_last = &|x: &Tensor| x.map(Rc::new(NORMALIZE.along(&x.shape, &[], 0.0)?), &[Some(x)]);
     hold(get(x).along_axis("normalize", axis.map(|axis| axis as i64), along_last)?)
 }
 
 #[wasm_bindgen(js_name = layerNorm)]
 pub fn layer_norm(x: Handle, weight: Handle, bias: Handle, epsilon: f32) -> Exported<Handle> {
     let (x, weight, bias) = (get(x), optional(weight), optional(bias));
-    let norm = LayerNorm::new(&x.shape, shape_of(&weight), shape_of(&bias), epsilon)?;
+    let norm = LAYER_NORM.along(&x.shape, &[shape_of(&weight), shape_of(&bias)], epsilon)?;
     hold(x.map(Rc::new(norm), &[Some(&x), weight.as_deref(), bias.as_deref()])?)
 }
 
 #[wasm_bindgen(js_name = rmsNorm)]
 pub fn rms_norm(x: Handle, weight: Handle, epsilon: f32) -> Exported<Handle> {
     let (x, weight) = (get(x), optional(weight));
-    hold(x.map(Rc::new(RmsNorm::new(&x.shape, shape_of(&weight), epsilon)?), &[Some(&x), weight.as_deref()])?)
+    hold(x.map(Rc::new(RMS_NORM.along(&x.shape, &[shape_of(&weight)], epsilon)?), &[Some(&x), weight.as_deref()])?)
 }
 
 #[wasm_bindgen]

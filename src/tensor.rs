@@ -67,7 +67,6 @@ pub fn flagged(flags: JsValue, most: usize) -> Exported<JsValue> {
     Ok(list.map(|list| list.as_js().clone()).unwrap_or_default())
 }
 
-/// Gives the values of an f32 tensor, if they can be had with no wait.
 #[wasm_bindgen(unchecked_return_type = "Float32Array | undefined")]
 pub fn peek(tensor: Handle) -> JsValue {
     get(tensor).peek().map(|values| values.as_js().clone()).unwrap_or_default()

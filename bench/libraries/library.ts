@@ -19,7 +19,6 @@ export interface Index {
 export interface Library {
   /** Waits for whatever a first call has started in the background. */
   settle?(): Promise<unknown>;
-  /** Gives a function from arrays to a new array. */
   roundTrip(work: Work): Promise<(inputs: Pair<Floats>) => Promise<Floats>>;
   resident(work: Work, inputs: Pair<Floats>): Promise<Resident>;
   index(search: Search, table: Floats): Promise<Index>;

@@ -63,7 +63,6 @@ export const LIBRARIES: Record<string, (a: Dense, b: Dense) => Promise<Jobs> | J
   },
 };
 
-/** Gives the exports of bench/faer, each of which times one job of a size. */
 export async function openFaer(): Promise<Record<"matmul" | "solve", (size: number) => number>> {
   const bytes = await (await fetch("/peers/faer.wasm")).arrayBuffer();
   const { instance } = await WebAssembly.instantiate(bytes, { host: { now: () => performance.now() } });

@@ -1,19 +1,8 @@
 // A static file server on the loopback address.
 
-import { createReadStream, statSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { extname, join, normalize } from "node:path";
-
-const TYPES: Record<string, string> = {
-  ".css": "text/css",
-  ".html": "text/html; charset=utf-8",
-  ".js": "text/javascript",
-  ".json": "application/json",
-  ".mjs": "text/javascript",
-  ".svg": "image/svg+xml",
-  ".wasm": "application/wasm",
-};
+import sirv from "sirv";
 
 /** Gives pages SharedArrayBuffer and a fine timer. */
 export const ISOLATION_HEADERS = {
@@ -35,26 +24,14 @@ export interface Server {
   close(): void;
 }
 
-function fileFor(url: string, mounts: Record<string, string>): string | undefined {
-  try {
-    const path = decodeURIComponent(new URL(url, "http://localhost").pathname).replace(/\/$/, "/index.html");
-    const [prefix, folder] = Object.entries(mounts).find(([prefix]) => path.startsWith(prefix)) ?? [];
-    if (prefix === undefined || folder === undefined) return undefined;
-    const file = join(folder, normalize(`/${path.slice(prefix.length)}`));
-    return statSync(file).isFile() ? file : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-export function serve({ mounts, headers, port = 0, intercept }: ServerOptions): Promise<Server> {
+export function serve({ mounts, headers = {}, port = 0, intercept }: ServerOptions): Promise<Server> {
   const server = createServer((request, response) => {
     if (intercept?.(request, response)) return;
-    const file = fileFor(request.url ?? "/", mounts);
-    if (!file) return void response.writeHead(404).end("not found");
-    const type = TYPES[extname(file)] ?? "application/octet-stream";
-    response.writeHead(200, { ...headers, "content-type": type, "content-length": statSync(file).size });
-    createReadStream(file).pipe(response);
+    const [prefix, folder] = Object.entries(mounts).find(([prefix]) => request.url?.startsWith(prefix)) ?? [];
+    if (!prefix) return void response.writeHead(404).end();
+    request.url = request.url?.slice(prefix.length - 1);
+    response.setHeaders(new Headers(headers));
+    sirv(folder, { dev: true, dotfiles: true })(request, response);
   });
   const close = () => {
     server.close();

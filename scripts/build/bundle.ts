@@ -7,7 +7,6 @@ import { buildLibrary, WASM_FILES } from "./library.js";
 
 export const TARBALL = "build/tilemul.tgz";
 
-/** Gives one file that Node runs with nothing installed. */
 export function bundleForNode(entry: string, outfile: string): void {
   buildSync({ entryPoints: [entry], outfile, bundle: true, format: "esm", platform: "node" });
 }

@@ -8,16 +8,13 @@ import { cargoHome, TARGET } from "../setup/rust.js";
 import { ensureWasmBindgen } from "../setup/tools.js";
 import { outputOf, run } from "../shell.js";
 
-/** These are the Cargo packages of the f32 modules. */
 export const MODULES = { "tilemul-arrays": "module-arrays", tilemul: "tilemul" };
 export const LINALG = "tilemul-linalg";
 /** A debug build has panic messages, overflow checks and the names of functions. */
 export const IS_DEBUG = Boolean(process.env.TILEMUL_DEBUG);
 
-/** Gives the path of the file that holds a hash of a script's modules, by which it knows its own. */
 export const releaseFile = (folder: string, script: string): string => join(folder, `${script}.release`);
 
-/** Gives the path of the compiled module. */
 export function cargoBuild(crate: string, folder = "."): string {
   // Panics name their source files, and the published module should not name this machine's folders.
   const flags = JSON.stringify([`--remap-path-prefix=${join(cargoHome(), "registry", "src")}=crates`]);

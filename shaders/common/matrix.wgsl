@@ -34,12 +34,10 @@ fn columns(col: u32, spacing: u32) -> vec4u {
     return min(col + QUAD * spacing, vec4u(params.extent.n - 1u));
 }
 
-// Gives the indices of some columns of one row.
 fn locate_quad(strides: Strides, batch: vec4u, row: u32, cols: vec4u) -> vec4u {
     return locate(strides, batch, row, 0u) + cols * strides.col;
 }
 
-// Gives how many of a quad's columns lie inside the result.
 fn columns_inside(col: u32, spacing: u32) -> u32 {
     return dot(vec4u(col + QUAD * spacing < vec4u(params.extent.n)), vec4u(1u));
 }

@@ -1,5 +1,5 @@
 // Maps each row of x to a row of y, given a summary of the whole row. A team takes one segment of one row.
-// The kernel that imports this has `rows` in its `Params`, and three functions:
+// The kernel that imports this has three functions:
 //
 //   summarise(share: Share) -> vec4f                     of one invocation's elements, which may be none
 //   merge(one: vec4f, other: vec4f) -> vec4f             of the two together
@@ -13,9 +13,12 @@ const PHASE = 0u;
 
 const LANES = 128u;
 
-struct Rows {
+struct Params {
     x_offset: u32,
     y_offset: u32,
+    residual_offset: u32,
+    weight_offset: u32,
+    bias_offset: u32,
     // This dispatch takes `cols` of each of `count` rows of `length`.
     count: u32,
     cols: u32,
@@ -23,22 +26,22 @@ struct Rows {
     segment_length: u32,
     first_segment: u32,
     segments_in_row: u32,
-    residual_offset: u32,
     // The size of a team is no constant, so that every shape has one shader.
     team_bits: u32,
-    // The driver cannot know that this is 0. It is padded to the size that a struct in a uniform must have.
-    @size(8) zero: u32,
+    // The driver cannot know that this is 0.
+    zero: u32,
+    root_epsilon: f32,
 }
 
 // Gives an element of x, with the residual added. The sum is rounded as if it were stored, as in common/matrix.wgsl.
 fn row_element(index: u32) -> f32 {
     if !residual_given { return x_element(index); }
-    let sum = x_element(index) + residual_element(index - params.rows.x_offset + params.rows.residual_offset);
-    return bitcast<f32>(bitcast<u32>(sum) | params.rows.zero);
+    let sum = x_element(index) + residual_element(index - params.x_offset + params.residual_offset);
+    return bitcast<f32>(bitcast<u32>(sum) | params.zero);
 }
 
 fn team_size() -> u32 {
-    return 1u << params.rows.team_bits;
+    return 1u << params.team_bits;
 }
 
 // A share is the elements of x from `start` up to `end`, in steps of the team's size.
@@ -61,30 +64,29 @@ fn team_merge(summary: vec4f, lane: u32) -> vec4f {
 
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let rows = params.rows;
     let member = lane & (team_size() - 1u);
-    let team = unfold(id, grid) * (LANES >> rows.team_bits) + (lane >> rows.team_bits);
-    let segments = ceil_div(rows.cols, rows.segment_length);
+    let team = unfold(id, grid) * (LANES >> params.team_bits) + (lane >> params.team_bits);
+    let segments = ceil_div(params.cols, params.segment_length);
     let row = team / segments;
     let segment = team % segments;
-    let live = row < rows.count;
-    let start = segment * rows.segment_length + member;
-    let end = select(0u, min((segment + 1u) * rows.segment_length, rows.cols), live);
-    let source = rows.x_offset + row * rows.length;
-    let first_summary = row * rows.segments_in_row;
+    let live = row < params.count;
+    let start = segment * params.segment_length + member;
+    let end = select(0u, min((segment + 1u) * params.segment_length, params.cols), live);
+    let source = params.x_offset + row * params.length;
+    let first_summary = row * params.segments_in_row;
 
     var summary = summarise(Share(source + start, source + select(end, 0u, PHASE == 2u)));
     if PHASE == 2u {
-        let count = select(0u, rows.segments_in_row, live);
+        let count = select(0u, params.segments_in_row, live);
         for (var i = member; i < count; i += team_size()) { summary = merge(summary, summaries[first_summary + i]); }
     }
     summary = team_merge(summary, lane);
 
     if PHASE == 1u {
-        if live && member == 0u { summaries[first_summary + rows.first_segment + segment] = summary; }
+        if live && member == 0u { summaries[first_summary + params.first_segment + segment] = summary; }
         return;
     }
     for (var col = start; col < end; col += team_size()) {
-        y_store(rows.y_offset + row * rows.length + col, 1u, 1u, vec4f(result(row_element(source + col), col, summary)));
+        y_store(params.y_offset + row * params.length + col, 1u, 1u, vec4f(result(row_element(source + col), col, summary)));
     }
 }

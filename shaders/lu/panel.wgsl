@@ -29,7 +29,6 @@ fn update_column(column: u32, lane: u32) {
     best_rows[lane] = best_row;
 }
 
-// Gives the best of `count` candidates that lie `gap` apart.
 fn best_of(first: u32, gap: u32, count: u32) -> u32 {
     var best = first;
     for (var at = 1u; at < count; at++) {

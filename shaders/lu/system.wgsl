@@ -25,7 +25,6 @@ const LANES = 128u;
 
 @group(0) @binding(values_binding) var<storage, read_write> values: array<vec4f>;
 
-// Gives where a row's part of the block's columns starts.
 fn in_panel(row: u32) -> u32 {
     return params.offset + (row * params.size + params.corner) / 4u;
 }

@@ -19,16 +19,14 @@ use tilemul_ops::block_copy::BlockCopy;
 use tilemul_ops::concat::Concat;
 use tilemul_ops::crop::Crop;
 use tilemul_ops::distances::Distances;
-use tilemul_ops::layer_norm::LayerNorm;
 use tilemul_ops::lookup::Lookup;
 use tilemul_ops::matmul::Matmul;
 use tilemul_ops::matmul::schedule::methods;
-use tilemul_ops::normalize::Normalize;
+use tilemul_ops::norms::{LAYER_NORM, NORMALIZE, RMS_NORM};
 use tilemul_ops::operation::{Divisible, Operands, Operation};
 use tilemul_ops::reduce::{Reduce, Reduction};
-use tilemul_ops::rms_norm::RmsNorm;
 use tilemul_ops::rope::Rope;
-use tilemul_ops::softmax::Softmax;
+use tilemul_ops::softmax::SOFTMAX;
 use tilemul_ops::topk::TopK;
 use tilemul_ops::transpose::Transpose;
 
@@ -138,10 +136,10 @@ pub fn along_rows(count_bits: u32, length_bits: u32) -> impl Strategy<Value = (O
         |(count, length, placements, given)| {
             let x = Shape::from_sizes("", &[count, length]).ok()?;
             let operations: Vec<Rc<dyn Operation>> = vec![
-                Rc::new(Softmax::new(&x).unwrap()),
-                Rc::new(Normalize::new(&x).unwrap()),
-                Rc::new(RmsNorm::new(&x, None, 1e-5).unwrap()),
-                Rc::new(LayerNorm::new(&x, None, None, 1e-5).unwrap()),
+                Rc::new(SOFTMAX.along(&x, &[], 0.0).unwrap()),
+                Rc::new(NORMALIZE.along(&x, &[], 0.0).unwrap()),
+                Rc::new(RMS_NORM.along(&x, &[None], 1e-5).unwrap()),
+                Rc::new(LAYER_NORM.along(&x, &[None, None], 1e-5).unwrap()),
             ];
             let optional = |index: usize| given[index - 1].then(|| place(placements[index], length));
             let inputs = vec![Some(place(placements[0], x.count())), optional(1), optional(2)];

@@ -5,7 +5,7 @@ use tilemul_arithmetic::elementwise::Elementwise;
 use tilemul_arithmetic::expression::Function;
 use tilemul_core::dtype::{Dtype, Operand};
 use tilemul_core::memory::{Reader, Writer};
-use tilemul_ops::layer_norm::LayerNorm;
+use tilemul_ops::norms::LAYER_NORM;
 use tilemul_ops::rope::Rope;
 use tilemul_planner::last_uses;
 
@@ -115,7 +115,7 @@ fn a_gated_layer_with_a_residual_is_its_three_products() {
 fn a_norm_adds_its_residual_and_rope_writes_to_its_cache() {
     let count = operations(|queue, x| {
         let sum = queue.map(Function::Add, x, Some(x));
-        let norm = LayerNorm::new(&x.shape, None, None, 0.1).unwrap();
+        let norm = LAYER_NORM.along(&x.shape, &[None, None], 0.1).unwrap();
         let (normed, angles) =
             (queue.apply((x.shape.clone(), norm), &[Some(&sum), None, None]), queue.given(&[5, 4], Dtype::F32));
         let rope = Rope::new(&x.shape, &angles.shape, &angles.shape, false).unwrap();

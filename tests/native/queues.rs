@@ -8,11 +8,10 @@ use tilemul_arithmetic::expression::Function;
 use tilemul_arithmetic::product::Gemm;
 use tilemul_core::dtype::{Dtype, Operand};
 use tilemul_core::shape::Shape;
-use tilemul_ops::layer_norm::LayerNorm;
+use tilemul_ops::norms::{LAYER_NORM, RMS_NORM};
 use tilemul_ops::operation::{Operands, Operation};
-use tilemul_ops::rms_norm::RmsNorm;
 use tilemul_ops::rope::Rope;
-use tilemul_ops::softmax::Softmax;
+use tilemul_ops::softmax::SOFTMAX;
 use tilemul_ops::transpose::Transpose;
 use tilemul_planner::{Place, Step, Work, fuse};
 
@@ -111,9 +110,9 @@ impl Queue {
                 let bias = rng.bool().then(|| self.given(&[outputs], Dtype::F32));
                 self.linear(&x, outputs, bias.as_ref());
             }
-            9 => _ = self.apply((x.shape.clone(), LayerNorm::new(&x.shape, None, None, 0.1).unwrap()), input),
-            10 => _ = self.apply((x.shape.clone(), RmsNorm::new(&x.shape, None, 0.1).unwrap()), input),
-            11 => _ = self.apply((x.shape.clone(), Softmax::new(&x.shape).unwrap()), input),
+            9 => _ = self.apply((x.shape.clone(), LAYER_NORM.along(&x.shape, &[None, None], 0.1).unwrap()), input),
+            10 => _ = self.apply((x.shape.clone(), RMS_NORM.along(&x.shape, &[None], 0.1).unwrap()), input),
+            11 => _ = self.apply((x.shape.clone(), SOFTMAX.along(&x.shape, &[], 0.0).unwrap()), input),
             12 if x.shape.len() > 1 => _ = self.apply(Transpose::new(&x.shape, None).unwrap(), &input[..1]),
             13 if width % 2 == 0 => {
                 let (heads, angles) =

@@ -178,14 +178,16 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
     );
     assert(Math.max(...(await page.evaluate(() => tasks))) < 1000);
 
-    const results = await page.evaluate(async () => {
-      const [summary, seen] = [document.querySelector("#summary"), []];
+    await page.evaluate(() => {
+      const summary = document.querySelector("#summary");
+      globalThis.seen = [];
       new MutationObserver(() => seen.push(summary.textContent)).observe(summary, { childList: true });
       for (let clicks = 0; clicks < 4; clicks++) document.querySelector("#add").click();
-      while (!seen.at(-1)?.startsWith("A + B")) await new Promise((resolve) => setTimeout(resolve, 1000));
-      return seen.filter((text) => text.startsWith("A + B"));
     });
-    assert.equal(results.length, 1);
+    await page.waitForFunction(
+      () => seen.at(-1)?.startsWith("A + B") && !document.querySelector("progress:not(.idle)"),
+    );
+    assert.equal(await page.evaluate(() => seen.filter((text) => text.startsWith("A + B")).length), 1);
     await page.selectOption("#source", "0");
     assert.equal(await page.inputValue("#text-a"), "4  2  1\n2  5  3\n1  3  6");
   });

@@ -11,7 +11,7 @@ use tilemul_host::shortage::run_out_after;
 use tilemul_ops::attention::Attention;
 use tilemul_ops::matmul::Matmul;
 use tilemul_ops::search::Metric;
-use tilemul_ops::softmax::Softmax;
+use tilemul_ops::softmax::SOFTMAX;
 use tilemul_tensors::backend::CpuTensors;
 use tilemul_tensors::{Heap, Target, Tensor};
 use wasm_bindgen_test::wasm_bindgen_test;
@@ -32,11 +32,11 @@ async fn step(heap: &Rc<Heap>, x: &Tensor, kind: usize) -> Result<Tensor> {
             heap.set_in_scope(false);
             sum
         }
-        2 => x.map(Rc::new(Softmax::new(&own)?), &inputs[..1]),
+        2 => x.map(Rc::new(SOFTMAX.along(&own, &[], 0.0)?), &inputs[..1]),
         3 => x.transpose(None),
         4 => {
             let table = Tensor::zeros(heap, own, Dtype::Q8_0)?;
-            table.write_tensor(0, &x.map(Rc::new(Softmax::new(&x.shape)?), &inputs[..1])?)?;
+            table.write_tensor(0, &x.map(Rc::new(SOFTMAX.along(&x.shape, &[], 0.0)?), &inputs[..1])?)?;
             table.read_bytes()?.await.map(|_| table)
         }
         5 => x.topk(3)?.await.and_then(|_| x.slice(0, None)),

@@ -7,7 +7,7 @@ use tilemul_core::error::Code;
 use tilemul_core::shape::{MAX_ELEMENTS, Shape};
 use tilemul_kernel::profile::{Kind, Profile};
 use tilemul_ops::operation::{Operands, Operation};
-use tilemul_ops::softmax::Softmax;
+use tilemul_ops::softmax::SOFTMAX;
 use tilemul_ops::topk::TopK;
 use wasm_bindgen_test::wasm_bindgen_test;
 
@@ -54,7 +54,7 @@ fn the_longest_and_the_most_rows_are_planned() {
     for bits in 0..=29 {
         let (shape, gpu) = (Shape::new("x", &[1 << bits, 1 << (29 - bits)]).unwrap(), roomy());
         let operands = Operands::new(vec![Some(floats(MAX_ELEMENTS))], floats(MAX_ELEMENTS));
-        assert!(!Softmax::new(&shape).unwrap().plan(&operands, &gpu).dispatches.is_empty());
+        assert!(!SOFTMAX.along(&shape, &[], 0.0).unwrap().plan(&operands, &gpu).dispatches.is_empty());
         for k in [1, shape[1] as u64] {
             let pieces = TopK::pieces(&shape, k, &gpu.limits).unwrap();
             assert!(pieces.iter().all(|piece| !piece.plan(&operands, &gpu).dispatches.is_empty()));

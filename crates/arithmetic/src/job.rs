@@ -31,7 +31,6 @@ pub struct Source {
 impl Source {
     pub const FLOATS: Self = Self { dtype: Dtype::F32, is_sent: true, kept_as: None };
 
-    /// Gives the words of the copy, in whole quads.
     pub fn words(self, elements: usize) -> usize {
         self.dtype.format().storage_bytes(elements).next_multiple_of(16) / 4
     }

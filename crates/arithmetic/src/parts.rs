@@ -45,7 +45,6 @@ impl Threads {
         if cost < least_shared { 1 } else { (((cost / busy) as f64).sqrt() as usize).clamp(1, self.count) }
     }
 
-    /// Gives the cost of each thread's share.
     pub fn share(self, cost: u64) -> u64 {
         cost.div_ceil(self.useful(cost) as u64)
     }
@@ -81,7 +80,6 @@ pub trait Kernel {
     /// A kernel that is shared adds the words from which a worker makes its twin.
     fn describe(&self, _words: &mut Vec<u32>) {}
 
-    /// Gives the kernel's two versions, if it has two.
     fn versions(&self) -> Option<&'static Versions> {
         None
     }

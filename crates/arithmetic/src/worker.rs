@@ -15,7 +15,6 @@ pub struct Worker {
     /// The kernel and the results last from a tile's first part to its last.
     kernel: Option<Box<dyn Kernel>>,
     results: Vec<f32>,
-    /// These are the kept copies, by their numbers.
     kept: Vec<Vec<f32>>,
 }
 

@@ -64,12 +64,10 @@ impl Layout {
         Self { axes, offsets: per_operand(inputs, true).map(|is_given| is_given.then_some(0)) }
     }
 
-    /// Gives the numbers of the operands that take part.
     pub fn operands(&self) -> impl Iterator<Item = usize> {
         (0..OPERANDS).filter(|&operand| self.offsets[operand].is_some())
     }
 
-    /// Gives the numbers of the inputs that take part.
     pub fn inputs(&self) -> impl Iterator<Item = usize> {
         self.operands().filter(|&operand| operand != OUTPUT)
     }
@@ -83,7 +81,6 @@ impl Layout {
         [self.axes[k - 2], self.axes[k - 1], self.axes[k]]
     }
 
-    /// Gives the sizes of m, n and k.
     pub fn sizes(&self) -> [usize; 3] {
         let k = self.axes.len() - 1;
         [self.axes[k - 2].size, self.axes[k - 1].size, self.axes[k].size]

@@ -77,7 +77,6 @@ impl<'a> Reader<'a> {
         self.operand.dtype.format()
     }
 
-    /// Gives the bytes of some whole blocks.
     pub fn blocks(&self, start: usize, count: usize) -> Planes<'a> {
         self.format().blocks(&self.planes, self.operand.offset + start, count)
     }
@@ -183,7 +182,6 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// Gives an input that the shape rule requires.
 pub fn required<'a, 'b>(inputs: &'a [Option<Reader<'b>>], index: usize) -> &'a Reader<'b> {
     inputs[index].as_ref().expect("the input is required")
 }

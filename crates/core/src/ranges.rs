@@ -55,7 +55,6 @@ impl CopyRanges {
         self.count() * self.length
     }
 
-    /// Gives the elements, if they are all one run.
     pub fn as_one(&self) -> Option<Range<usize>> {
         self.outer.is_empty().then_some(self.offset..self.offset + self.length)
     }
@@ -97,7 +96,6 @@ impl CopyRanges {
     }
 }
 
-/// Gives the part's layout over dense copies of its operands.
 pub fn packed(part: &Layout) -> Layout {
     let mut dense = part.clone();
     for operand in part.operands() {

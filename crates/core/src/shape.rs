@@ -40,7 +40,6 @@ impl Shape {
         }
     }
 
-    /// Gives the shape of some rows of the first axis.
     pub fn with_rows(&self, rows: usize) -> Self {
         let mut sizes = self.0.clone();
         sizes[0] = rows.min(sizes[0]);

@@ -24,7 +24,6 @@ pub enum Command {
         to_offset: usize,
         bytes: usize,
     },
-    /// This copies from a buffer of the application.
     Import {
         from: wgpu::Buffer,
         offset: u64,

@@ -47,7 +47,6 @@ pub struct Buffer {
     pub mapped: RefCell<Completion>,
     /// Safari copies the whole buffer for each range that is asked for, so the first range serves until the unmap.
     mapped_range: RefCell<Option<HostArray>>,
-    /// This is the number of the last batch to use the buffer.
     pub last_batch: Cell<u64>,
     /// Whether the application has been given the buffer.
     pub is_lent: Cell<bool>,

@@ -32,7 +32,6 @@ impl Program {
         self.pipelines.iter().any(|pipeline| pipeline.compiled.is_pending())
     }
 
-    /// Gives the compilation that has failed, if one has.
     pub fn failure(&self) -> Option<&Completion> {
         self.pipelines.iter().map(|pipeline| &pipeline.compiled).find(|compiled| compiled.has_failed())
     }

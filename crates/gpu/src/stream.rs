@@ -24,7 +24,6 @@ fn parts<'a>(operation: &'a dyn Divisible, gpu: &Profile) -> (Partition<'a>, Box
     (parts.paced(gpu.limits.streamed_work()), whole)
 }
 
-/// Gives a part's work, over dense copies of its operands.
 fn packed_part(operation: &dyn Divisible, part: &Part) -> Box<dyn Divisible> {
     operation.for_part(Part { layout: packed(&part.layout), ..*part })
 }

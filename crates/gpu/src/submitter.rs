@@ -155,7 +155,6 @@ impl Submitter {
         batch.completion.clone()
     }
 
-    /// Gives a breadcrumb for work that goes to the queue outside any batch.
     pub fn breadcrumb(self: &Rc<Self>) -> Breadcrumb {
         if self.breadcrumbs.serials.borrow().is_check_due() {
             self.check_now();

@@ -73,7 +73,6 @@ impl ArrayCall {
         self.turn.borrow().settle(Err(stopped()));
     }
 
-    /// Gives the inputs that a part reads, with their numbers.
     pub fn inputs_of<'a>(&'a self, part: &'a Layout) -> impl Iterator<Item = (usize, &'a Input)> {
         part.inputs().filter_map(|input| Some((input, self.inputs.get(input)?.as_ref()?)))
     }

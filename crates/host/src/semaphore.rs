@@ -7,7 +7,6 @@ use tilemul_core::error::Result;
 
 #[derive(Default)]
 pub struct Semaphore {
-    /// This is the share that is held, out of `WHOLE`.
     held: Cell<u64>,
     waiting: RefCell<VecDeque<(u64, Completion)>>,
 }

@@ -81,7 +81,6 @@ impl Workers {
         self.pool.expect(work as f64, self.most);
     }
 
-    /// Gives the memory that all workers can read, if there is any and no other operation has it.
     pub fn take_broadcast(&self) -> Option<HostArray> {
         HostArray::optional("a broadcast", self.pool.take_broadcast())
     }

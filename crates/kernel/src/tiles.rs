@@ -61,7 +61,6 @@ pub fn working(gpu: &Profile) -> impl Iterator<Item = Tile> {
     TILES.iter().copied().filter(|&tile| gpu.fits(tile))
 }
 
-/// Gives those that are worth timing.
 pub fn candidates(gpu: &Profile) -> impl Iterator<Item = Tile> {
     working(gpu).filter(|&tile| tile != PLAIN)
 }

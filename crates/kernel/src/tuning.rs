@@ -13,7 +13,6 @@ pub struct Tuning {
     pub cores: Option<usize>,
     /// This is how long a tile takes, over what its count of operations suggests. Only the ratios matter.
     factors: Vec<(Tile, f64)>,
-    /// This holds the fastest tile for each key of a product.
     winners: Vec<(u32, Tile)>,
 }
 

@@ -168,7 +168,6 @@ pub fn col_of_mut<'a>(matrix: &'a mut MatMut<f64>, col: usize) -> &'a mut [f64] 
     matrix.as_mut().col_mut(col).try_as_col_major_mut().expect("the view is column-major").as_slice_mut()
 }
 
-/// Gives the permutation that undoes another.
 pub fn inverse_of(permutation: &[usize]) -> Vec<usize> {
     let mut inverse = vec![0; permutation.len()];
     permutation.iter().enumerate().for_each(|(place, &source)| inverse[source] = place);

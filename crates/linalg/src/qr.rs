@@ -12,7 +12,6 @@ use crate::scaling::{Scaling, negated, rescale};
 use crate::vector::length;
 use faer::MatMut;
 
-/// This many columns are factored before the rest are brought up to date.
 const PANEL: usize = 48;
 
 pub(crate) struct Householder {

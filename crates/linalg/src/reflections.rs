@@ -59,7 +59,6 @@ impl Reflections<'_> {
         if b.rows == self.taus.len() { b } else { b.resized(self.taus.len(), b.cols) }
     }
 
-    /// Gives the first columns of the product.
     pub fn expand(self, cols: usize) -> Matrix {
         let mut q = Matrix::identity(self.vectors.nrows(), cols);
         // A block leaves the identity's columns before it as they are.

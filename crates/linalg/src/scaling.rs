@@ -50,7 +50,6 @@ pub fn unscaled_list(values: Vec<f64>, exponent: i32) -> Result<Vec<f64>> {
     Ok(unscaled(Matrix::column(values), exponent)?.values)
 }
 
-/// Gives the least scale that takes an exponent into a range.
 fn shift_into(range: &RangeInclusive<i32>, exponent: i32) -> i32 {
     if exponent < NO_EXPONENT / 2 { 0 } else { exponent.clamp(*range.start(), *range.end()) - exponent }
 }
@@ -84,7 +83,6 @@ pub fn spread_of_columns(a: &Matrix) -> i32 {
     spread(a.columns().map(|column| exponent_of(largest(column))))
 }
 
-/// Gives the largest size in each row.
 pub fn row_peaks(a: &Matrix) -> Vec<f64> {
     let mut peaks = vec![0.0; a.rows];
     for column in a.columns() {

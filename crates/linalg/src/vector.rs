@@ -52,7 +52,6 @@ pub fn largest(values: &[f64]) -> f64 {
     fold_lanes(values, values, |peak, value, _| larger(peak, value.abs())).into_iter().fold(0.0, larger)
 }
 
-/// Gives the place of the first value of the largest size.
 pub fn place_of_largest(values: &[f64]) -> usize {
     let peak = largest(values);
     values.iter().position(|value| value.abs() == peak).unwrap_or(0)

@@ -72,7 +72,6 @@ impl Concat {
         }
     }
 
-    /// Gives the copy of an input, which takes that as its first.
     fn piece(&self, input: usize, operands: &Operands) -> (Elementwise, Operands) {
         let (width, total) = (self.widths[input], self.total());
         let axes = vec![Axis::new(self.rows, &[width], total), Axis::new(width, &[1], 1), Axis::UNIT];

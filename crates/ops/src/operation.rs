@@ -23,7 +23,6 @@ pub trait Operation: Any + Keyed {
     /// Estimates the CPU's time, in the multiply-adds of a product that would take as long.
     fn cost(&self) -> u64;
 
-    /// Gives the CPU twin.
     fn cpu_parts(&self, threads: Threads) -> CpuParts<'_>;
 
     /// Runs the CPU twin in one go.
@@ -83,7 +82,6 @@ pub trait Divisible: Operation {
     /// Cuts the work into the largest parts whose dense copies a GPU takes.
     fn gpu_parts(&self, gpu: &Profile) -> (Partition<'_>, Box<dyn Divisible>);
 
-    /// Gives the same work on one part of the layout.
     fn for_part(&self, part: Part) -> Box<dyn Divisible>;
 
     /// Names the kernel that a GPU, or else the CPU, would use.
@@ -95,7 +93,6 @@ pub trait Tunable: Divisible {
     /// Estimates the time with a tile, in no particular unit. `factor` is what timing has shown of that tile.
     fn estimate(&self, tile: Tile, factor: f64, operands: &Operands, gpu: &Profile) -> f64;
 
-    /// Gives the tile that runs until the tuner has found a winner.
     fn default_tile(&self, operands: &Operands, gpu: &Profile) -> Tile;
 
     fn with_tile(&self, tile: Tile) -> Rc<dyn Tunable>;

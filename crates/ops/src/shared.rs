@@ -1,6 +1,6 @@
 //! The kernels that workers share.
 
-use crate::{attention::cpu::AttentionKernel, softmax};
+use crate::{attention::cpu::AttentionKernel, rows::cpu::RowKernel, softmax::SOFTMAX};
 use tilemul_arithmetic::job::{Kind, Words};
 use tilemul_arithmetic::{expression::Expression, parts::Kernel, product::cpu::ProductKernel};
 
@@ -8,7 +8,7 @@ pub fn read_kernel(mut words: Words) -> Box<dyn Kernel> {
     match [Kind::Product, Kind::Elementwise, Kind::Softmax, Kind::Attention][words.size()] {
         Kind::Product => Box::new(ProductKernel::read(&mut words)),
         Kind::Elementwise => Box::new(Expression::read(&mut words)),
-        Kind::Softmax => Box::new(softmax::kernel()),
+        Kind::Softmax => Box::new(RowKernel::new(SOFTMAX.passes, 0.0, None)),
         Kind::Attention => Box::new(AttentionKernel::read(&mut words)),
     }
 }

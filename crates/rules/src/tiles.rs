@@ -6,7 +6,6 @@ use std::ops::Range;
 /// those is the calling thread's.
 pub struct Tiles {
     piles: Vec<Range<usize>>,
-    /// These are the tiles whose worker died or was late.
     abandoned: Vec<usize>,
 }
 

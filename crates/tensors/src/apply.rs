@@ -25,7 +25,6 @@ pub enum Term<'a> {
 }
 
 impl Tensor {
-    /// Gives a new tensor on this one's backend.
     pub fn apply(
         &self,
         operation: Rc<dyn Operation>,

@@ -10,10 +10,8 @@ use tilemul_core::memory::zeroed;
 use tilemul_core::shape::{Shape, count};
 use tilemul_host::{HostArray, Pending, TimeSlice, property};
 
-/// This many elements pass through wasm memory at once.
 const CHUNK: usize = 1 << 15;
 
-/// Gives a storage of `count` elements, each chunk of which `fill` makes.
 fn storage(
     format: &Format,
     count: usize,

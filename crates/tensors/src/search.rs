@@ -16,7 +16,7 @@ use tilemul_host::{Pending, TimeSlice};
 use tilemul_ops::distances::Distances;
 use tilemul_ops::lookup::{INTEGER_BIAS, Lookup};
 use tilemul_ops::matmul::Matmul;
-use tilemul_ops::normalize::Normalize;
+use tilemul_ops::norms::NORMALIZE;
 use tilemul_ops::reduce::Reduction;
 use tilemul_ops::rows::Rows;
 use tilemul_ops::search::{Metric, Search, Step};
@@ -89,7 +89,7 @@ impl Running {
             }
         };
         if self.search.metric == Metric::Cosine {
-            queries = queries.map(Rc::new(Normalize::new(&queries.shape)?), &[Some(&queries)])?;
+            queries = queries.map(Rc::new(NORMALIZE.along(&queries.shape, &[], 0.0)?), &[Some(&queries)])?;
         }
         let (shape, mut product) = self.search.scores(&queries.shape, &rows.shape)?;
         product.block_lengths = [queries.format().block, rows.format().block];

@@ -12,7 +12,6 @@ pub struct Storage {
     /// A result has no buffer until its operation is sent, and none ever if that is fused into another.
     buffer: RefCell<Option<Box<dyn Buffer>>>,
     pub history: RefCell<History>,
-    /// This counts the tensors that are views of the storage.
     pub views: Cell<usize>,
     /// This is the storage's number in the queue, while steps there use it.
     pub queued_as: Cell<Option<usize>>,

@@ -49,7 +49,6 @@ impl Tensor {
         Self { heap: heap.clone(), storage, operand, shape, is_lenient: false }
     }
 
-    /// Gives a view of the elements from `start` on.
     pub(crate) fn view(&self, start: usize, shape: Shape) -> Result<Self> {
         room()?;
         let operand = Operand { offset: self.operand.offset + start, ..self.operand };
@@ -58,7 +57,6 @@ impl Tensor {
         Ok(view)
     }
 
-    /// Gives a flat view of some of this tensor's elements.
     pub(crate) fn flat_view(&self, elements: Range<usize>) -> Result<Self> {
         self.view(elements.start, Shape::stored("the tensor", &[elements.len() as u64], self.format().max_elements())?)
     }

@@ -34,7 +34,6 @@ type Sized = { length: number };
 
 const cpuEngines = /* @__PURE__ */ new Map<ArrayExports, Engine>();
 
-/** Gives a module's engine for the CPU. */
 export function cpuEngine(wasm: ArrayExports): Engine {
   const engine = cpuEngines.get(wasm) ?? wasm.Engine.cpu();
   cpuEngines.set(wasm, engine);
@@ -49,7 +48,6 @@ export function matmulCall(given: Options): (wasm: ArrayExports, a?: Sized, b?: 
   return (wasm, a, b, bias) => wasm.Call.matmul(a, b, bias, sizes, ...gemm(wasm));
 }
 
-/** Gives a call that can only be explained. */
 export function describedCall(wasm: ArrayExports, given: Options): Call {
   const makeCall = matmulCall(given);
   const [m, k, n] = [given.m, given.k, given.n] as [number, number, number];

@@ -20,7 +20,6 @@ const PRECISIONS: Record<Public.Precision, keyof typeof Precision> = {
   low: "Low",
 };
 
-/** Gives the name that the wasm module has for an activation, and for the same function by itself. */
 export function activationOf(value: unknown) {
   const name = keyOf("activation", value, ACTIVATIONS);
   if (!name) throw invalid("activation", `one of "${Object.keys(ACTIVATIONS).join('", "')}"`, value);

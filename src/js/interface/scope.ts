@@ -3,7 +3,6 @@
 import type { Tensor } from "../types.js";
 import { invalid, kindOf } from "./arguments.js";
 
-/** Gives everything reachable through arrays and plain objects. */
 function reachable(root: unknown): Set<unknown> {
   const found = new Set([root]);
   for (const value of found) {

@@ -74,7 +74,6 @@ export class Instance {
     return this.run("input", [index, count]) >>> 3;
   }
 
-  /** Gives the place of an output in `values`. */
   output(index: number): number {
     return this.run("output", [index]) >>> 3;
   }

@@ -185,7 +185,6 @@ function pca(_: Options, first: unknown, count: unknown): Plan {
   return planOf("pca", [samples, features, count], [data], shapes, work, result);
 }
 
-/** Gives the rule of a function that takes one matrix. */
 function ofMatrix(plan: (a: Operand, m: number, n: number, given: Options) => Plan, options: string[] = []): Rule {
   return {
     takes: 1,

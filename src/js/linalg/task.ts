@@ -41,7 +41,6 @@ function run({ job, values }: Task): Outcome {
   return { outputs, spare: values.length <= MOST_SPARE ? spare : undefined };
 }
 
-/** Gives the reply, and the buffers to transfer with it. */
 export function answerTask(task: Task): [Outcome, ArrayBuffer[]] {
   instance ??= new Instance(task.linalg);
   let outcome: Outcome;

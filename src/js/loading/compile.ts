@@ -18,7 +18,6 @@ export interface ModuleFile {
   option: string;
   /** Its glue needs these too. */
   globals?: string[];
-  /** Gives where the file is by default: beside the script. */
   url(isRelaxed: boolean): URL;
 }
 

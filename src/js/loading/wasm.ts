@@ -36,7 +36,6 @@ export interface LazyModule {
 /** The build sets this to a hash of the two modules. */
 declare const RELEASE: string;
 
-/** These are the exports of the full module, once it has loaded. */
 export let wasm: typeof Glue;
 let forArrays: ArrayExports;
 

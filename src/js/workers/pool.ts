@@ -63,7 +63,6 @@ class Pool {
     return this.hasFailed && performance.now() < this.#refusedUntil;
   }
 
-  /** Gives how many of so many threads work can be cut for. */
   usable(threads: number): number {
     return this.#isRefused && this.#workers.length === 0 ? 1 : threads;
   }

@@ -36,7 +36,6 @@ export class PooledWorker {
     this.#onChange = onChange;
   }
 
-  /** This counts the requests with no reply yet. */
   get pending(): number {
     return this.#listeners.length + (this.#mailbox?.pending ?? 0);
   }

@@ -8,7 +8,6 @@ const DEFAULT_THREADS = 8;
 
 let cores: number | undefined;
 
-/** Gives the number of threads to use, for the `threads` option. */
 export function threadsFor(option?: number): number {
   // Node 20 has no `navigator`.
   cores ??= globalThis.navigator?.hardwareConcurrency ?? builtin<Os>("node:os")?.availableParallelism() ?? 1;

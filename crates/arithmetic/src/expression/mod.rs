@@ -107,7 +107,6 @@ impl Expression {
         self.steps.iter().map(|step| step.function.cost()).sum()
     }
 
-    /// Gives the constants as the shaders take them, in quads.
     pub fn constant_quads(&self) -> [[f32; 4]; MAX_CONSTANTS / 4] {
         let mut quads = [[0.0; 4]; MAX_CONSTANTS / 4];
         quads.as_flattened_mut().iter_mut().zip(&self.constants).for_each(|(place, constant)| *place = constant.0);

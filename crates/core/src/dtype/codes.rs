@@ -62,7 +62,6 @@ pub const fn format(
 }
 
 impl Codes {
-    /// Gives the index of a sub-block's scale.
     #[inline(always)]
     pub fn scale_of(&self, sub_block: usize) -> usize {
         sub_block >> u32::from(!self.scales_sub_blocks)

@@ -120,7 +120,6 @@ impl Format {
         }
     }
 
-    /// Gives the bytes of the blocks that hold `count` values from `start`.
     pub fn blocks<'a>(&self, planes: &Planes<'a>, start: usize, count: usize) -> Planes<'a> {
         let (Range { start, end }, mut blocks) = (self.blocks_holding(start..start + count), *planes);
         for (plane, bytes) in blocks.iter_mut().zip(self.planes) {
@@ -174,7 +173,6 @@ impl Format {
         4 * MAX_ELEMENTS / self.block_bytes() * self.block
     }
 
-    /// Gives the size of a block in a file.
     pub fn block_bytes(&self) -> usize {
         self.planes.iter().sum()
     }
@@ -223,7 +221,6 @@ pub struct Operand {
 }
 
 impl Operand {
-    /// Gives the bytes of the storage that hold one plane of some of the operand's elements.
     pub fn bytes_in(self, plane: usize, elements: Range<usize>) -> Range<usize> {
         self.dtype.format().bytes_in(plane, self.capacity, self.offset + elements.start..self.offset + elements.end)
     }

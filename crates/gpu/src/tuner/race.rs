@@ -24,7 +24,6 @@ pub struct Request {
     pub key: u32,
     pub operation: Rc<dyn Tunable>,
     pub operands: Operands,
-    /// This counts the multiply-adds of all its calls so far.
     pub work: u64,
 }
 
@@ -52,7 +51,6 @@ pub async fn contest(entrants: &mut [Entrant<'_>]) -> Result<(Contest, f64)> {
     }
 }
 
-/// Gives the fastest of the tiles that compile and pass their check.
 pub async fn race(probe: &Probe<'_>, tiles: &[Tile]) -> Result<Tile> {
     let mut entrants = Vec::new();
     for &tile in tiles {

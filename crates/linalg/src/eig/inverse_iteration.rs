@@ -41,7 +41,6 @@ impl Hessenberg {
         Self { upper: vec![c64::ZERO; form.len()], form, reflections: Stored::new(a, taus.values, 1), size: n }
     }
 
-    /// Gives the place of a row's entry on the diagonal.
     fn diagonal(&self, row: usize) -> usize {
         row * (2 * self.size + 3 - row) / 2 + 1
     }

@@ -128,7 +128,6 @@ impl Eig {
         self
     }
 
-    /// Gives the real and imaginary parts of all the vectors.
     pub fn into_complex_vectors(mut self) -> [Matrix; 2] {
         let mut imaginary = Matrix::zeros(self.vectors.rows, self.vectors.cols);
         for first in self.groups().into_iter().filter(|cols| cols.len() == 2).map(|cols| cols.start) {

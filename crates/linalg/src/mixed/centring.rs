@@ -19,7 +19,6 @@ pub struct Centring {
     sums: Vec<f64>,
     squares: f64,
     samples: usize,
-    /// These are the sums of the squares of each component's scores.
     score_squares: Vec<f64>,
 }
 

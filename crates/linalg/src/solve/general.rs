@@ -19,7 +19,6 @@ const MOST_CHEAP: usize = 128;
 const MOST_ERROR: f64 = 1e-13;
 
 pub struct General {
-    /// This is the matrix after `scaling`.
     pub a: Matrix,
     pub scaling: Scaling,
     pub lu: Lu,

@@ -107,7 +107,6 @@ impl Attention {
         [self.axes[at], self.axes[at + 1], self.axes[at + 2], self.axes[at + 3]]
     }
 
-    /// Gives how many of the positions a token sees.
     fn visible(&self, token: usize) -> usize {
         let [_, _, tokens, positions] = self.inner();
         positions.size - if self.causal { tokens.size - 1 - token } else { 0 }

@@ -8,7 +8,6 @@ use tilemul_kernel::strided::{Strided, Strides};
 use tilemul_kernel::uniform::{Padding, uniform};
 
 uniform! {
-    /// This is the twin of `Epilogue` in `shaders/matmul/epilogue.wgsl`.
     pub struct EpilogueParams {
         bias: Strides,
         tail: Strides,

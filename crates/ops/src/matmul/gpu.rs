@@ -116,7 +116,6 @@ pub fn plan(part: Product, schedule: Schedule, tile: Tile, operands: &Operands, 
     }
 }
 
-/// Gives the dispatch for one split of k, and how it reads `A` and `B`.
 fn tiled(product: &Strided, tile: Tile, columns: Access) -> (Dispatch, [Access; 2]) {
     let ([m, n, k], [own_m, own_n], axes) = (tile.group(), tile.invocation(), product.layout.mnk());
     let kernel = match tile.staging() {

@@ -19,7 +19,6 @@ use tilemul_kernel::profile::Profile;
 use tilemul_kernel::tile::Tile;
 
 impl Matmul {
-    /// Gives a plain tiled product of these m, k and n, by which the tuner measures a device.
     pub fn benchmark([m, k, n]: [u64; 3]) -> Result<Rc<dyn Tunable>> {
         let product = ArrayProduct { batch: 1, m, k, n, gemm: Gemm::default() }.product(None, None, None)?;
         Ok(Rc::new(Self { schedule: Some(Schedule::whole(Order::Tiled)), ..product.into() }))

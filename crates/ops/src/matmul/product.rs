@@ -52,7 +52,6 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// Gives a schedule that does not split k.
     pub fn whole(order: Order) -> Self {
         Self { order, split_length: usize::MAX }
     }

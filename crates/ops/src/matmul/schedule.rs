@@ -145,7 +145,6 @@ fn tiled_splits(part: &Layout, gpu: &Profile) -> usize {
     })
 }
 
-/// Gives what suits the best tile, by the estimates alone.
 fn best_splits(part: &Layout, gpu: &Profile) -> usize {
     let (depth, cores) = (part.sizes()[2], gpu.cores());
     let mut best = (f64::INFINITY, 1);

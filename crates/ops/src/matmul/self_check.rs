@@ -18,7 +18,6 @@ use tilemul_kernel::tile::Tile;
 const ALPHA: f32 = 1.0 / 32.0;
 const TOLERANCE: f32 = 2e-5;
 
-/// Gives one for each kind of part in the product's plan.
 pub fn known_answers(product: &Matmul, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
     let (parts, schedule) = schedule::cut(product, gpu.limits.resident_budget(), gpu);
     let (tile, _) = selection::tile(product, schedule, operands, gpu);

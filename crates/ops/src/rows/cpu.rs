@@ -30,7 +30,6 @@ pub struct Row {
 pub struct RowKernel {
     passes: &'static [Pass],
     epsilon: f32,
-    /// Only a kernel that takes longer than copying its rows is shared, and so has a kind.
     kind: Option<Kind>,
     /// Only a row in segments is longer than its parts.
     least_length: usize,

@@ -32,7 +32,6 @@ fn selects(length: usize, k: usize) -> bool {
     k <= MOST_SELECTED && length > LANES
 }
 
-/// Gives how many times a kernel handles each element, as a measure of its work.
 pub fn passes(length: usize, k: usize) -> u64 {
     if selects(length, k) { 8 } else { 32 }
 }
@@ -72,7 +71,6 @@ impl Lists {
     }
 }
 
-/// Gives the bytes of the largest stage's lists.
 pub fn most_bytes(topk: &TopK) -> u64 {
     let stages = std::iter::successors(Some(Lists::first(topk).0), |lists| lists.merged(topk));
     stages.map(|lists| lists.bytes(topk)).max().unwrap_or(0)

@@ -103,7 +103,6 @@ pub fn own<T: Buffer>(buffer: &dyn Buffer) -> &T {
     (buffer as &dyn Any).downcast_ref().expect("the buffer is of this backend")
 }
 
-/// Gives the error for a value that an operation, or the dtype of its result, could not take.
 pub fn invalid_value(operation: &dyn Operation, dtype: Dtype, value: f32, elements: Option<Range<usize>>) -> Error {
     let rule =
         operation.requirement().unwrap_or_else(|| format!("write: values must be {}", dtype.format().requirement()));

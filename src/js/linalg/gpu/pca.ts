@@ -17,7 +17,6 @@ type Numbers = [samples: number, features: number, count: number];
 const PIECE_VALUES = 2 ** 20;
 const MOST_PIECE_ROWS = 4096;
 
-/** Gives the covariance of some pieces, each of which `centre` takes to its rows. */
 function covarianceOf(pieces: Tensor[], samples: number, centre: (piece: Tensor) => Tensor): Promise<Float32Array> {
   let sum: Tensor | undefined;
   for (const piece of pieces) {

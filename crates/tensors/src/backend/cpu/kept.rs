@@ -54,7 +54,6 @@ pub struct Input {
 pub struct Kept {
     inputs: RefCell<FxHashMap<Box<[u32]>, Rc<Input>>>,
     shelves: RefCell<Vec<Option<Rc<Shelf>>>>,
-    /// This is the sum of the inputs' words.
     words: Cell<usize>,
 }
 

@@ -106,7 +106,6 @@ impl Task {
         invalid.map_or(Ok(()), |value| Err(invalid_value(&*self.operation, self.output.0.dtype, value, elements)))
     }
 
-    /// Gives the input that the workers are to keep, if they can.
     fn kept_input(&self, parts: &CpuParts, team: &Team) -> Option<(usize, Rc<Input>)> {
         let (Sharing::Kept { input, threads }, Some(workers)) = (parts.sharing, &team.workers) else { return None };
         let ((operand, words), layout) = (self.inputs[input].as_ref()?, parts.grid.largest());

@@ -57,7 +57,6 @@ impl ErrorFlags {
         Rc::new(Self { submitter, open: RefCell::default() })
     }
 
-    /// Gives a flag for the operation that is queued next.
     pub fn next(self: &Rc<Self>, writer: Writer) -> Flag {
         let most = MAX_FLAGS.min(self.submitter.profile.limits().max_tensor_bytes() / PLANE_ALIGNMENT);
         if self.open.borrow().as_ref().is_some_and(|open| open.flags.len() == most || open.cleared.has_failed()) {

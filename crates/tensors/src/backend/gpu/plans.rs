@@ -17,7 +17,6 @@ pub struct Planned {
 
 pub struct Plans {
     kept: Cache<Rc<Planned>>,
-    /// This is the version of the profile that the kept plans were made from.
     version: u32,
     key: Key,
 }
