@@ -49,7 +49,7 @@ async function finish(folder: string, script: string, modules: { name: string; b
  */
 function wrapGlue(folder: string, name: string): void {
   const { code } = transformSync(readFileSync(join(folder, `${name}.js`)), { format: "iife", globalName: "glue" });
-  writeFileSync(join(folder, `${name}-glue.js`), `export default function () {\n${code}return glue;\n}`);
+  writeFileSync(join(folder, `${name}-glue.js`), `export default function () {\n${code}return { ...glue };\n}`);
   writeFileSync(join(folder, `${name}-glue.d.ts`), `export default function (): typeof import("./${name}.js");`);
 }
 

@@ -70,7 +70,7 @@ impl Lookup {
                         _ => table.copy(start, 1, values),
                     }
                 } else {
-                    values.fill(0.0);
+                    bytemuck::fill_zeroes(values);
                     values.get_mut(index.wrapping_sub(part.corner[1])).into_iter().for_each(|one| *one = 1.0);
                 }
             }

@@ -179,7 +179,7 @@ impl AttentionKernel {
             let (count, at) =
                 (self.tile[2].min(end - position), |operand: usize| position * positions.strides[operand]);
             let scores = &mut scores[..rows * count];
-            scores.fill(0.0);
+            bytemuck::fill_zeroes(scores);
             let keys = [tile.origins[KEYS] + at(KEYS), positions.strides[KEYS], 1];
             multiply(queries, required(inputs, KEYS), scores, [rows, count, *size], keys)?;
             for (row, (scores, sums)) in scores.chunks_mut(count).zip(sums.chunks_mut(*value_size)).enumerate() {
@@ -192,7 +192,7 @@ impl AttentionKernel {
                 let peak = peak(scores, earlier_peak as f32);
                 let fade = lanes(decay(splat(peak - earlier_peak as f32)))[0];
                 if fade == 0.0 {
-                    sums.fill(0.0)
+                    bytemuck::fill_zeroes(sums)
                 } else {
                     scale(sums, fade)
                 }
@@ -241,7 +241,7 @@ impl Kernel for AttentionKernel {
             let sums = &mut sums[..tile.rows * value_size];
             for (row, sums) in sums.chunks_mut(value_size).enumerate() {
                 match part.first {
-                    true => sums.fill(0.0),
+                    true => bytemuck::fill_zeroes(sums),
                     false => sums.copy_from_slice(&result[tile.start(RESULT, row)..][..value_size]),
                 }
             }

@@ -43,15 +43,17 @@ fn dot_groups<Values>(
     groups: &[Values],
     sub_blocks: impl Fn(&[SubBlock; 2], &Values) -> ([F32x4; 2], f32),
 ) -> f32 {
-    let (mut sum, pairs) = (splat(0.0), stored.as_chunks().0.iter().zip(groups));
+    let mut sum = splat(0.0);
+    // A zip of zips would call functions that a build for size does not inline.
+    let stored = &stored.as_chunks().0[..groups.len()];
     if codes.scales_sub_blocks {
-        for ((codes, group), &[first, second]) in pairs.zip(unpacked.scales.as_chunks().0) {
-            let ([a, b], scale) = sub_blocks(codes, group);
+        for (at, &[first, second]) in unpacked.scales.as_chunks().0[..groups.len()].iter().enumerate() {
+            let ([a, b], scale) = sub_blocks(&stored[at], &groups[at]);
             sum = multiply_add(multiply_add(a, splat(first), mul(b, splat(second))), splat(scale), sum);
         }
     } else {
-        for ((codes, group), shared) in pairs.zip(&unpacked.scales) {
-            let ([a, b], scale) = sub_blocks(codes, group);
+        for (at, shared) in unpacked.scales[..groups.len()].iter().enumerate() {
+            let ([a, b], scale) = sub_blocks(&stored[at], &groups[at]);
             sum = multiply_add(add(a, b), splat(shared * scale), sum);
         }
     }

@@ -105,7 +105,7 @@ impl ProductKernel {
     pub fn run(&self, layout: &Layout, [first, last]: [bool; 2], inputs: &[Option<Reader>], c: &mut [f32]) -> Result {
         let (a, b) = (required(inputs, A), required(inputs, B));
         if first && !self.epilogue.accumulate {
-            for_each_row(layout, c, &mut |row, _| row.fill(0.0));
+            for_each_row(layout, c, &mut |row, _| bytemuck::fill_zeroes(row));
         }
         match self.thin {
             Some(thin) => gemv::accumulate(layout, thin, a, b, c)?,
