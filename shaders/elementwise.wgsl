@@ -1,5 +1,5 @@
 // y = evaluate(inputs, constants), through any strides, and so with broadcasts, transposes and conversions.
-// The plan adds `evaluate`, which src/ops/expression writes.
+// The plan adds `evaluate`, which crates/ops/src/expression.rs writes.
 // import common/matrix
 
 struct Params {

@@ -1,4 +1,4 @@
-// Rounds 32 values to a block of q8_0, q5_0 or q4_0, as src/core/dtype/codes.rs does.
+// Rounds 32 values to a block of q8_0, q5_0 or q4_0, as crates/core/src/dtype/codes.rs does.
 // import access/narrow_f16
 
 const BITS = 8u;

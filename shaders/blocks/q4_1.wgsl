@@ -1,4 +1,4 @@
-// The twin of src/core/dtype/q4_1.rs.
+// The twin of crates/core/src/dtype/q4_1.rs.
 // import blocks/heads
 
 const OPERAND_SUB_BLOCK_GAP = 1u;

@@ -1,4 +1,4 @@
-// The twin of src/core/dtype/q6_k.rs.
+// The twin of crates/core/src/dtype/q6_k.rs.
 // import blocks/heads
 
 const OPERAND_SUB_BLOCK_GAP = 4u;

@@ -1,4 +1,4 @@
-// The twin of src/core/dtype/q8_0.rs.
+// The twin of crates/core/src/dtype/q8_0.rs.
 // import blocks/heads
 
 const OPERAND_SUB_BLOCK_GAP = 1u;

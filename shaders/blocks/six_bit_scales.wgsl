@@ -1,4 +1,4 @@
-// The scales of q4_k and q5_k, as src/core/dtype/q4_k.rs describes them. A block is CHUNKS of 16 bytes.
+// The scales of q4_k and q5_k, as crates/core/src/dtype/q4_k.rs describes them. A block is CHUNKS of 16 bytes.
 // import access/widen_f16
 
 const OPERAND_SUB_BLOCK_GAP = 2u;

@@ -1,5 +1,5 @@
 // Turns finished sums into c = evaluate(alpha · sums + beta · bias, tail). The plan adds `evaluate`, which
-// src/ops/expression writes for the activation and for any steps that are fused in after it.
+// crates/ops/src/expression.rs writes for the activation and for any steps that are fused in after it.
 // import common/matrix
 
 struct Epilogue { bias: Strides, tail: Strides, c: Strides, constants: vec4f, alpha: f32, beta: f32 }

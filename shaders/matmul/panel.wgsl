@@ -21,7 +21,7 @@ const OPERAND_LOADS = TILE_K / OPERAND_STRIDE;
 const OPERAND_PADDING = OPERAND_ALONG_K * max(1u, 8u / OPERAND_SHARERS);
 const OPERAND_PITCH = OPERAND_WIDTH * OPERAND_QUADS + OPERAND_PADDING;
 
-// `Tile::new` in src/kernel/tile.rs makes no other.
+// `Tile::new` in crates/kernel/src/tile.rs makes no other.
 const_assert OPERAND_SETS * OPERAND_GAP == OPERAND_QUADS && OPERAND_GAP * OPERAND_SHARERS == LANES;
 const_assert OPERAND_LOADS * OPERAND_STRIDE == TILE_K;
 

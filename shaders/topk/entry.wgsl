@@ -1,4 +1,4 @@
-// Top-k works on lists of (key, index) entries, best first. src/ops/topk/ranking.rs makes the same keys.
+// Top-k works on lists of (key, index) entries, best first. crates/ops/src/topk/ranking.rs makes the same keys.
 // import common/grid
 
 @group(0) @binding(lists_binding) var<storage, read_write> lists: array<vec2u>;

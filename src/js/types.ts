@@ -141,7 +141,7 @@ export interface Context extends Disposable {
     maxTensorBytes: number;
     /** Threads that a large CPU operation uses. It drops to 1 if workers cannot start. */
     threads: number;
-    /** The last 32 times that work went elsewhere because something failed, oldest first. */
+    /** The last 32 times since the context was made that a failure sent any of the page's work elsewhere, oldest first. */
     fallbacks: readonly Fallback[];
   };
   /** The device that new tensors live on. */

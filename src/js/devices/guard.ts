@@ -1,7 +1,7 @@
 // A device whose methods never throw. wgpu turns some exceptions into a panic and lets others unwind
 // through Rust, and either would leave the module unusable. Here an exception is kept and reported by the
 // next error scope that closes, like any other WebGPU error. This is the JavaScript half of
-// src/backend/gpu/interop.rs, and the "guard" suite fails if the crate calls a method that it lacks.
+// crates/gpu/src/interop.rs, and the "guard" suite fails if the crate calls a method that it lacks.
 
 import type { Compiler } from "./head-start.js";
 

@@ -3,7 +3,7 @@
 import { invalid, kindOf } from "./arguments.js";
 import { allocate, attached } from "./values.js";
 
-/** src/ops/lookup.rs has the same constant, and says why. */
+/** crates/ops/src/lookup.rs has the same constant, and says why. */
 const INTEGER_BIAS = 2 ** 23;
 
 /** Checks indices against the size of the table's axis, and gives them in the form that the kernels take. */

@@ -4,7 +4,7 @@
 import { METHODS } from "../devices.js";
 import { assert, equal, test } from "../harness.js";
 
-/** Only the stand-ins of src/backend/gpu/interop.rs get these calls. */
+/** Only the stand-ins of crates/gpu/src/interop.rs get these calls. */
 const ON_STAND_INS = ["requestAdapter", "requestDevice", "configure", "unconfigure", "getCurrentTexture"];
 
 const webGpuMethods = new Set(

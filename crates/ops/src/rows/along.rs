@@ -31,6 +31,8 @@ pub struct AlongRows {
     formula: &'static Formula,
     rows: Rows,
     epsilon: f32,
+    /// The formula takes this many of the weight and the bias.
+    columns: usize,
 }
 
 impl Hash for AlongRows {
@@ -46,7 +48,7 @@ impl Formula {
         for (input, shape) in ["weight", "bias"].into_iter().zip(columns) {
             rows.check_one_row(self.name, input, *shape)?;
         }
-        Ok(AlongRows { formula: self, rows, epsilon })
+        Ok(AlongRows { formula: self, rows, epsilon, columns: columns.len() })
     }
 }
 
@@ -72,6 +74,7 @@ uniform! {
 impl Operation for AlongRows {
     fn plan(&self, operands: &Operands, gpu: &Profile) -> Plan {
         let rows = self.rows;
+        let taken = |input| operands.input(input).filter(|_| input <= self.columns || input == RESIDUAL);
         let limit = Rows::piece_limit(&gpu.limits, PASSES);
         let segment = SEGMENT.max(rows.length / 1024).min(limit);
         let segments = rows.length.div_ceil(segment);
@@ -93,8 +96,7 @@ impl Operation for AlongRows {
                     let summaries = if segments > 1 { piece.rows.len() * segments } else { 1 };
                     dispatch.bind("summaries", Resource::Scratch(0), Mode::Write, summaries * SUMMARY_BYTES);
                     let y_offset = dispatch.write("y", operands.output(), rows.elements(piece), Access::Elements);
-                    let mut read =
-                        |name, input, range| dispatch.read(name, operands.input(input), range, Access::Elements);
+                    let mut read = |name, input, range| dispatch.read(name, taken(input), range, Access::Elements);
                     let params = Params {
                         x_offset: read("x", 0, rows.elements(piece)),
                         y_offset,

@@ -81,10 +81,10 @@ fn dealt(whole: &Layout, threads: Threads) -> Option<(Partition<'_>, Sharing)> {
 
 pub fn cut(product: &Product, threads: Threads) -> CpuParts<'_> {
     let (whole, kernel) = (&product.layout, ProductKernel::of(product));
-    let has_tensors = tilemul_core::HAS_TENSORS && !threads.is_copied;
-    let kept = if has_tensors && threads.may_keep { dealt(whole, threads) } else { None };
+    let is_in_place = tilemul_core::HAS_TENSORS && !threads.is_copied;
+    let kept = if is_in_place && threads.may_keep { dealt(whole, threads) } else { None };
     let (grid, sharing) = kept.unwrap_or_else(|| match kernel.thin {
-        Some(thin) if has_tensors => (thin_parts(whole, thin), Sharing::None),
+        Some(thin) if is_in_place => (thin_parts(whole, thin), Sharing::None),
         Some(_) => (Partition::new(whole, &Budget::cpu(whole)), Sharing::None),
         None if threads.count > 1 && is_shareable(whole) => (tiles(whole, threads.count), Sharing::Copies),
         None => (tiles(whole, 1), Sharing::None),
