@@ -15,6 +15,17 @@ struct State {
     followers: RefCell<Vec<(Completion, Vec<Completion>)>>,
 }
 
+/// A chain of followers that never settles may be too long to drop by recursion.
+impl Drop for State {
+    fn drop(&mut self) {
+        let followers = self.followers.get_mut();
+        while let Some((follower, rest)) = followers.pop() {
+            let orphans = rest.into_iter().chain([follower]).filter_map(|it| Rc::into_inner(it.0));
+            orphans.for_each(|state| followers.append(&mut state.followers.take()));
+        }
+    }
+}
+
 /// A completion is pending by default.
 #[derive(Clone, Default)]
 pub struct Completion(Rc<State>);
