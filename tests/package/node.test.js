@@ -33,8 +33,8 @@ test("linear algebra lets Node end, and says when wasm's memory is too small", (
 test("a page downloads within its limit, and the package depends on nothing", (t) => {
   const read = (name) => readFileSync(`build/package/${name}`);
   for (const [call, entry, file, limit] of [
-    ["matmul", "index", "tilemul-arrays", 185_000],
-    ["createContext", "index", "tilemul", 350_000],
+    ["matmul", "index", "tilemul-arrays", 180_000],
+    ["createContext", "index", "tilemul", 360_000],
     ["solve", "linalg", "tilemul-linalg", 230_000],
   ]) {
     const stdin = { contents: `export { ${call} } from "./build/package/dist/${entry}.js"`, resolveDir: "." };

@@ -15,15 +15,15 @@ test("a prebuilt tool is installed only if it arrives whole and runs", async (t)
     mkdirSync(join(folder, name));
     for (const file of ["tool", "tool-runner", "README.md"])
       writeFileSync(join(folder, name, file), `#!/bin/sh\n${script}`, { mode: 0o755 });
-    execFileSync("tar", ["-czf", `${name}.tar.gz`, name], { cwd: folder });
+    execFileSync("tar", ["-czf", `${name}.tgz`, name], { cwd: folder });
   }
-  for (const path of ["missing.tar.gz", "good/README.md", "foreign.tar.gz"]) {
+  for (const path of ["missing.tgz", "good/README.md", "foreign.tgz"]) {
     assert.deepEqual(
       [await installPrebuilt(`${server.url}/${path}`, "tool", root), existsSync(root)],
       [false, false],
       path,
     );
   }
-  assert(await installPrebuilt(`${server.url}/good.tar.gz`, "tool", root));
+  assert(await installPrebuilt(`${server.url}/good.tgz`, "tool", root));
   assert.deepEqual(readdirSync(join(root, "bin")), ["tool", "tool-runner"]);
 });
