@@ -23,7 +23,7 @@ use tilemul_ops::search::{Metric, Search, Step};
 use tilemul_ops::topk::TopK;
 
 /// This many steps hide a read-back's latency on a fast GPU.
-const STEPS_AHEAD: usize = 4;
+const STEPS_AHEAD: usize = 8;
 
 /// The rows that a search may return.
 #[derive(Clone, Copy)]

@@ -22,10 +22,10 @@ fn with_centring<T>(step: impl FnOnce(&mut Centring) -> T) -> T {
 }
 
 /// Lends the first input, and an empty output in f32.
-fn narrowing(step: impl FnOnce(&mut [f64], &mut Vec<f32>) -> Result<(), Failure>) {
+fn narrowing(step: impl FnOnce(&[f64], &mut Vec<f32>) -> Result<(), Failure>) {
     NARROWED.with_borrow_mut(|narrowed| {
         narrowed.clear();
-        _ = INPUTS.with_borrow_mut(|[rows, _]| step(rows, narrowed)).map_err(Reported::from);
+        _ = INPUTS.with_borrow(|[rows, _]| step(rows, narrowed)).map_err(Reported::from);
     });
 }
 

@@ -10,16 +10,17 @@ export class Held {
   /** Gives what to read in an operand's place: a copy, if there is room for one. */
   hold(operand: Operand): Operand {
     const { name, rows, columns } = operand;
-    const buffer = borrow(8 * rows * columns);
+    const Kind = isSinglePrecision(operand) ? Float32Array : Float64Array;
+    const buffer = borrow(Kind.BYTES_PER_ELEMENT * rows * columns);
     if (!buffer) {
       const atIndex = (index: number) => valueAt(operand, Math.floor(index / columns), index % columns);
       this.#checks.push(watch(name, rows * columns, atIndex));
       return operand;
     }
     this.#buffers.push(buffer);
-    const copy = new Float64Array(buffer, 0, rows * columns);
+    const copy = new Kind(buffer, 0, rows * columns);
     copyBlock(operand, 0, rows, 0, columns, copy, 0);
-    return { ...operand, lists: [copy], isFlat: true, readView: undefined, wasSingle: isSinglePrecision(operand) };
+    return { ...operand, lists: [copy], isFlat: true, readView: undefined };
   }
 
   /** Throws if an operand that has no copy has changed, as far as a sample shows. */

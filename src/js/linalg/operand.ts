@@ -18,8 +18,6 @@ export interface Operand {
   /** These are the rows, or else one list of all the values. */
   lists: readonly List[];
   isFlat: boolean;
-  /** A copy is f64, and says here whether its original was f32. */
-  wasSingle?: boolean;
   /** Another library's view is read through this, since its values are in some other order. */
   readView?: ((row: number, column: number) => unknown) | undefined;
 }
@@ -112,8 +110,7 @@ export const denseOf = (values: Float64Array, rows: number, columns: number): Op
   isFlat: true,
 });
 
-export function isSinglePrecision({ lists, wasSingle }: Operand): boolean {
-  if (wasSingle) return true;
+export function isSinglePrecision({ lists }: Operand): boolean {
   return lists.length > 0 && lists.every((list) => ArrayBuffer.isView(list) && kindOf(list) === "Float32Array");
 }
 
@@ -129,7 +126,14 @@ export function valueAt({ lists, isFlat, columns, readView }: Operand, row: numb
 }
 
 /** A run goes on into the next rows only in a flat list. */
-function copyRun(operand: Operand, row: number, column: number, count: number, target: Float64Array, at: number): void {
+function copyRun(
+  operand: Operand,
+  row: number,
+  column: number,
+  count: number,
+  target: Float64Array | Float32Array,
+  at: number,
+): void {
   const { isFlat, columns, readView } = operand;
   const list = operand.lists[isFlat ? 0 : row] ?? [];
   const start = isFlat ? row * columns + column : column;
@@ -155,7 +159,7 @@ export function copyBlock(
   rows: number,
   left: number,
   columns: number,
-  target: Float64Array,
+  target: Float64Array | Float32Array,
   at: number,
 ): void {
   if (operand.isFlat && !operand.readView && columns === operand.columns) {

@@ -166,7 +166,7 @@ test("each function of linear algebra sees its own fill", async () => {
 
 test("a matrix that is too large to copy is watched", async () => {
   const n = 5000;
-  const a = { data: new Float32Array(n * n).fill(1), shape: [n, n] };
+  const a = { data: new Float64Array(n * n).fill(1), shape: [n, n] };
   const ones = Array(n).fill(1);
   equal((await linalg.matmul(a, ones))[7], n);
   const product = linalg.matmul(a, ones);

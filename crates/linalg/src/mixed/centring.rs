@@ -3,7 +3,7 @@
 use super::require;
 use crate::failure::Result;
 use crate::matrix::Matrix;
-use crate::vector::{add_scaled, are_finite, dot, multiply_by};
+use crate::vector::{add_scaled, are_finite, dot, multiply_by, sum_of_sizes};
 
 /// Each variance is promised to 1e-4 of itself, and several errors share that.
 const TOLERANCE: f64 = 3e-5;
@@ -17,7 +17,7 @@ pub struct Centring {
     origin: Vec<f64>,
     /// These are of the data less the origin.
     sums: Vec<f64>,
-    squares: f64,
+    squares: Vec<f64>,
     samples: usize,
     score_squares: Vec<f64>,
 }
@@ -27,28 +27,32 @@ impl Centring {
         Self {
             origin: Vec::new(),
             sums: vec![0.0; features],
-            squares: 0.0,
+            squares: vec![0.0; features],
             samples: 0,
             score_squares: vec![0.0; count],
         }
     }
 
     /// Takes the next rows, and writes them less the origin.
-    pub fn narrow_rows(&mut self, rows: &mut [f64], narrowed: &mut Vec<f32>) -> Result {
+    pub fn narrow_rows(&mut self, rows: &[f64], narrowed: &mut Vec<f32>) -> Result {
         let features = self.sums.len();
         if self.origin.is_empty() {
             self.origin = vec![0.0; features];
             let share = features as f64 / rows.len() as f64;
             rows.chunks(features).for_each(|row| add_scaled(&mut self.origin, share, row));
         }
-        for row in rows.chunks_mut(features) {
-            add_scaled(row, -1.0, &self.origin);
-            add_scaled(&mut self.sums, 1.0, row);
-            self.squares += dot(row, row);
-            self.samples += 1;
-            narrowed.extend(row.iter().map(|&value| value as f32));
+        narrowed.resize(rows.len(), 0.0);
+        for (row, narrowed) in rows.chunks(features).zip(narrowed.chunks_mut(features)) {
+            let totals = self.sums.iter_mut().zip(&mut self.squares);
+            for (((value, origin), place), (sum, square)) in row.iter().zip(&self.origin).zip(narrowed).zip(totals) {
+                let centred = value - origin;
+                *sum += centred;
+                *square += centred * centred;
+                *place = centred as f32;
+            }
         }
-        require(self.squares < f64::from(f32::MAX))
+        self.samples += rows.len() / features;
+        require(sum_of_sizes(&self.squares) < f64::from(f32::MAX))
     }
 
     /// Gives the mean of what was written.
@@ -65,7 +69,7 @@ impl Centring {
     }
 
     pub fn total_variance(&self) -> f64 {
-        (self.squares - dot(&self.sums, &self.sums) / self.samples as f64) / (self.samples - 1) as f64
+        (sum_of_sizes(&self.squares) - dot(&self.sums, &self.sums) / self.samples as f64) / (self.samples - 1) as f64
     }
 
     /// Takes the scores of the next samples.

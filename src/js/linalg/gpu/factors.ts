@@ -6,12 +6,11 @@ import type { Context, Tensor } from "../../types.js";
 
 const BLOCK = 32;
 
-/** Copies rows of so many columns into longer or shorter ones. */
-function repitched(values: Float32Array, columns: number, rows: number, pitch: number): Float32Array {
-  const copy = new Float32Array(rows * pitch);
-  for (let row = 0; row < rows && row * columns < values.length; row++)
-    copy.set(values.subarray(row * columns, row * columns + Math.min(columns, pitch)), row * pitch);
-  return copy;
+/** Copies rows of so many columns into longer or shorter ones, and leaves the rest of `to` as it is. */
+function repitch(from: Float32Array, columns: number, to: Float32Array, pitch: number): Float32Array {
+  for (let row = 0; row * pitch < to.length && row * columns < from.length; row++)
+    to.set(from.subarray(row * columns, row * columns + Math.min(columns, pitch)), row * pitch);
+  return to;
 }
 
 /** The matrix is padded to whole blocks, and the right-hand sides to whole quads. */
@@ -26,6 +25,7 @@ export class Factors {
   readonly #isDefinite: boolean;
   #isFactored = false;
   #system: Tensor;
+  #padded = new Float32Array();
 
   static fit({ limits }: GPUDevice, n: number, columns: number): boolean {
     const [rows, size] = shapeOf(n, columns);
@@ -39,9 +39,13 @@ export class Factors {
     this.#system = context.zeros(shapeOf(n, columns));
   }
 
+  /** All blocks but the last must be of one height. */
   writeRows(top: number, count: number, rows: Float32Array): void {
     const size = this.#system.shape[1] as number;
-    const padded = repitched(rows, this.#n, top + count === this.#n ? size - top : count, size);
+    const isLast = top + count === this.#n;
+    // A new array for each block would cost its page faults.
+    if (isLast || top === 0) this.#padded = new Float32Array((isLast ? size - top : count) * size);
+    const padded = repitch(rows, this.#n, this.#padded, size);
     // The padding is part of an identity matrix.
     for (let row = count; row * size < padded.length; row++) padded[row * size + top + row] = 1;
     this.#system.write(padded, { row: top });
@@ -52,13 +56,14 @@ export class Factors {
     const given = this.#system;
     const [rows, size] = given.shape as [number, number];
     const width = rows - size - 1;
-    given.write(repitched(sides, this.#columns, size, width), { row: size + 1 });
+    given.write(repitch(sides, this.#columns, new Float32Array(size * width), width), { row: size + 1 });
     const state = stateOf(given) as TensorState;
     this.#system = state.result(wasm.lu(state.live(), this.#isFactored, this.#isDefinite));
     this.#isFactored = true;
     given.dispose();
     const solutions = this.#system.slice(size + 1);
-    return repitched(await solutions.read().finally(() => solutions.dispose()), width, this.#n, this.#columns);
+    const padded = await solutions.read().finally(() => solutions.dispose());
+    return repitch(padded, width, new Float32Array(sides.length), this.#columns);
   }
 
   dispose(): void {

@@ -8,7 +8,7 @@ import { compiled } from "../module.js";
 import { denseOf, type Operand } from "../operand.js";
 import { type Plan, planOf } from "../plans.js";
 import { copyOf } from "../results.js";
-import { byRows, type Run } from "../run.js";
+import { byRows, type Run, rowsAtOnce } from "../run.js";
 import { feedRows } from "./rows.js";
 
 type Numbers = [samples: number, features: number, count: number];
@@ -32,12 +32,14 @@ export async function pca(context: Context, { job, inputs }: Plan, run: Run): Pr
   // The covariance matrix would be larger than the data.
   if (features > samples) return undefined;
   const instance = new Instance(compiled);
-  const height = Math.min(Math.ceil(PIECE_VALUES / features), MOST_PIECE_ROWS);
+  const block = Math.min(rowsAtOnce(features), MOST_PIECE_ROWS);
+  const height = block * Math.max(1, Math.floor(Math.min(PIECE_VALUES / features, MOST_PIECE_ROWS) / block));
   const pieces: Tensor[] = [];
   try {
     instance.run("centring_begin", [features, count]);
-    await feedRows(instance, "centring_narrow_rows", inputs[0] as Operand, height, progress, (top, rows) => {
-      pieces.push(context.tensor(instance.narrowed(rows * features), [rows, features]));
+    await feedRows(instance, "centring_narrow_rows", inputs[0] as Operand, block, progress, (top, rows) => {
+      if (top % height === 0) pieces.push(context.zeros([Math.min(height, samples - top), features]));
+      pieces.at(-1)?.write(instance.narrowed(rows * features), { row: top % height });
       report((0.6 * top) / samples);
     });
     instance.run("centring_offset");
