@@ -38,7 +38,9 @@ pub fn matmul(
     activation: Activation,
     precision: Precision,
 ) -> Exported<Handle> {
-    let (a, b, bias) = (get(a), get(b), optional(bias));
+    let a = get(a);
+    let b = get(b);
+    let bias = optional(bias);
     let gemm = Gemm { transpose_a, transpose_b, alpha, beta, activation, precision };
     let (shape, mut product) = Product::new(&a.shape, &b.shape, shape_of(&bias), gemm)?;
     product.block_lengths = [&a, &b].map(|operand| operand.dtype().format().block);
@@ -57,7 +59,8 @@ pub fn elementwise(
     third: Handle,
     third_number: f32,
 ) -> Exported<Handle> {
-    let (second, third) = (optional(second), optional(third));
+    let second = optional(second);
+    let third = optional(third);
     let others = [
         second.as_deref().map_or(Term::Number(second_number), Term::Tensor),
         third.as_deref().map_or(Term::Number(third_number), Term::Tensor),
@@ -95,14 +98,17 @@ pub fn normalize(x: Handle, axis: Option<f64>) -> Exported<Handle> {
 
 #[wasm_bindgen(js_name = layerNorm)]
 pub fn layer_norm(x: Handle, weight: Handle, bias: Handle, epsilon: f32) -> Exported<Handle> {
-    let (x, weight, bias) = (get(x), optional(weight), optional(bias));
+    let x = get(x);
+    let weight = optional(weight);
+    let bias = optional(bias);
     let norm = LAYER_NORM.along(&x.shape, &[shape_of(&weight), shape_of(&bias)], epsilon)?;
     hold(x.map(Rc::new(norm), &[Some(&x), weight.as_deref(), bias.as_deref()])?)
 }
 
 #[wasm_bindgen(js_name = rmsNorm)]
 pub fn rms_norm(x: Handle, weight: Handle, epsilon: f32) -> Exported<Handle> {
-    let (x, weight) = (get(x), optional(weight));
+    let x = get(x);
+    let weight = optional(weight);
     hold(x.map(Rc::new(RMS_NORM.along(&x.shape, &[shape_of(&weight)], epsilon)?), &[Some(&x), weight.as_deref()])?)
 }
 
@@ -118,7 +124,8 @@ pub fn variance(x: Handle, axes: Option<Vec<f64>>, keep_dims: bool, ddof: f64) -
 
 #[wasm_bindgen]
 pub fn gather(table: Handle, indices: Handle, axis: f64, are_integers: bool) -> Exported<Handle> {
-    let (table, indices) = (get(table), get(indices));
+    let table = get(table);
+    let indices = get(indices);
     let (shape, lookup) = Lookup::gather(&table.shape, &indices.shape, axis as i64, are_integers)?;
     hold(table.apply(Rc::new(lookup), &[Some(&indices), Some(&table)], shape, Dtype::F32)?)
 }
@@ -146,7 +153,8 @@ pub fn attention(
     scale: Option<f32>,
     causal: bool,
 ) -> Exported<Handle> {
-    let ([queries, keys, values], mask) = ([queries, keys, values].map(get), optional(mask));
+    let [queries, keys, values] = [queries, keys, values].map(get);
+    let mask = optional(mask);
     let (shape, attention) =
         Attention::new([&queries.shape, &keys.shape, &values.shape], shape_of(&mask), scale, causal)?;
     // Four inputs of two planes each would be more bindings than WebGPU promises.

@@ -52,7 +52,8 @@ pub fn force(engine: &Engine, name: &str, splits: usize, paused: bool, binds_exa
     };
     gpu.tuner.is_paused.set(paused);
     let mut profile = gpu.profile.edit();
-    let (mut names, mut forced) = (String::new(), None);
+    let mut names = String::new();
+    let mut forced = None;
     for method in methods(&profile) {
         forced = forced.or((method.name() == name).then_some(Choice { method, splits }));
         names = names + &method.name() + "\n";

@@ -51,7 +51,8 @@ pub async fn calibrate(gpu: &Gpu) -> Result<Router> {
     }
 
     // Cold code, a sleeping GPU and other work only ever add time.
-    let (mut best, deadline) = ([[f64::INFINITY; 3]; 2], now() + BUDGET_MILLISECONDS);
+    let mut best = [[f64::INFINITY; 3]; 2];
+    let deadline = now() + BUDGET_MILLISECONDS;
     for round in 0..MAX_ROUNDS {
         for (probe, best) in probes.iter().zip(best.as_flattened_mut()) {
             *best = best.min(time(probe).await?);

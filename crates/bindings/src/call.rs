@@ -47,7 +47,8 @@ impl Call {
 
     pub fn add(a: JsValue, b: JsValue) -> Exported<Self> {
         room()?;
-        let (a, b) = (HostArray::new("a", a), HostArray::new("b", b));
+        let a = HostArray::new("a", a);
+        let b = HostArray::new("b", b);
         let operation = Elementwise::add_arrays(a.length(), b.length())?;
         Ok(Self { operation: Rc::new(operation), arrays: Rc::new(ArrayCall::new(vec![Some(a), Some(b)])) })
     }

@@ -20,7 +20,8 @@ thread_local! {
 }
 
 fn time(versions: &Versions, is_second: bool) -> Option<f64> {
-    let (earlier, mut stopwatch) = (versions.uses_second.swap(is_second, Relaxed), Stopwatch::start(now()));
+    let earlier = versions.uses_second.swap(is_second, Relaxed);
+    let mut stopwatch = Stopwatch::start(now());
     let lap =
         std::iter::from_fn(|| (versions.exercise)().ok().map(|()| stopwatch.lap(now()))).find(|lap| *lap != Lap::Again);
     versions.uses_second.store(earlier, Relaxed);

@@ -61,7 +61,9 @@ pub fn send(
     store: &dyn Store,
     broadcast: &mut Option<Broadcast>,
 ) -> Result {
-    let (mut part, mut sources, mut sent) = (grid.part(number), [Source::FLOATS; OUTPUT], Vec::new());
+    let mut part = grid.part(number);
+    let mut sources = [Source::FLOATS; OUTPUT];
+    let mut sent = Vec::new();
     for (input, source) in sources.iter_mut().enumerate() {
         let Some(ranges) = part.layout.offsets[input].map(|_| CopyRanges::of(&part.layout, input)) else { continue };
         match store.source(seat, number, input, &ranges) {

@@ -69,7 +69,8 @@ impl Store for Arrays<'_> {
     }
 
     fn prepare(&self) -> Result<bool> {
-        let (start, length) = (self.touched.get(), self.out.length() as usize);
+        let start = self.touched.get();
+        let length = self.out.length() as usize;
         if start >= length {
             return Ok(false);
         }

@@ -76,7 +76,8 @@ impl Run<'_> {
 
     /// Lets go of workers that have died or finished, and takes on free ones.
     fn update_shares(&mut self, workers: &Workers) {
-        let (stretches, time) = (self.parts.grid.stretches(), now());
+        let stretches = self.parts.grid.stretches();
+        let time = now();
         for index in (0..self.shares.len()).rev() {
             let Share { seat: Seat { worker, number }, sent, unsent, since } = &self.shares[index];
             let is_late =
@@ -102,7 +103,8 @@ impl Run<'_> {
                 && let Some(worker) = workers.pool.take(number)
             {
                 let tile = self.tiles.take_for(number);
-                let (seat, unsent) = (Seat { number, worker }, self.parts_of(tile));
+                let seat = Seat { number, worker };
+                let unsent = self.parts_of(tile);
                 self.shares.push(Share { seat, sent: Vec::new(), unsent, since: time });
             }
         }
@@ -137,7 +139,8 @@ impl Run<'_> {
     fn receive(&mut self, store: &dyn Store) -> Result<bool> {
         let replied = self.shares.iter_mut().find_map(|share| share.seat.worker.receive().map(|reply| (share, reply)));
         let Some((share, reply)) = replied else { return Ok(false) };
-        let (part, time) = (self.parts.grid.part(share.sent.remove(0)), now());
+        let part = self.parts.grid.part(share.sent.remove(0));
+        let time = now();
         if part.last {
             store.scatter(&share.seat.worker, &CopyRanges::of(&part.layout, OUTPUT), &reply)?;
         }
@@ -176,8 +179,10 @@ impl Run<'_> {
 
 /// `cost` is the whole operation's.
 pub async fn run_parts(parts: CpuParts<'_>, cost: u64, workers: Option<&Workers>, store: &mut dyn Store) -> Result {
-    let (count, workers) = (parts.grid.count(), workers.filter(|_| parts.sharing != Sharing::None));
-    let (tiles, seats) = (count / parts.grid.stretches(), workers.map_or(0, Workers::threads));
+    let count = parts.grid.count();
+    let workers = workers.filter(|_| parts.sharing != Sharing::None);
+    let tiles = count / parts.grid.stretches();
+    let seats = workers.map_or(0, Workers::threads);
     let tiles = match parts.sharing {
         Sharing::Kept { threads, .. } => Tiles::dealt(tiles, threads),
         // With one part for each thread, this one would only wait.
@@ -187,7 +192,8 @@ pub async fn run_parts(parts: CpuParts<'_>, cost: u64, workers: Option<&Workers>
     let polls = tiles.are_dealt() && workers.is_some_and(|workers| workers.pool.shares_memory());
     parts.kernel.versions().inspect(|versions| choose_kernel(versions, cost));
     workers.inspect(|workers| workers.expect(cost));
-    let (shares, deadline) = (Vec::new(), f64::INFINITY);
+    let shares = Vec::new();
+    let deadline = f64::INFINITY;
     let broadcast = workers.and_then(Broadcast::take);
     let mut run =
         Run { parts, workers, broadcast, seats, shares, tiles, own: 0..0, done: 0, deadline, has_given_up: false };

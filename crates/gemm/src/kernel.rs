@@ -87,6 +87,9 @@ unsafe fn multiply_panels(a: &[[f64; ROWS]], b: &[[f64; COLS]], c: Strided, [row
 }
 
 /// Adds scale · a · bᵀ to c, or to zeros unless `keeps_c`.
+///
+/// # Safety
+/// Each matrix must be valid at these sizes and strides, and c must overlap neither of the others.
 #[inline(never)]
 pub unsafe fn multiply_add([m, n, k]: [usize; 3], c: Strided, keeps_c: bool, scale: f64, a: Strided, b: Strided) {
     // SAFETY: every block lies within the sizes, for which the caller vouches.

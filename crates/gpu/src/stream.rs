@@ -62,7 +62,8 @@ impl Gpu {
 async fn stream(gpu: &Gpu, operation: &dyn Divisible, call: &ArrayCall, attempt: &Attempt<'_>) -> Result {
     let submitter = &gpu.submitter;
     let (parts, whole) = parts(operation, &gpu.profile.get());
-    let (largest, result_bytes) = (parts.largest(), parts.largest().elements(OUTPUT) * 4);
+    let largest = parts.largest();
+    let result_bytes = parts.largest().elements(OUTPUT) * 4;
     let staging = largest.inputs().map(|input| staging_bytes(submitter, largest.elements(input))).max();
     // The pool rounds a buffer up by as much as an eighth.
     let bytes = (largest.total_elements() * 4 + result_bytes as u64) * 9 / 8;
@@ -91,7 +92,8 @@ async fn stream(gpu: &Gpu, operation: &dyn Divisible, call: &ArrayCall, attempt:
         let target = unfinished
             .take()
             .unwrap_or_else(|| ReadbackTarget::new(attempt.out, CopyRanges::of(&part.layout, OUTPUT), true));
-        let (operation, operands) = (packed_part(&*whole, &part), Operands::packed(&part.layout));
+        let operation = packed_part(&*whole, &part);
+        let operands = Operands::packed(&part.layout);
         // The shaders compile during the uploads.
         let (mut program, version, mut causes) =
             (gpu.prepare(&*operation, &operands), gpu.profile.version(), Vec::new());

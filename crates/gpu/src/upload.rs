@@ -31,8 +31,11 @@ pub fn write_bytes(
     bytes: &HostArray,
 ) -> Result<Completion> {
     // Some browsers send writes with the next submit, and drop them with it.
-    let (breadcrumb, length, queue) = (submitter.breadcrumb(), bytes.length() as usize, submitter.device.raw.queue());
-    let (chunk, mut written) = (submitter.chunk_elements(length / 4) * 4, Ok(()));
+    let breadcrumb = submitter.breadcrumb();
+    let length = bytes.length() as usize;
+    let queue = submitter.device.raw.queue();
+    let chunk = submitter.chunk_elements(length / 4) * 4;
+    let mut written = Ok(());
     let accepted = submitter.device.scoped(&mut || {
         written = (0..length).step_by(chunk).try_for_each(|start| {
             queue.write_array(to.as_js(), offset + start, bytes.subarray(start..length.min(start + chunk))?.as_js());

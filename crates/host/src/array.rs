@@ -152,7 +152,8 @@ impl HostArray {
 
     /// Fills `to` with a range of the dense copy, from one JavaScript array straight to the other.
     pub fn gather_to(&self, ranges: &CopyRanges, range: Range<usize>, to: &Self) -> Result {
-        let (array, to) = (self.intact()?, to.intact()?);
+        let array = self.intact()?;
+        let to = to.intact()?;
         ranges
             .within(range)
             .for_each(|(place, start)| to.set(&array.subarray(start, start + place.len()), place.start));
@@ -160,7 +161,8 @@ impl HostArray {
     }
 
     pub fn scatter_from(&self, ranges: &CopyRanges, range: Range<usize>, from: &Self) -> Result {
-        let (array, from) = (self.intact()?, from.intact()?);
+        let array = self.intact()?;
+        let from = from.intact()?;
         ranges.within(range).for_each(|(place, start)| array.set(&from.subarray(place.start, place.end), start));
         Ok(())
     }

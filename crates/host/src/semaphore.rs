@@ -50,7 +50,8 @@ impl Permit {
         limit: u64,
         turn: &RefCell<Completion>,
     ) -> Result<Self> {
-        let (share, own) = ((bytes * WHOLE).div_ceil(limit).clamp(WHOLE / MAX_HOLDERS, WHOLE), Completion::default());
+        let share = (bytes * WHOLE).div_ceil(limit).clamp(WHOLE / MAX_HOLDERS, WHOLE);
+        let own = Completion::default();
         turn.replace(own.clone());
         semaphore.with(|semaphore| {
             semaphore.waiting.borrow_mut().push_back((share, own.clone()));

@@ -99,7 +99,8 @@ impl Worker {
 
     /// Fills part of a job with a dense copy of some runs of an array.
     pub fn gather(&self, array: &HostArray, ranges: &CopyRanges, job: &HostArray) -> Result {
-        let (array, Strip { length, stride, count }) = (array.checked()?, ranges.strip());
+        let array = array.checked()?;
+        let Strip { length, stride, count } = ranges.strip();
         for (at, start) in ranges.strips() {
             self.copy_runs(array, start, stride, job.as_js(), at, length, length, count);
         }
@@ -107,7 +108,8 @@ impl Worker {
     }
 
     pub fn scatter(&self, reply: &HostArray, ranges: &CopyRanges, array: &HostArray) -> Result {
-        let (array, Strip { length, stride, count }) = (array.checked()?, ranges.strip());
+        let array = array.checked()?;
+        let Strip { length, stride, count } = ranges.strip();
         for (at, start) in ranges.strips() {
             self.copy_runs(reply.as_js(), at, length, array, start, stride, length, count);
         }

@@ -36,14 +36,16 @@ uniform! {
 }
 
 fn plan(Elementwise { layout, expression }: &Elementwise, operands: &Operands, gpu: &Profile) -> Plan {
-    let (mut plan, [first_constants, last_constants]) = (Plan::default(), expression.constant_quads());
+    let mut plan = Plan::default();
+    let [first_constants, last_constants] = expression.constant_quads();
     for part in gpu.limits.parts(layout).iter() {
         let part = operands.strided(part.layout);
         let mut dispatch = Dispatch::new(&shaders::ELEMENTWISE, part.quads().div_ceil(LANES), work(&part.layout));
         link(expression, &mut dispatch.shader, MAX_INPUTS, MAX_CONSTANTS);
         let [x0, x1, x2, x3, x4] =
             std::array::from_fn(|input| part.bind_by_columns(&mut dispatch, INPUT_NAMES[input], input));
-        let (y, extent) = (part.bind_by_columns(&mut dispatch, "y", OUTPUT), part.extent());
+        let y = part.bind_by_columns(&mut dispatch, "y", OUTPUT);
+        let extent = part.extent();
         dispatch.set_params(&Params { extent, x0, x1, x2, x3, x4, y, first_constants, last_constants });
         plan.push(dispatch);
     }
@@ -56,7 +58,8 @@ fn known_answers(
     operands: &Operands,
     gpu: &Profile,
 ) -> Vec<KnownAnswer> {
-    let (mut seen, mut checks) = (Vec::new(), Vec::new());
+    let mut seen = Vec::new();
+    let mut checks = Vec::new();
     for part in gpu.limits.parts(layout).iter() {
         let part = operands.strided(part.layout);
         let offsets: [_; OPERANDS] =

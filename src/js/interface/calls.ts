@@ -42,7 +42,9 @@ export function cpuEngine(wasm: ArrayExports): Engine {
 
 /** Checks the options now, and leaves the arrays for later. */
 export function matmulCall(given: Options): (wasm: ArrayExports, a?: Sized, b?: Sized, bias?: Sized) => Call {
-  const [m, k, n] = [size("m", given.m), size("k", given.k), size("n", given.n)];
+  const m = size("m", given.m);
+  const k = size("k", given.k);
+  const n = size("n", given.n);
   const sizes = Float64Array.of(size("batch", given.batch, 1), m, k, n);
   const gemm = gemmOptions(given);
   return (wasm, a, b, bias) => wasm.Call.matmul(a, b, bias, sizes, ...gemm(wasm));

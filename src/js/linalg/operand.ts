@@ -6,7 +6,8 @@ import { invalid, kindOf, size } from "../interface/arguments.js";
 type List = ArrayLike<number>;
 
 /** With these, the copies that a factorisation makes fit wasm's memory, and a result's rows fit JavaScript's. */
-const [MAX_VALUES, MAX_SIDE] = [2 ** 26, 2 ** 24];
+const MAX_VALUES = 2 ** 26;
+const MAX_SIDE = 2 ** 24;
 const FORMS = "an array of rows, or { data, shape }";
 
 export interface Operand {
@@ -79,7 +80,8 @@ function ofDense(name: string, view: View): Operand {
       Array.isArray(shape) ? `[${shape.slice(0, 9)}]` : undefined,
     );
   }
-  const [rows, columns] = [size(`${name}.shape[0]`, shape[0]), size(`${name}.shape[1]`, shape[1])];
+  const rows = size(`${name}.shape[0]`, shape[0]);
+  const columns = size(`${name}.shape[1]`, shape[1]);
   checkSize(name, rows, columns);
   const readView = readerOf(name, view, data as List, rows, columns);
   if (readView || data.length === rows * columns) {

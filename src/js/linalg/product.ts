@@ -23,7 +23,8 @@ const LEAST_INTENSITY = 8;
 /** Gives a tile's rows and columns. Its parts are meant to take `reach` steps along k, or more. */
 function tileOf([m, n, k]: Product, threads: number, side: number, reach = STRETCH): [number, number] {
   const longest = (other: number) => Math.max(side, LEAST_VALUES / Math.max(Math.min(k, reach), Math.min(other, side)));
-  let [down, across] = [Math.ceil(m / longest(n)), Math.ceil(n / longest(m))];
+  let down = Math.ceil(m / longest(n));
+  let across = Math.ceil(n / longest(m));
   const isBalanced = (tiles: number) =>
     tiles % threads === 0 || tiles >= 4 * threads || m * n * k < 2 * LEAST_TILE_WORK * tiles;
   while (!isBalanced(down * across)) {
@@ -49,12 +50,16 @@ export async function multiply({ job, inputs }: Plan, run: Run): Promise<Float64
       ? tileOf(product, 1, THIN_SIDE, LEAST_VALUES)
       : tileOf(product, 1, LOCAL_SIDE);
   const depth = STRETCH * Math.ceil(((readsAlongK ? 2 : 1) * LEAST_VALUES) / (STRETCH * (height + width)));
-  const [across, tiles] = [Math.ceil(n / width), Math.ceil(m / height) * Math.ceil(n / width)];
-  let [next, done] = [0, 0];
+  const across = Math.ceil(n / width);
+  const tiles = Math.ceil(m / height) * Math.ceil(n / width);
+  let next = 0;
+  let done = 0;
 
   async function compute(tile: number, send: Send): Promise<void> {
-    const [top, left] = [Math.floor(tile / across) * height, (tile % across) * width];
-    const [rows, columns] = [Math.min(height, m - top), Math.min(width, n - left)];
+    const top = Math.floor(tile / across) * height;
+    const left = (tile % across) * width;
+    const rows = Math.min(height, m - top);
+    const columns = Math.min(width, n - left);
     let previous: Promise<Float64Array[]> | undefined;
     for (let first = 0; first < k; first += depth) {
       progress.throwIfStopped();

@@ -117,7 +117,7 @@ fn eig_takes_the_many_parallel_vectors_of_a_map_onto_itself() {
 fn eig_gives_each_absorbing_state_its_own_vector() {
     let mut random = Rng::with_seed(2);
     for n in [5, 12, 60, 140] {
-        let is_absorbing = |state: usize| state % 4 == 0;
+        let is_absorbing = |state: usize| state.is_multiple_of(4);
         let mut a = build(n, n, |row, col| if is_absorbing(row) { f64::from(row == col) } else { random.f64() });
         let sums: Vec<f64> = a.transposed().columns().map(|row| row.iter().sum()).collect();
         a = build(n, n, |row, col| a[(row, col)] / sums[row]);
