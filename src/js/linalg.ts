@@ -2,6 +2,9 @@
 
 import { options as checkOptions, checkWasm, noMore } from "./interface/arguments.js";
 import { call } from "./linalg/call.js";
+import { onGpu } from "./linalg/gpu/attempt.js";
+import { pcaOnGpu } from "./linalg/gpu/pca.js";
+import { solveOnGpu } from "./linalg/gpu/solve.js";
 import { loadLinalg } from "./linalg/module.js";
 import { synchronousTwins } from "./linalg/synchronous.js";
 import type {
@@ -53,7 +56,7 @@ export function solve<A extends Matrix, B extends Matrix | Vector>(
   options?: Options & SolveOptions,
   ...extra: never[]
 ): Promise<Solution<A, B>> {
-  return call("solve", [a, b, options, ...extra]);
+  return call("solve", [a, b, options, ...extra], onGpu(solveOnGpu));
 }
 
 /** The least-squares x of least norm, for A of any shape and rank. */
@@ -127,7 +130,7 @@ export function eig<A extends Matrix>(a: A, options?: Options, ...extra: never[]
 
 /** The first `count` principal components of [samples, features], as scikit-learn's PCA gives them. */
 export function pca<A extends Matrix>(data: A, count: number, options?: Options, ...extra: never[]): Promise<Pca<A>> {
-  return call("pca", [data, count, options, ...extra]);
+  return call("pca", [data, count, options, ...extra], onGpu(pcaOnGpu));
 }
 
 /**

@@ -54,6 +54,10 @@ for (const [version, name] of [
   test(`Vite ${version} in development`, async (t) => {
     await expectRight(t, await serveWith(t, vite(name), "--host", "127.0.0.1", "--force"));
   });
+  test(`Vite ${version}, built`, async (t) => {
+    run(project, vite(name), "build");
+    await expectRight(t, await host(t, { mounts: { "/": join(project, "dist") } }));
+  });
 }
 
 test("Vite 7 in development, with the package hoisted to a workspace's root", async (t) => {
@@ -98,11 +102,6 @@ test("from a CDN on another origin, with workers", async (t) => {
 test("Parcel 2", async (t) => {
   run(project, tool("parcel"), "build", "index.html", "--dist-dir", "parcel", "--no-cache", "--no-optimize");
   await expectRight(t, await host(t, { mounts: { "/": join(project, "parcel") } }));
-});
-
-test("Vite, built", async (t) => {
-  run(project, vite("vite"), "build");
-  await expectRight(t, await host(t, { mounts: { "/": join(project, "dist") } }));
 });
 
 for (const mode of ["development", "production"]) {

@@ -36,10 +36,10 @@ test("a page downloads within its limit, and the package depends on nothing", (t
     ["matmul", "index", "tilemul-arrays", 180_000],
     ["createContext", "index", "tilemul", 360_000],
     ["solve", "linalg", "tilemul-linalg", 230_000],
+    ["svd", "linalg", "tilemul-linalg", 200_000],
   ]) {
     const stdin = { contents: `export { ${call} } from "./build/package/dist/${entry}.js"`, resolveDir: "." };
-    // A page fetches that chunk only when linear algebra goes to the GPU.
-    const options = { stdin, bundle: true, minify: true, format: "esm", write: false, external: ["./gpu-*"] };
+    const options = { stdin, bundle: true, minify: true, format: "esm", write: false };
     const script = gzipSync(buildSync(options).outputFiles[0].contents).length;
     const wasm = Math.max(...["", "-relaxed"].map((kind) => gzipSync(read(`dist/${file}${kind}.wasm`)).length));
     t.diagnostic(`${call}: JavaScript ${script} bytes, wasm ${wasm} bytes`);

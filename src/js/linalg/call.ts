@@ -1,7 +1,6 @@
 // A call of an asynchronous function: its options, where it runs, and its result.
 
 import { TilemulError } from "../error.js";
-import { noteFallback, noteNoGpu } from "../host/fallbacks.js";
 import { inSlice } from "../host/slices.js";
 import { backendOf, threadsOf } from "../interface/arguments.js";
 import { Progress } from "../interface/progress.js";
@@ -9,15 +8,14 @@ import type { Backend } from "../types.js";
 import { pool } from "../workers/pool.js";
 import { threadsFor } from "../workers/threads.js";
 import { worded } from "./failures.js";
+import type { OnGpu } from "./gpu/attempt.js";
 import { Held } from "./held.js";
-import { Failure } from "./instance.js";
 import { runOnWorker } from "./jobs.js";
 import { loadLinalg } from "./module.js";
 import type { Operand } from "./operand.js";
 import { type Name, optionsOf, type Plan, RULES, type Shape } from "./plans.js";
 import { multiply } from "./product.js";
 import { addRows, outputOf } from "./results.js";
-import { paysOnGpu } from "./routing.js";
 import { byRows, type Run, rowsAtOnce } from "./run.js";
 import { runNow } from "./synchronous.js";
 
@@ -26,24 +24,6 @@ const COMMON_OPTIONS = ["backend", "threads", "signal", "onProgress"];
 const MOST_IMMEDIATE_WORK = 2 ** 23;
 /** The last share of a call's progress is kept for its result. */
 const BEFORE_RESULT = 0.98;
-
-const hasGpuMethod = (name: Name) => name === "solve" || name === "pca";
-
-/** Gives nothing where the CPU is to do the work. */
-async function tryGpu(name: "solve" | "pca", plan: Plan, backend: Backend, run: Run) {
-  const attempt = import("./gpu/index.js").then(({ runOnGpu }) => runOnGpu(name, plan, backend === "webgpu", run));
-  try {
-    return await run.progress.unlessStopped(attempt);
-  } catch (error) {
-    run.progress.throwIfStopped();
-    const { code, message } = error as TilemulError;
-    // Either the f64 side has found the GPU's result wanting, or the CPU will find the same fault in the input.
-    if (error instanceof Failure || code === "INVALID_ARGUMENT") return undefined;
-    if (backend === "webgpu") throw code ? error : new TilemulError("UNAVAILABLE", message, { cause: error });
-    if (code === "UNAVAILABLE") noteNoGpu(message);
-    else noteFallback("webgpu", message);
-  }
-}
 
 /** A dense result takes over the array. */
 async function toUsersForm(first: Operand, shape: Shape, values: Float64Array, progress: Progress): Promise<unknown> {
@@ -54,11 +34,10 @@ async function toUsersForm(first: Operand, shape: Shape, values: Float64Array, p
   return rows;
 }
 
-async function compute(name: Name, plan: Plan, backend: Backend, run: Run): Promise<unknown> {
+async function compute(name: Name, plan: Plan, backend: Backend, run: Run, onGpu?: OnGpu): Promise<unknown> {
   const { progress } = run;
   await progress.unlessStopped(loadLinalg());
-  const wantsGpu = hasGpuMethod(name) && (backend === "webgpu" || (backend === "auto" && paysOnGpu(plan)));
-  let outputs = wantsGpu ? await tryGpu(name, plan, backend, run) : undefined;
+  let outputs = onGpu && (await onGpu(plan, backend, run));
   if (!outputs && plan.work <= MOST_IMMEDIATE_WORK) {
     return inSlice(() => {
       progress.throwIfStopped();
@@ -73,13 +52,14 @@ async function compute(name: Name, plan: Plan, backend: Backend, run: Run): Prom
   return plan.result(parts);
 }
 
-export async function call<Result>(name: Name, args: unknown[]): Promise<Result> {
+/** `onGpu` is an argument, so that a page whose functions have none ships no script for the GPU. */
+export async function call<Result>(name: Name, args: unknown[], onGpu?: OnGpu): Promise<Result> {
   const given = optionsOf(name, RULES[name], args, COMMON_OPTIONS);
   const backend = backendOf(given);
   const threads = threadsFor(threadsOf(given));
   const progress = new Progress(given);
   const plan = RULES[name].plan(given, args[0], args[1]);
-  if (backend === "webgpu" && !hasGpuMethod(name)) {
+  if (backend === "webgpu" && !onGpu) {
     throw new TilemulError("UNAVAILABLE", `${name} runs only on the CPU, since WebGPU has no f64`);
   }
   const report = (done: number) => {
@@ -90,7 +70,7 @@ export async function call<Result>(name: Name, args: unknown[]): Promise<Result>
     const inputs = plan.inputs.map((input) => held.hold(input));
     report(0);
     const run = { threads, progress, report: (done: number) => report(done * BEFORE_RESULT) };
-    const result = await compute(name, { ...plan, inputs }, backend, run);
+    const result = await compute(name, { ...plan, inputs }, backend, run, onGpu);
     held.verify();
     report(1);
     return result as Result;

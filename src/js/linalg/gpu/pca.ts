@@ -26,7 +26,7 @@ function covarianceOf(pieces: Tensor[], samples: number, centre: (piece: Tensor)
   return (sum as Tensor).read();
 }
 
-export async function pca(context: Context, { job, inputs }: Plan, run: Run): Promise<Float64Array[] | undefined> {
+export async function pcaOnGpu(context: Context, { job, inputs }: Plan, run: Run): Promise<Float64Array[] | undefined> {
   const { progress, report } = run;
   const [samples, features, count] = job.numbers as Numbers;
   // The covariance matrix would be larger than the data.

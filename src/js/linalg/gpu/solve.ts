@@ -61,7 +61,7 @@ async function refine(factors: Factors, plan: Plan, run: Run): Promise<Float64Ar
   }
 }
 
-export async function solve(context: Context, plan: Plan, run: Run): Promise<Float64Array[] | undefined> {
+export async function solveOnGpu(context: Context, plan: Plan, run: Run): Promise<Float64Array[] | undefined> {
   const [n, k] = plan.job.numbers as Numbers;
   const isTriangular = plan.job.routine === "solve_triangular";
   if (n === 0 || isTriangular || !Factors.fit(context.device as GPUDevice, n, k + 1)) return undefined;
