@@ -35,11 +35,14 @@ export async function pcaOnGpu(context: Context, { job, inputs }: Plan, run: Run
   const block = Math.min(rowsAtOnce(features), MOST_PIECE_ROWS);
   const height = block * Math.max(1, Math.floor(Math.min(PIECE_VALUES / features, MOST_PIECE_ROWS) / block));
   const pieces: Tensor[] = [];
+  const staged = new Float32Array(Math.min(height, samples) * features);
   try {
     instance.run("centring_begin", [features, count]);
     await feedRows(instance, "centring_narrow_rows", inputs[0] as Operand, block, progress, (top, rows) => {
-      if (top % height === 0) pieces.push(context.zeros([Math.min(height, samples - top), features]));
-      pieces.at(-1)?.write(instance.narrowed(rows * features), { row: top % height });
+      staged.set(instance.narrowed(rows * features), (top % height) * features);
+      const filled = (top % height) + rows;
+      if (filled < height && top + rows < samples) return;
+      pieces.push(context.tensor(staged.subarray(0, filled * features), [filled, features]));
       report((0.6 * top) / samples);
     });
     instance.run("centring_offset");
