@@ -6,9 +6,11 @@
 const a_ALONG_K = 1u;
 const b_ALONG_K = 0u;
 
-const THREAD_QUADS_M = THREAD_M / 4u;
+// An invocation has whole quads of rows, or else a pair.
+const THREAD_QUADS_M = 2u;
 
-const_assert THREAD_M % 4u == 0u && TILE_K == 4u;
+const_assert THREAD_M == 4u * THREAD_QUADS_M || (THREAD_M == 2u && THREAD_QUADS_M == 1u);
+const_assert TILE_K == 4u;
 
 var<private> rows: array<vec4u, THREAD_QUADS_M>;
 var<private> cols: array<vec4u, THREAD_QUADS_N>;
@@ -53,7 +55,8 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, 
     let row = corner.row + lane / LANES_X * THREAD_M;
     let col = corner.col + lane % LANES_X * QUAD_STEP;
     if row >= params.extent.m || col >= params.extent.n { return; }
-    /* unroll */ for (var i = 0u; i < THREAD_QUADS_M; i++) { rows[i] = a_starts(corner, lane / LANES_X * THREAD_QUADS_M + i); }
+    /* unroll */ for (var i = 0u; i < THREAD_QUADS_M; i++) { rows[i] = a_starts(corner, lane / LANES_X * THREAD_M / 4u + i); }
+    if THREAD_M == 2u { rows[0] = select(rows[0].xyxy, rows[0].zwzw, lane / LANES_X % 2u == 1u); }
     /* unroll */ for (var j = 0u; j < THREAD_QUADS_N; j++) { cols[j] = b_starts(corner, lane % LANES_X + j * LANES_X); }
 
     let depth = corner.split.end - corner.split.start;

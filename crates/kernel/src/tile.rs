@@ -23,8 +23,8 @@ impl Tile {
     /// Takes m, n and k of a workgroup, and m and n of an invocation.
     pub const fn new(group: [usize; 3], invocation: [usize; 2], staging: Staging) -> Option<Self> {
         let (tile, [m, n, k], [own_m, own_n]) = (Self { group, invocation, staging }, group, invocation);
-        let one_row = own_m == 1 && !matches!(staging, Staging::Registers);
-        let whole_quads = (own_m.is_multiple_of(4) || one_row) && m.is_multiple_of(4) && own_n.is_multiple_of(4);
+        let few_rows = own_m == if matches!(staging, Staging::Registers) { 2 } else { 1 };
+        let whole_quads = (own_m.is_multiple_of(4) || few_rows) && m.is_multiple_of(4) && own_n.is_multiple_of(4);
         if m * n * k == 0 || !whole_quads || !m.is_multiple_of(own_m) || !n.is_multiple_of(own_n) {
             return None;
         }

@@ -19,11 +19,15 @@ pub const PLAIN: Tile = Tile::new([8, 32, 1], [1, 4], Staging::Plain).unwrap();
 pub const QUICK: Tile = in_registers([32, 32, 4, 4]);
 pub const MIDDLING: Tile = shared([64, 64, 16, 8, 4], 16);
 
+/// ExecuTorch uses this on Apple's GPUs.
+const MANY_LANES: Tile = shared([64, 64, 16, 4, 4], 16);
+
 /// The later ones compile sooner.
-pub const TILES: [Tile; 17] = [
-    // These two need more than the default limits.
+pub const TILES: [Tile; 21] = [
+    // These three need more than the default limits.
     shared([128, 128, 16, 16, 8], 16),
     shared([128, 128, 16, 8, 8], 16),
+    MANY_LANES,
     shared([64, 128, 16, 8, 8], 16),
     shared([128, 64, 16, 8, 8], 16),
     MIDDLING,
@@ -37,6 +41,10 @@ pub const TILES: [Tile; 17] = [
     shared([64, 64, 8, 8, 8], 1),
     shared([32, 32, 8, 4, 4], 1),
     in_registers([64, 64, 8, 8]),
+    // ML Drift uses these for each invocation on Apple's GPUs, on AMD's, and on Mali and Adreno.
+    in_registers([32, 32, 2, 16]),
+    in_registers([32, 32, 4, 8]),
+    in_registers([16, 32, 4, 8]),
     QUICK,
     PLAIN,
 ];
@@ -54,7 +62,7 @@ const STEPS_TO_START: f64 = 16.0;
 
 /// The counts say little about these, so each is tried once on every device.
 pub fn suits_other_gpus(tile: Tile) -> bool {
-    tile.staging() != Staging::Shared { unrolled: tile.group()[2] }
+    tile == MANY_LANES || tile.staging() != Staging::Shared { unrolled: tile.group()[2] }
 }
 
 pub fn working(gpu: &Profile) -> impl Iterator<Item = Tile> {

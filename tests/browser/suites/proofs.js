@@ -110,9 +110,9 @@ test('when every kernel is miscompiled, "auto" answers on the CPU and "webgpu" r
 test("the tuner does not switch to a miscompiled tile", async () => {
   // This also makes them the fastest.
   patch(GPUDevice.prototype, "createShaderModule", (original, { code }) => {
-    const isDefault = /const TILE_M = 32u/.test(code) && /fn multiply\(steps/.test(code);
+    const isSound = /const TILE_N = 32u/.test(code) && /fn multiply\(steps/.test(code);
     return original({
-      code: isDefault ? code : code.replaceAll(/multiply\(step\);|multiply\(k \+ QUAD, vec4\(true\)\);/g, ""),
+      code: isSound ? code : code.replaceAll(/multiply\(step\);|multiply\(k \+ QUAD, vec4\(true\)\);/g, ""),
     });
   });
   const context = await fresh({ backend: "webgpu" });
@@ -121,7 +121,8 @@ test("the tuner does not switch to a miscompiled tile", async () => {
   await context.sync();
   await tunerIdle(context);
   assert(context.info.fallbacks.length >= 2);
-  equal(context.explain({ m: 400, k: 300, n: 400 }).kernel, "tiled-32x32x4-4x4-registers");
+  const { kernel } = context.explain({ m: 400, k: 300, n: 400 });
+  assert(/^tiled-\d+x32x4-.*-registers$/.test(kernel), kernel);
 });
 
 test("a driver that flushes subnormal f16 changes no value", async () => {

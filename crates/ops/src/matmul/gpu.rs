@@ -134,9 +134,12 @@ fn tiled(product: &Strided, tile: Tile, columns: Access) -> (Dispatch, [Access; 
         shader.set("SHALLOW", (axes[2].size < k).into());
     } else if tile.staging() == Staging::Plain {
         return (dispatch, [Access::Elements, columns]);
+    } else {
+        shader.set("THREAD_QUADS_M", own_m.div_ceil(4));
     }
 
-    let mut accesses = [product.access_along(A, M), columns];
+    // A pair of rows is no aligned quad.
+    let mut accesses = [if own_m == 2 { Access::Elements } else { product.access_along(A, M) }, columns];
     for (operand, [name, along_k_name, lines_name, width_name, sharers_name]) in PANELS.into_iter().enumerate() {
         let (along_k, lines) = (axes[operand].strides[operand] != 1, tile.group()[operand]);
         let is_aligned = product.access_along(operand, K) == Access::Quads;
