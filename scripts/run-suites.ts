@@ -48,10 +48,33 @@ const ON_GPU = [
   "refinement",
 ];
 /** On a software GPU these spend their time compiling, on one core, and so can run beside the others. */
-const COMPILING = [...FOR_MODELS, "formats", "programs", "sweep", "kernels", "bounds", "tuning", "drivers"];
-const EVERY = [...ON_GPU, "kernels", "tuning", "bounds", "drivers", "large", "threads", "sharing", "parts", "modules"];
+const COMPILING = [...FOR_MODELS, "formats", "programs", "sweep", "kernels", "bounds", "tuning", "drivers", "starting"];
+const EVERY = [
+  ...ON_GPU,
+  "kernels",
+  "tuning",
+  "starting",
+  "bounds",
+  "drivers",
+  "large",
+  "threads",
+  "sharing",
+  "parts",
+  "modules",
+];
 /** The native tests send these suites' shaders through Firefox's compiler, and `--only` still runs them. */
-const SLOW_IN_FIREFOX = ["sweep", "bounds", "drivers", "large", "formats", "tuning", "kernels", "properties", "parts"];
+const SLOW_IN_FIREFOX = [
+  "sweep",
+  "bounds",
+  "drivers",
+  "large",
+  "formats",
+  "tuning",
+  "starting",
+  "kernels",
+  "properties",
+  "parts",
+];
 
 const ENVIRONMENTS: Record<string, Environment> = {
   chromium: { browser: "emulated", suites: EVERY.filter((suite) => !COMPILING.includes(suite)) },

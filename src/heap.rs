@@ -1,12 +1,12 @@
-//! The exports that make tensors on an engine, and account for them.
+//! The exports that make tensors on a backend, and account for them.
 
 use crate::handles::{Handle, hold};
 use crate::sizes::shape;
 use js_sys::Promise;
 use std::rc::Rc;
-use tilemul_bindings::Engine;
 use tilemul_bindings::convert::{Exported, promise};
 use tilemul_core::dtype::Dtype;
+use tilemul_gpu::exports::Engine;
 use tilemul_host::{HostArray, Workers};
 use tilemul_tensors::backend::{CpuTensors, GpuTensors};
 use tilemul_tensors::{Heap, Target, Tensor};
@@ -17,13 +17,14 @@ pub struct ExportedHeap(Rc<Heap>);
 
 #[wasm_bindgen(js_class = Heap)]
 impl ExportedHeap {
-    /// `threads` is for a heap on the CPU.
-    #[wasm_bindgen(constructor)]
-    pub fn new(engine: &Engine, threads: usize) -> Self {
-        Self(match &engine.gpu {
-            Some(gpu) => Heap::new(Box::new(GpuTensors::new(gpu.clone())), Target::Gpu),
-            None => Heap::new(Box::new(CpuTensors::new(Some(Workers::new(threads)))), Target::Cpu),
-        })
+    #[wasm_bindgen(js_name = onGpu)]
+    pub fn on_gpu(engine: &Engine) -> Self {
+        Self(Heap::new(Box::new(GpuTensors::new(engine.gpu.clone())), Target::Gpu))
+    }
+
+    #[wasm_bindgen(js_name = onCpu)]
+    pub fn on_cpu(threads: usize) -> Self {
+        Self(Heap::new(Box::new(CpuTensors::new(Some(Workers::new(threads)))), Target::Cpu))
     }
 
     pub fn send(&self) {

@@ -1,4 +1,4 @@
-//! The full module, which adds the exports for tensors to those of `tilemul_bindings`. Its interface is JavaScript's: see
+//! The full module, which adds the exports for tensors to those of both backends. Its interface is JavaScript's: see
 //! `docs/architecture.md`.
 #![cfg(target_arch = "wasm32")]
 
@@ -11,5 +11,5 @@ mod tuning;
 
 #[unsafe(no_mangle)]
 extern "C" fn worker_run() -> *const f32 {
-    tilemul_bindings::worker::run(tilemul_ops::shared::read_kernel)
+    tilemul_cpu::worker::run(tilemul_ops::shared::read_kernel)
 }

@@ -3,7 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type BuildOptions, buildSync } from "esbuild";
 import { run } from "../shell.js";
-import { buildLibrary, WASM_FILES } from "./library.js";
+import { buildLibrary } from "./library.js";
+import { WASM_FILES } from "./wasm.js";
 
 export const TARBALL = "build/tilemul.tgz";
 

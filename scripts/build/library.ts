@@ -4,10 +4,9 @@ import { cpSync, readFileSync, rmSync } from "node:fs";
 import { build } from "esbuild";
 import { runScript } from "../shell.js";
 import { filesIn, step, wasmStep } from "./steps.js";
-import { buildLinalgWasm, buildWasm, LINALG, MODULES, releaseFile } from "./wasm.js";
+import { buildLinalgWasm, buildWasm, LINALG, releaseFile, WASM_FILES } from "./wasm.js";
 
 const SCRIPT_INPUTS = ["src/js", "package-lock.json", "scripts/build/library.ts"];
-export const WASM_FILES = [...Object.keys(MODULES), LINALG].flatMap((name) => [`${name}.wasm`, `${name}-relaxed.wasm`]);
 const WORKER = "dist/tilemul-worker.js";
 const PUBLIC_TYPES = ["index", "types", "error", "linalg", "linalg/types"];
 

@@ -8,8 +8,12 @@ import { cargoHome, TARGET } from "../setup/rust.js";
 import { ensureWasmBindgen } from "../setup/tools.js";
 import { outputOf, run } from "../shell.js";
 
-export const MODULES = { "tilemul-arrays": "module-arrays", tilemul: "tilemul" };
+const MODULES = { "tilemul-cpu": "module-cpu", "tilemul-gpu": "module-gpu", tilemul: "tilemul" };
 export const LINALG = "tilemul-linalg";
+/** The module for the GPU computes too little on the CPU to gain from relaxed SIMD. */
+export const WASM_FILES = [...Object.keys(MODULES), LINALG]
+  .flatMap((name) => [`${name}.wasm`, `${name}-relaxed.wasm`])
+  .filter((file) => file !== "tilemul-gpu-relaxed.wasm");
 /** A debug build has panic messages, overflow checks and the names of functions. */
 export const IS_DEBUG = Boolean(process.env.TILEMUL_DEBUG);
 

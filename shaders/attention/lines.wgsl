@@ -26,6 +26,8 @@ struct Params {
     // The first token sees the positions before this, and each later token one more.
     first_horizon: u32,
     groups: u32,
+    // The driver cannot know that this is 0.
+    zero: u32,
 }
 
 // Each line and split leaves here its largest score, the total of its weights, and its weighted sum of the values.

@@ -220,7 +220,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, 
             team_totals[quad] += left[member * PITCH + lane / 16u % 8u + 8u * quad];
         }
     }
-    // This is the twin of `finish` in decode.wgsl. Calling that here halves the speed on NVIDIA for heads of 128.
+    // This is the twin of `finish` in scores.wgsl. Calling that here halves the speed on NVIDIA for heads of 128.
     /* unroll */ for (var i = 0u; i < ROWS; i++) {
         let row = corner + row_of(lane, i);
         let total = team_totals[i / 4u][i % 4u];

@@ -1,19 +1,20 @@
 import { sharedDevices } from "./devices/shared.js";
 import { backendOf, options as checkOptions, noMore, type Options } from "./interface/arguments.js";
-import { ADD_OPTIONS, MATMUL_OPTIONS, type Route, runAdd, runMatmul } from "./interface/calls.js";
+import type { Route } from "./interface/attempts.js";
+import { ADD_OPTIONS, MATMUL_OPTIONS, runAdd, runMatmul } from "./interface/calls.js";
 import { WasmContext } from "./interface/context.js";
 import { Router } from "./interface/routing.js";
-import { arraysModule } from "./loading/wasm.js";
+import { cpuModule } from "./loading/wasm.js";
 import type { Backend, CallOptions, Context, ContextOptions, MatmulOptions, Values } from "./types.js";
 import { threadsFor } from "./workers/threads.js";
 
 export { TilemulError } from "./error.js";
 export type * from "./types.js";
 
-const router = /* @__PURE__ */ new Router(sharedDevices);
+const router = /* @__PURE__ */ new Router(cpuModule, sharedDevices);
 
 function route(given: Options): Route {
-  return { module: arraysModule, backend: backendOf(given), devices: sharedDevices, threads: threadsFor(), router };
+  return { cpu: cpuModule, backend: backendOf(given), devices: sharedDevices, threads: threadsFor(), router };
 }
 
 /**

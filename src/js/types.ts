@@ -33,7 +33,7 @@ type Axes = number | readonly number[];
 export type Shape = readonly number[];
 
 /**
- * - `"auto"`: whichever is faster for the call, and the CPU when the GPU is missing, emulated or fails.
+ * - `"auto"`: whichever finishes the call sooner, and the CPU when the GPU is missing, emulated or fails.
  * - `"webgpu"`: always the GPU, an emulated one too, or an error.
  * - `"cpu"`: wasm SIMD, with workers for large operations.
  */
@@ -160,7 +160,8 @@ export interface Context extends Disposable {
     options?: CallOptions & { out?: Out },
   ): Promise<NoInfer<Out>>;
   /**
-   * Where that `matmul` would run, and on which kernel. Kernel names are for people, and may change.
+   * Where that `matmul` would run once its shaders have compiled, and on which kernel. Kernel names are for people,
+   * and may change.
    * `sharedA` and `sharedB` say that an operand is one matrix for the whole batch.
    *
    * @example

@@ -117,6 +117,16 @@ export function disguiseAdapters() {
   });
 }
 
+/** The top-level functions never close their device, whose tuner would go on compiling through later tests. */
+export function useDisguisedDevices() {
+  disguiseAdapters();
+  patch(GPUAdapter.prototype, "requestDevice", async (original, descriptor) => {
+    const device = await original(descriptor);
+    after(() => device.destroy());
+    return device;
+  });
+}
+
 /** A software GPU takes a minute to compile every tile. So in a quick run, it claims room for only the small ones. */
 export function withFewTiles() {
   if (isThorough) return;

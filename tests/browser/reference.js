@@ -167,3 +167,8 @@ export function closeAtSamples(actual, a, b, options, samples = 500) {
     JSON.stringify([options.m, options.k, options.n]),
   );
 }
+
+export function sameBits(one, other, label = "the bits differ") {
+  const [left, right] = [one, other].map((values) => new Uint32Array(values.buffer));
+  assert(left.length === right.length && left.every((bits, index) => bits === right[index]), label);
+}

@@ -4,9 +4,7 @@ use tilemul_arithmetic::elementwise::Elementwise;
 use tilemul_core::layout::Layout;
 use tilemul_core::stopwatch::{Lap, Stopwatch};
 use tilemul_ops::operation::Divisible;
-use tilemul_rules::routing::{
-    CPU_PROBES, Costs, GPU_PROBES, Probes, Router, is_always_cpu, is_brief, is_clearly_large,
-};
+use tilemul_rules::routing::{CPU_PROBES, Costs, GPU_PROBES, Probes, Router, is_always_cpu, is_clearly_large};
 
 fn product(m: u64, k: u64, n: u64) -> Layout {
     crate::generate::product(m, k, n).product.layout
@@ -56,7 +54,7 @@ proptest! {
                 }
             }
         };
-        // `calibrate` takes the best of two rounds or more.
+        // `time_probes` takes the best of two rounds or more.
         let time = &mut |call| sample(call).min(sample(call));
         let router = Router::fit(times(cpu, CPU_PROBES, time), times(gpu, GPU_PROBES, time));
         for layout in [product(4096, 4096, 4096), product(1024, 1024, 1024), product(512, 4096, 3000)] {
@@ -93,7 +91,6 @@ fn threads_keep_a_product_from_a_slow_gpu() {
 
 #[test]
 fn the_obvious_calls_go_where_a_typical_machine_would_send_them() {
-    assert_eq!([256, 512].map(|size| is_brief(&product(size, size, size))), [true, false]);
     for [m, k, n] in [[2048, 2048, 2048], [100, 8000, 8000], [1024, 1024, 1024], [8, 20_000, 20_000]] {
         let layout = product(m, k, n);
         assert_eq!(is_clearly_large(&layout), m == 2048 || m == 100);

@@ -35,6 +35,7 @@ fn every_file_is_in_a_valid_shader_that_matches_its_plan() {
             vec![operation.plan(&operands, &gpu), transpose.plan(&copied, &gpu), on_blocks.plan(&blocks, &gpu)];
         let (for_model, on_model) = for_models(12).new_tree(&mut runner).unwrap().current();
         plans.push(on_model.plan(&for_model, &gpu));
+        plans.extend(on_model.plain().map(|plain| plain.plan(&for_model, &gpu)));
         plans.extend(row_operations.iter().map(|operation| operation.plan(&rows, &gpu)));
         let pieces = TopK::pieces(&shape(&[2, length]), k.min(length) as u64, &gpu.limits).unwrap();
         plans.extend(pieces.iter().map(|piece| piece.plan(&topk_operands(piece), &gpu)));

@@ -32,17 +32,19 @@ test("linear algebra lets Node end, and says when wasm's memory is too small", (
 
 test("a page downloads within its limit, and the package depends on nothing", (t) => {
   const read = (name) => readFileSync(`build/package/${name}`);
-  for (const [call, entry, file, limit] of [
-    ["matmul", "index", "tilemul-arrays", 180_000],
-    ["createContext", "index", "tilemul", 360_000],
-    ["solve", "linalg", "tilemul-linalg", 230_000],
-    ["svd", "linalg", "tilemul-linalg", 200_000],
+  for (const [call, entry, files, limit] of [
+    ["matmul", "index", ["tilemul-cpu-relaxed"], 95_000],
+    ["matmul", "index", ["tilemul-gpu"], 170_000],
+    ["matmul", "index", ["tilemul-cpu-relaxed", "tilemul-gpu"], 225_000],
+    ["createContext", "index", ["tilemul-relaxed"], 360_000],
+    ["solve", "linalg", ["tilemul-linalg-relaxed"], 230_000],
+    ["svd", "linalg", ["tilemul-linalg-relaxed"], 200_000],
   ]) {
     const stdin = { contents: `export { ${call} } from "./build/package/dist/${entry}.js"`, resolveDir: "." };
     const options = { stdin, bundle: true, minify: true, format: "esm", write: false };
     const script = gzipSync(buildSync(options).outputFiles[0].contents).length;
-    const wasm = Math.max(...["", "-relaxed"].map((kind) => gzipSync(read(`dist/${file}${kind}.wasm`)).length));
-    t.diagnostic(`${call}: JavaScript ${script} bytes, wasm ${wasm} bytes`);
+    const wasm = files.reduce((sum, file) => sum + gzipSync(read(`dist/${file}.wasm`)).length, 0);
+    t.diagnostic(`${call}: JavaScript ${script} bytes, ${files.join(" and ")} ${wasm} bytes`);
     assert(script + wasm < limit);
   }
   assert.equal(JSON.parse(read("package.json")).dependencies, undefined);

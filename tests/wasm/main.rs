@@ -10,7 +10,9 @@ use std::rc::Rc;
 use tilemul_arithmetic::elementwise::Elementwise;
 use tilemul_arithmetic::product::Gemm;
 use tilemul_arithmetic::product::arrays::ArrayProduct;
+use tilemul_bindings::{Backend, Work};
 use tilemul_core::error::{Code, Result};
+use tilemul_cpu::exports::Cpu;
 use tilemul_gpu::{Features, Gpu};
 use tilemul_host::array_call::{ArrayCall, Attempt};
 use tilemul_host::{HostArray, Runtime, set_runtime};
@@ -18,7 +20,6 @@ use tilemul_kernel::method::{Choice, Method};
 use tilemul_kernel::profile::Kind;
 use tilemul_ops::matmul::Matmul;
 use tilemul_ops::matmul::schedule::methods;
-use tilemul_ops::operation::Divisible;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use wasm_bindgen_test::{wasm_bindgen_test, wasm_bindgen_test_configure};
@@ -60,14 +61,14 @@ async fn open() -> (Rc<Gpu>, RawDevice) {
 }
 
 /// Into an array that is first filled with NaN.
-async fn run(gpu: Option<&Gpu>, operation: impl Divisible + 'static, a: &[f32], b: &[f32]) -> Result<Vec<f32>> {
+async fn run(gpu: Option<&Gpu>, work: Work, a: &[f32], b: &[f32]) -> Result<Vec<f32>> {
     let input = |values: &[f32]| Some(HostArray::new("an input", Float32Array::from(values).into()));
-    let out = HostArray::allocate(operation.layout().outputs())?.filled(f32::NAN);
+    let out = HostArray::allocate(work.layout().outputs())?.filled(f32::NAN);
     let (call, to) = (
         ArrayCall::new(vec![input(a), input(b)]),
         Attempt { out: &out.clone().into(), workers: None, checkpoint: &|_| Ok(()) },
     );
-    tilemul_bindings::stream(gpu, &operation, &call, &to).await?;
+    gpu.map_or(&Cpu as &dyn Backend, |gpu| gpu).stream(&work, &call, &to).await?;
     Ok(Float32Array::new(out.as_js()).to_vec())
 }
 
@@ -79,7 +80,7 @@ fn random(length: usize, seed: u64) -> Vec<f32> {
 async fn check_product(gpu: Option<&Gpu>, [m, k, n]: [usize; 3]) {
     let (a, b) = (random(m * k, 1), random(k * n, 2));
     let sizes = ArrayProduct { batch: 1, m: m as u64, k: k as u64, n: n as u64, gemm: Gemm::default() };
-    let c = run(gpu, Matmul::from(sizes.product(None, None, None).unwrap()), &a, &b).await.unwrap();
+    let c = run(gpu, Work::Product(sizes.product(None, None, None).unwrap()), &a, &b).await.unwrap();
     let (mut error, mut norm) = (0.0, 0.0);
     for (index, &value) in c.iter().enumerate() {
         let expected: f64 = (0..k).map(|i| f64::from(a[index / n * k + i]) * f64::from(b[i * n + index % n])).sum();
@@ -97,7 +98,7 @@ async fn both_backends_match_f64() {
             check_product(gpu, shape).await;
         }
         let (a, b) = (random(70_001, 3), random(70_001, 4));
-        let sum = run(gpu, Elementwise::add_arrays(70_001, 70_001).unwrap(), &a, &b).await.unwrap();
+        let sum = run(gpu, Work::Sum(Elementwise::add_arrays(70_001, 70_001).unwrap()), &a, &b).await.unwrap();
         assert!(sum.iter().zip(a.iter().zip(&b)).all(|(sum, (a, b))| sum.to_bits().abs_diff((a + b).to_bits()) <= 1));
     }
 }
@@ -118,7 +119,7 @@ async fn a_lost_device_is_an_error() {
     let (gpu, device) = open().await;
     device.destroy();
     assert_eq!(
-        run(Some(&gpu), Elementwise::add_arrays(1, 1).unwrap(), &[1.0], &[2.0]).await.unwrap_err().code,
+        run(Some(&gpu), Work::Sum(Elementwise::add_arrays(1, 1).unwrap()), &[1.0], &[2.0]).await.unwrap_err().code,
         Code::DeviceLost
     );
 }

@@ -99,6 +99,10 @@ export async function inFloats(
     );
   });
   const part = { name: isSum ? "A + B" : "A × B", rows: a.rows, cols: b.cols, values };
-  const headline = `${part.name} is ${sizeOf(part)}, from ${BACKEND_NAMES[used]} in ${time}.`;
+  const mayBeCpu = backend === "auto" && used === "webgpu";
+  const source = mayBeCpu
+    ? `${BACKEND_NAMES.webgpu} (or ${BACKEND_NAMES.cpu}, if that was ready sooner)`
+    : BACKEND_NAMES[used];
+  const headline = `${part.name} is ${sizeOf(part)}, from ${source} in ${time}.`;
   return { parts: [part], summary: `${headline} Generated values are 32-bit floats, good to about 7 digits. ${error}` };
 }

@@ -1,23 +1,40 @@
-//! A validated call on arrays, which may be run on either backend, and again after a failure.
+//! A validated call on arrays, which either backend can run.
 
 use crate::convert::{Exported, checkpoint_of, promise};
-use crate::{engine::Engine, stream::stream};
 use js_sys::{Function, Promise};
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
-use tilemul_arithmetic::product::{Gemm, Precision, arrays::ArrayProduct};
+use tilemul_arithmetic::product::{Gemm, Precision, Product, arrays::ArrayProduct};
 use tilemul_arithmetic::{activation::Activation, elementwise::Elementwise};
-use tilemul_gpu::first_shader;
+use tilemul_core::layout::Layout;
 use tilemul_host::array_call::{ArrayCall, Attempt};
 use tilemul_host::{HostArray, Pending, ResultArray, Workers, property, room};
-use tilemul_ops::{matmul::Matmul, operation::Divisible};
-use tilemul_rules::routing;
 use wasm_bindgen::prelude::*;
+
+pub enum Work {
+    Product(Product),
+    Sum(Elementwise),
+}
+
+impl Work {
+    pub fn layout(&self) -> &Layout {
+        match self {
+            Self::Product(product) => &product.layout,
+            Self::Sum(sum) => &sum.layout,
+        }
+    }
+}
+
+pub trait Backend {
+    /// The result must not be empty.
+    fn stream<'a>(&'a self, work: &'a Work, call: &'a ArrayCall, attempt: &'a Attempt) -> Pending<'a>;
+}
 
 #[wasm_bindgen]
 pub struct Call {
-    operation: Rc<dyn Divisible>,
-    arrays: Rc<ArrayCall>,
+    #[wasm_bindgen(skip)]
+    pub work: Rc<Work>,
+    pub(crate) arrays: Rc<ArrayCall>,
 }
 
 #[wasm_bindgen]
@@ -42,20 +59,15 @@ impl Call {
         let [a, b, bias] = inputs.each_ref().map(|array| array.as_ref().map(HostArray::length));
         let gemm = Gemm { transpose_a, transpose_b, alpha, beta, activation, precision };
         let product = ArrayProduct { batch, m, k, n, gemm }.product(a, b, bias)?;
-        Ok(Self { operation: Rc::new(Matmul::from(product)), arrays: Rc::new(ArrayCall::new(inputs.into())) })
+        Ok(Self::new(Work::Product(product), ArrayCall::new(inputs.into())))
     }
 
     pub fn add(a: JsValue, b: JsValue) -> Exported<Self> {
         room()?;
         let a = HostArray::new("a", a);
         let b = HostArray::new("b", b);
-        let operation = Elementwise::add_arrays(a.length(), b.length())?;
-        Ok(Self { operation: Rc::new(operation), arrays: Rc::new(ArrayCall::new(vec![Some(a), Some(b)])) })
-    }
-
-    #[wasm_bindgen(js_name = firstShader, unchecked_return_type = "(GPUShaderModuleDescriptor & GPUBindGroupLayoutDescriptor) | undefined")]
-    pub fn first_shader(&self) -> JsValue {
-        first_shader(&*self.operation).unwrap_or_default()
+        let sum = Elementwise::add_arrays(a.length(), b.length())?;
+        Ok(Self::new(Work::Sum(sum), ArrayCall::new(vec![Some(a), Some(b)])))
     }
 
     pub fn interrupt(&self) {
@@ -64,41 +76,7 @@ impl Call {
 
     /// Counts the values in the result.
     pub fn length(&self) -> usize {
-        self.operation.layout().outputs()
-    }
-
-    #[wasm_bindgen(js_name = isAlwaysCpu)]
-    pub fn is_always_cpu(&self) -> bool {
-        routing::is_always_cpu(self.operation.layout())
-    }
-
-    #[wasm_bindgen(js_name = isBrief)]
-    pub fn is_brief(&self) -> bool {
-        routing::is_brief(self.operation.layout())
-    }
-
-    #[wasm_bindgen(js_name = isClearlyLarge)]
-    pub fn is_clearly_large(&self) -> bool {
-        routing::is_clearly_large(self.operation.layout())
-    }
-
-    #[wasm_bindgen(js_name = multiplyAdds)]
-    pub fn multiply_adds(&self) -> f64 {
-        self.operation.layout().multiply_adds() as f64
-    }
-
-    #[wasm_bindgen(js_name = prefersGpu)]
-    pub fn prefers_gpu(&self, router: &[f64], threads: usize) -> bool {
-        bytemuck::cast_slice::<_, routing::Router>(router)[0].prefers_gpu(self.operation.layout(), threads)
-    }
-
-    /// Names the kernel for the first part.
-    pub fn kernel(&self, engine: &Engine) -> String {
-        match &engine.gpu {
-            _ if self.length() == 0 => "none".into(),
-            Some(gpu) => gpu.kernel_name(&*self.operation),
-            None => self.operation.kernel_name(None),
-        }
+        self.work.layout().outputs()
     }
 
     /// Counts the elements at the start of an input that `run` has read already.
@@ -116,28 +94,42 @@ impl Call {
     pub fn is_read_late(&self, input: usize) -> bool {
         self.arrays.inputs[input].as_ref().is_some_and(|input| input.is_read_late.get())
     }
+}
+
+impl Call {
+    pub(crate) fn new(work: Work, arrays: ArrayCall) -> Self {
+        Self { work: Rc::new(work), arrays: Rc::new(arrays) }
+    }
 
     /// Starts before it returns. `checkpoint` takes the fraction done and returns whether to go on. `out` is an array,
     /// or a promise of one. `is_first` says that the program has had no turn since its call.
-    pub fn run(&self, engine: &Engine, threads: usize, out: JsValue, checkpoint: Function, is_first: bool) -> Promise {
-        let operation = self.operation.clone();
+    pub fn run(
+        &self,
+        backend: Rc<dyn Backend>,
+        threads: usize,
+        out: JsValue,
+        checkpoint: Function,
+        is_first: bool,
+    ) -> Promise {
+        let work = self.work.clone();
         let arrays = self.arrays.clone();
-        let gpu = engine.gpu.clone();
         let out = if property(&out, "then").is_undefined() {
             HostArray::new("out", out).into()
         } else {
             ResultArray::promised(out.unchecked_into())
         };
-        let mut work: Pending<JsValue> = Box::pin(async move {
+        let mut running: Pending<JsValue> = Box::pin(async move {
             let workers = Workers::new(threads);
             let attempt = Attempt { out: &out, workers: Some(&workers), checkpoint: &checkpoint_of(checkpoint) };
-            stream(gpu.as_deref(), &*operation, &arrays, &attempt).await?;
+            if work.layout().outputs() > 0 {
+                backend.stream(&work, &arrays, &attempt).await?;
+            }
             Ok(JsValue::UNDEFINED)
         });
         self.arrays.is_starting.set(is_first);
         // The executor polls it again at once, and so gives it a true waker.
-        let state = work.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+        let state = running.as_mut().poll(&mut Context::from_waker(Waker::noop()));
         self.arrays.is_starting.set(false);
-        promise(if let Poll::Ready(outcome) = state { Box::pin(async { outcome }) } else { work })
+        promise(if let Poll::Ready(outcome) = state { Box::pin(async { outcome }) } else { running })
     }
 }

@@ -1,15 +1,11 @@
-//! The exports for calls on arrays, which both f32 modules have. `src/js` has checked types already, so sizes are
+//! A call on arrays as it crosses from JavaScript, for either backend. `src/js` has checked types already, so sizes are
 //! non-negative integers. No export is `async`, since that would hold its borrows until it ends.
 #![cfg(target_arch = "wasm32")]
 
-mod calibrate;
 mod call;
 pub mod convert;
-mod engine;
 #[cfg(debug_assertions)]
 mod panics;
-mod stream;
-pub mod worker;
+pub mod probes;
 
-pub use engine::Engine;
-pub use stream::stream;
+pub use call::{Backend, Call, Work};

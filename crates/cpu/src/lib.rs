@@ -1,10 +1,10 @@
-//! Runs operations in wasm memory, on this thread and on workers. It has no GPU code, and names no operation.
+//! Runs operations in wasm memory, on this thread and on workers. It has no GPU code.
 #![cfg(target_arch = "wasm32")]
 
 mod broadcast;
+pub mod exports;
 mod kernel_choice;
 pub mod store;
 mod stream;
 pub mod threads;
-
-pub use stream::{stream, threads_for_arrays};
+pub mod worker;

@@ -22,6 +22,8 @@ const POLLING: f64 = 1.0;
 /// These are for a job in shared memory, and for one in a message.
 pub const POLLED: JobCost = JobCost { busy: 1 << 15, least_shared: 1 << 19 };
 const POSTED: JobCost = JobCost { busy: 1 << 19, least_shared: 1 << 23 };
+/// Work of this many multiply-adds gains more from an early start of its workers than from this thread.
+const LEAST_PATIENT_COST: u64 = 1 << 30;
 /// Copying this many elements takes about a tenth of a millisecond.
 const SMALL_PART_ELEMENTS: u64 = 1 << 17;
 
@@ -60,6 +62,7 @@ struct Run<'a> {
     /// A worker is late after this many milliseconds.
     deadline: f64,
     has_given_up: bool,
+    is_patient: bool,
 }
 
 impl Run<'_> {
@@ -165,7 +168,8 @@ impl Run<'_> {
             return Ok(true);
         }
         // Workers that draw from one pile keep this thread busy with their copies.
-        if self.own.is_empty() && (self.shares.is_empty() || self.tiles.are_dealt()) {
+        let awaits_workers = || self.is_patient && self.workers.is_some_and(|workers| workers.pool.is_starting());
+        if self.own.is_empty() && (self.shares.is_empty() || self.tiles.are_dealt()) && !awaits_workers() {
             let tile = self.tiles.take_own();
             self.own = self.parts_of(tile);
         }
@@ -195,8 +199,19 @@ pub async fn run_parts(parts: CpuParts<'_>, cost: u64, workers: Option<&Workers>
     let shares = Vec::new();
     let deadline = f64::INFINITY;
     let broadcast = workers.and_then(Broadcast::take);
-    let mut run =
-        Run { parts, workers, broadcast, seats, shares, tiles, own: 0..0, done: 0, deadline, has_given_up: false };
+    let mut run = Run {
+        parts,
+        workers,
+        broadcast,
+        seats,
+        shares,
+        tiles,
+        own: 0..0,
+        done: 0,
+        deadline,
+        has_given_up: false,
+        is_patient: cost >= LEAST_PATIENT_COST,
+    };
     let mut idle_since = None;
     while run.done < count {
         let slice = if store.is_urgent() { TimeSlice::at_once() } else { TimeSlice::start().await };

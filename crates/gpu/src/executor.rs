@@ -5,10 +5,12 @@ use crate::launcher::{Launcher, Program, Resources};
 use crate::self_check::verify;
 use crate::shared_profile::SharedProfile;
 use crate::submitter::Submitter;
+use crate::substitutes::Substitutes;
 use crate::tuner::{Benchmark, Tuner};
 use std::rc::Rc;
 use tilemul_core::error::Result;
 use tilemul_host::{Completion, property};
+use tilemul_kernel::barrier_probe;
 use tilemul_kernel::dispatch::Dispatch;
 use tilemul_kernel::method::Method;
 use tilemul_kernel::profile::{Kind, Profile};
@@ -28,6 +30,7 @@ pub struct Gpu {
     pub tuner: Rc<Tuner>,
     pub submitter: Rc<Submitter>,
     launcher: Rc<Launcher>,
+    substitutes: Rc<Substitutes>,
 }
 
 fn profile_of(device: &JsValue, features: &Features) -> Profile {
@@ -57,24 +60,19 @@ impl Gpu {
         {
             profile.edit().tensor_cores = true;
         }
-        Ok(Rc::new(Self { profile, tuner: Tuner::new(launcher.clone(), benchmark), submitter, launcher }))
-    }
-
-    pub fn empty_pool(&self) {
-        self.submitter.pool.empty();
+        // Most programs need this, and a driver's first shader also pays for loading its compiler.
+        if features.kind != Kind::Emulated {
+            launcher.pipelines.get(&barrier_probe::dispatch());
+        }
+        let substitutes = Substitutes::new(launcher.clone());
+        let tuner = Tuner::new(launcher.clone(), substitutes.clone(), benchmark);
+        Ok(Rc::new(Self { profile, tuner, submitter, substitutes, launcher }))
     }
 
     /// Plans an operation, and starts to compile whatever that needs.
     pub fn prepare(&self, operation: &dyn Operation, operands: &Operands) -> Program {
         let plan = operation.plan(operands, &self.profile.get());
-        let untuned = operation.tunable().filter(|_| plan.untuned.is_some());
-        let substitute = untuned.and_then(|tunable| self.tuner.compiled_substitute(tunable, &plan, operands));
-        let program = self.launcher.compile(substitute.unwrap_or(plan));
-        // A program that has to wait for its shaders anyway gets those for its next size in the same wait.
-        if let Some(tunable) = untuned.filter(|_| program.is_compiling()) {
-            self.tuner.compile_ahead(tunable, operands);
-        }
-        program
+        self.substitutes.program(operation, plan, operands)
     }
 
     /// Queues a program, with the self-checks that its kernels have yet to pass. The profile must be of the version
@@ -88,6 +86,7 @@ impl Gpu {
         causes: &mut Vec<Completion>,
     ) {
         self.launcher.launch(program, resources, causes);
+        let operation = program.substitute.as_deref().unwrap_or(operation);
         let known_answers = || match (operation.tunable(), program.plan.dispatches[0].method) {
             (Some(tunable), Some(Method::Tiled(tile))) => {
                 tunable.with_tile(tile).known_answers(operands, &self.profile.get())

@@ -7,6 +7,7 @@ use crate::submitter::Submitter;
 use std::rc::Rc;
 use tilemul_host::Completion;
 use tilemul_kernel::dispatch::{self, Plan, Resource};
+use tilemul_ops::operation::Operation;
 use tilemul_rules::free_list::Lifetime;
 
 /// The buffers that a plan's resources stand for, apart from its scratch.
@@ -21,6 +22,8 @@ pub struct Resources<'a> {
 pub struct Program {
     pub plan: Plan,
     pub pipelines: Vec<Rc<Pipeline>>,
+    /// The plan is of this operation, if one stands in for the caller's.
+    pub substitute: Option<Rc<dyn Operation>>,
 }
 
 impl Program {
@@ -49,7 +52,11 @@ impl Launcher {
 
     /// Starts to compile whatever the plan needs.
     pub fn compile(&self, plan: Plan) -> Program {
-        Program { pipelines: plan.dispatches.iter().map(|dispatch| self.pipelines.get(dispatch)).collect(), plan }
+        Program {
+            pipelines: plan.dispatches.iter().map(|dispatch| self.pipelines.get(dispatch)).collect(),
+            plan,
+            substitute: None,
+        }
     }
 
     /// Queues a program, and adds the completion of each submit that it joins to `causes`.

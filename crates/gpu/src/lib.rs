@@ -8,6 +8,7 @@ pub mod buffer;
 mod device;
 pub mod download;
 mod executor;
+pub mod exports;
 pub mod interop;
 pub mod launcher;
 mod pipelines;
@@ -18,9 +19,9 @@ mod self_check;
 mod shared_profile;
 mod stream;
 pub mod submitter;
+mod substitutes;
 mod throughput;
 mod tuner;
 pub mod upload;
 
 pub use executor::{Features, Gpu};
-pub use stream::first_shader;

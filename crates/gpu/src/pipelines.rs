@@ -63,7 +63,7 @@ impl Pipeline {
 
 /// Gives a `GPUShaderModuleDescriptor` that is also the dispatch's `GPUBindGroupLayoutDescriptor`. The parameters
 /// have a dynamic offset, so that a bind group serves at any place in a submit.
-pub fn describe(dispatch: &Dispatch) -> Result<JsValue> {
+fn describe(dispatch: &Dispatch) -> Result<JsValue> {
     let storage = |mode| if mode == Mode::Read { "read-only-storage" } else { "storage" };
     let buffers = dispatch.bindings.iter().map(|binding| ("type", storage(binding.mode).into()));
     let entries = Array::new();
@@ -93,6 +93,11 @@ impl Pipelines {
     /// Whether some variant of a kernel has been asked for.
     pub fn has_method(&self, method: Method) -> bool {
         self.known.borrow().iter().any(|known| known.method == Some(method))
+    }
+
+    /// Whether a shader has been asked for, whatever came of that.
+    pub fn has_shader(&self, shader: &Shader) -> bool {
+        self.known.borrow().iter().any(|known| known.shader == *shader)
     }
 
     /// Whether new work can use a shader with no wait of its own: it has compiled, or queued work waits for it already.

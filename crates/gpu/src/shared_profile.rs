@@ -24,8 +24,12 @@ impl SharedProfile {
     }
 
     pub fn edit(&self) -> RefMut<'_, Profile> {
-        self.version.set(self.version.get().wrapping_add(1));
+        self.expire_plans();
         self.profile.borrow_mut()
+    }
+
+    pub fn expire_plans(&self) {
+        self.version.set(self.version.get().wrapping_add(1));
     }
 
     /// A plan is good for as long as this stays the same.

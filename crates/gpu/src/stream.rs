@@ -4,7 +4,6 @@ use crate::buffer::Usage;
 use crate::download::Download;
 use crate::executor::Gpu;
 use crate::launcher::Resources;
-use crate::pipelines::describe;
 use crate::pool::PooledBuffer;
 use crate::upload::{Uploader, staging_bytes};
 use tilemul_core::error::{Code, Result};
@@ -14,10 +13,9 @@ use tilemul_core::ranges::{CopyRanges, packed};
 use tilemul_host::array_call::{ArrayCall, Attempt};
 use tilemul_host::semaphore::{GPU, Permit};
 use tilemul_host::{Completion, ReadbackTarget};
-use tilemul_kernel::profile::{Kind, Profile};
+use tilemul_kernel::profile::Profile;
 use tilemul_ops::operation::{Divisible, Operands};
 use tilemul_rules::free_list::Lifetime;
-use wasm_bindgen::JsValue;
 
 fn parts<'a>(operation: &'a dyn Divisible, gpu: &Profile) -> (Partition<'a>, Box<dyn Divisible>) {
     let (parts, whole) = operation.gpu_parts(gpu);
@@ -33,15 +31,8 @@ fn first_part(operation: &dyn Divisible, gpu: &Profile) -> Option<Box<dyn Divisi
     parts.iter().next().map(|part| packed_part(&*whole, &part))
 }
 
-/// Describes the shader that an operation is likely to need first, on a GPU that has yet to open.
-pub fn first_shader(operation: &dyn Divisible) -> Option<JsValue> {
-    let gpu = Profile::new(Kind::Computer);
-    let part = first_part(operation, &gpu)?;
-    describe(part.plan(&Operands::packed(part.layout()), &gpu).dispatches.first()?).ok()
-}
-
 impl Gpu {
-    pub async fn stream(&self, operation: &dyn Divisible, call: &ArrayCall, attempt: &Attempt<'_>) -> Result {
+    pub async fn stream_parts(&self, operation: &dyn Divisible, call: &ArrayCall, attempt: &Attempt<'_>) -> Result {
         // When a kernel is retired, another takes over.
         loop {
             let retired = self.profile.get().broken.len();
@@ -52,10 +43,18 @@ impl Gpu {
         }
     }
 
+    /// Starts to compile what the first part needs.
+    pub fn compile_first_part(&self, operation: &dyn Divisible) -> Completion {
+        let part = first_part(operation, &self.profile.get());
+        part.map_or(Completion::settled(Ok(())), |part| {
+            self.prepare(&*part, &Operands::packed(part.layout())).compiled()
+        })
+    }
+
     /// Names the kernel that the first part would use.
     pub fn kernel_name(&self, operation: &dyn Divisible) -> String {
         let gpu = self.profile.get();
-        first_part(operation, &gpu).map(|part| part.kernel_name(Some(&gpu))).unwrap_or_default()
+        first_part(operation, &gpu).map(|part| part.kernel_name(&gpu)).unwrap_or_default()
     }
 }
 

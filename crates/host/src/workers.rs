@@ -18,6 +18,9 @@ extern "C" {
     /// Whether jobs and replies pass through shared memory, where a reply arrives without a task.
     #[wasm_bindgen(method, getter, js_name = sharesMemory)]
     pub fn shares_memory(this: &Pool) -> bool;
+    /// Whether some workers would start sooner if this thread were idle.
+    #[wasm_bindgen(method, getter, js_name = isStarting)]
+    pub fn is_starting(this: &Pool) -> bool;
     /// Takes the worker in a seat, if it has started and is free. Only a dead one gives up its seat.
     #[wasm_bindgen(method)]
     pub fn take(this: &Pool, seat: usize) -> Option<Worker>;

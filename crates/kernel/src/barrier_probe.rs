@@ -16,9 +16,12 @@ uniform! {
 
 /// Gives nothing for a shader that has no barrier.
 pub fn barrier_probe(shader: &Shader) -> Option<Dispatch> {
-    shader.modules().iter().find_map(|(module, _)| cut(module.text, "workgroupBarrier"))?;
+    shader.modules().iter().find_map(|(module, _)| cut(module.text, "workgroupBarrier")).map(|_| dispatch())
+}
+
+pub fn dispatch() -> Dispatch {
     let mut probe = Dispatch::new(&shaders::BARRIER_PROBE, 2, 0);
     probe.bind("result", Resource::Output, Mode::Write, 4);
     probe.set_params(&Params { steps: STEPS });
-    Some(probe)
+    probe
 }

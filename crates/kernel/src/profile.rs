@@ -119,6 +119,8 @@ pub struct Profile {
     pub forced: Option<Choice>,
     /// Tests of bounds set this, so that no binding reaches past the bytes that its plan asks for.
     pub binds_exactly: bool,
+    /// Tests that count the calls to WebGPU set this, so that nothing is tuned or compiled in the background.
+    pub is_paused: bool,
     pub tuning: Tuning,
     /// The router times brief products to judge long ones, so those need a tile of fair speed.
     pub is_routed: bool,
@@ -145,6 +147,7 @@ impl Profile {
             integer_dot: false,
             forced: None,
             binds_exactly: false,
+            is_paused: false,
             tuning: Tuning::default(),
             is_routed: false,
             broken: Vec::new(),

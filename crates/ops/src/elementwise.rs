@@ -126,7 +126,7 @@ impl Divisible for Elementwise {
         Box::new(Self { layout: part.layout, expression: self.expression.clone() })
     }
 
-    fn kernel_name(&self, _: Option<&Profile>) -> String {
+    fn kernel_name(&self, _: &Profile) -> String {
         "elementwise".into()
     }
 }

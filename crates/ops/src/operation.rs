@@ -34,6 +34,11 @@ pub trait Operation: Any + Keyed {
     /// has a variant is the one that checks it.
     fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer>;
 
+    /// Gives the operation on a slow kernel with the same bits, to run while its own compiles.
+    fn plain(&self) -> Option<Rc<dyn Operation>> {
+        None
+    }
+
     /// An input that is not read passes on neither its values nor its failures.
     fn reads(&self, _input: usize) -> bool {
         true
@@ -84,8 +89,7 @@ pub trait Divisible: Operation {
 
     fn for_part(&self, part: Part) -> Box<dyn Divisible>;
 
-    /// Names the kernel that a GPU, or else the CPU, would use.
-    fn kernel_name(&self, gpu: Option<&Profile>) -> String;
+    fn kernel_name(&self, gpu: &Profile) -> String;
 }
 
 /// An operation whose candidates on the GPU are tiles. All give the same bits, so the clock may choose among them.

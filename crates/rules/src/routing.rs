@@ -5,13 +5,11 @@ use tilemul_core::layout::Layout;
 
 /// Any CPU does this many in about the time that a GPU takes to answer at all.
 const TINY_MULTIPLY_ADDS: u64 = 1 << 22;
-/// A CPU does this many in some milliseconds, where a device takes hundreds to open.
-const BRIEF_MULTIPLY_ADDS: u64 = 1 << 26;
 /// Even a phone's GPU is ahead from this many, if each element that travels is used this often.
 const LARGE_MULTIPLY_ADDS: u64 = 1 << 31;
 const LARGE_REUSE: u64 = 64;
 
-/// Near ties go to the CPU: its probes run between the GPU's, with cold caches, and so overstate its cost.
+/// Near ties go to the CPU, which needs no shader and no buffers for a new shape.
 const GPU_MARGIN: f64 = 0.85;
 /// A smaller product does not start workers by itself.
 const LEAST_THREADED_MULTIPLY_ADDS: u64 = 1 << 27;
@@ -25,19 +23,13 @@ pub fn is_always_cpu(layout: &Layout) -> bool {
     layout.multiply_adds() <= TINY_MULTIPLY_ADDS || layout.is_memory_bound()
 }
 
-/// Whether work is over on the CPU long before a device could open.
-pub fn is_brief(layout: &Layout) -> bool {
-    layout.multiply_adds() <= BRIEF_MULTIPLY_ADDS
-}
-
 /// Whether work is so likely to belong on the GPU that it should not wait for the backends to be timed.
 pub fn is_clearly_large(layout: &Layout) -> bool {
     layout.multiply_adds() >= LARGE_MULTIPLY_ADDS.max(LARGE_REUSE * layout.total_elements())
 }
 
 /// What a round trip costs on one backend, in milliseconds.
-#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
+#[derive(Clone, Copy, Debug)]
 pub struct Costs {
     pub latency: f64,
     pub per_element: f64,
@@ -81,15 +73,14 @@ impl Costs {
     }
 }
 
-#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
+#[derive(Clone, Copy, Debug)]
 pub struct Router {
     pub cpu: Costs,
     pub gpu: Costs,
 }
 
 impl Router {
-    /// This stands for a laptop with an integrated GPU, for when measuring fails.
+    /// This stands for a laptop with an integrated GPU, until the backends have been timed.
     pub const TYPICAL: Self = Self {
         cpu: Costs { latency: 0.02, per_element: 6e-7, per_multiply_add: 7e-8 },
         gpu: Costs { latency: 1.5, per_element: 1e-6, per_multiply_add: 7e-9 },

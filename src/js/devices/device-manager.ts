@@ -1,7 +1,7 @@
 // Keeps one working device: opens it when first asked, and again after a loss.
 
 import { TilemulError } from "../error.js";
-import type { LazyModule } from "../loading/wasm.js";
+import type { GpuExports, LazyModule } from "../loading/wasm.js";
 import {
   adoptDevice,
   findWebGpu,
@@ -12,7 +12,6 @@ import {
   requestDevice,
   unavailable,
 } from "./device.js";
-import type { ShaderDescription } from "./head-start.js";
 
 /** A device is reopened this often with no success in between. A GPU that keeps failing gets the whole site blocked. */
 export const MAX_REOPENINGS = 3;
@@ -26,7 +25,7 @@ export class DeviceManager {
   current: OpenDevice | undefined;
   onOpen: ((gpu: OpenDevice) => void) | undefined;
   onLoss: (() => void) | undefined;
-  readonly #module: LazyModule;
+  readonly module: LazyModule<GpuExports>;
   readonly #powerPreference: GPUPowerPreference;
   readonly applicationDevice: GPUDevice | undefined;
   #adapter: Promise<GPUAdapter> | undefined;
@@ -36,27 +35,32 @@ export class DeviceManager {
   #closed = false;
 
   constructor(
-    module: LazyModule,
+    module: LazyModule<GpuExports>,
     powerPreference: GPUPowerPreference = "high-performance",
     applicationDevice?: GPUDevice,
   ) {
-    this.#module = module;
+    this.module = module;
     this.#powerPreference = powerPreference;
     this.applicationDevice = applicationDevice;
   }
 
-  /** Without `acceptEmulated`, no device is opened on an emulated adapter. `firstShader` is compiled at once. */
-  async open(acceptEmulated: boolean, firstShader?: ShaderDescription): Promise<OpenDevice> {
+  /** Without `acceptEmulated`, no device is opened on an emulated adapter. */
+  async open(acceptEmulated: boolean): Promise<OpenDevice> {
     if (this.current) return this.current;
     const device = this.applicationDevice;
     if (device) {
       if (this.#failure) throw this.#failure;
-      this.#opening ??= adoptDevice(this.#module.exports, device, device.adapterInfo).then((gpu) => this.#keep(gpu));
+      this.#opening ??= adoptDevice(this.module.exports, device, device.adapterInfo).then((gpu) => this.#keep(gpu));
       return this.#opening;
+    }
+    if (!this.module.exports) {
+      // A page that has no use for its GPU never fetches the module.
+      await this.findAdapter(acceptEmulated);
+      await this.module.load();
     }
     const adapter = await this.findAdapter(acceptEmulated);
     this.#opening ??= requestDevice(adapter)
-      .then((device) => adoptDevice(this.#module.exports, device, adapter.info, firstShader))
+      .then((device) => adoptDevice(this.module.exports, device, adapter.info))
       .then(
         (gpu) => this.#keep(gpu),
         (error) => this.#fail(error),

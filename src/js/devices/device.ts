@@ -2,14 +2,15 @@
 
 import { TilemulError } from "../error.js";
 import { isPhone } from "../host/phone.js";
-import type { ArrayExports, Engine, Kind } from "../loading/wasm.js";
+import type { Engine, GpuExports, Kind } from "../loading/wasm.js";
 import { guard } from "./guard.js";
-import { headStart, type ShaderDescription } from "./head-start.js";
 import { watchLoss } from "./loss.js";
 
 export interface OpenDevice {
   device: GPUDevice;
   engine: Engine;
+  /** The engine takes only the calls of this module. */
+  wasm: GpuExports;
   adapter: GPUAdapterInfo | undefined;
   kind: Kind;
   isEmulated: boolean;
@@ -50,7 +51,7 @@ export function isEmulated(info: AdapterInfo | undefined): boolean {
   return Boolean(info?.isFallbackAdapter) || SOFTWARE.test(nameOf(info));
 }
 
-function kindOfDevice(wasm: ArrayExports, info: AdapterInfo | undefined): Kind {
+function kindOfDevice(wasm: GpuExports, info: AdapterInfo | undefined): Kind {
   if (isEmulated(info)) return wasm.Kind.Emulated;
   return isPhone() ? wasm.Kind.Phone : wasm.Kind.Computer;
 }
@@ -108,15 +109,14 @@ export async function requestDevice(adapter: GPUAdapter): Promise<GPUDevice> {
 }
 
 export async function adoptDevice(
-  wasm: ArrayExports,
+  wasm: GpuExports,
   device: GPUDevice,
   adapter: GPUAdapterInfo | undefined,
-  firstShader?: ShaderDescription,
 ): Promise<OpenDevice> {
   const kind = kindOfDevice(wasm, adapter);
   const tensorCores = hasTensorCores(device.features, adapter);
   const loss = watchLoss(device);
-  const guarded = guard(device, loss.lost, headStart(device, firstShader));
+  const guarded = guard(device, loss.lost);
   const engine = await wasm.Engine.adopt(guarded, kind, tensorCores, hasIntegerDot());
-  return { device, engine, adapter, kind, isEmulated: isEmulated(adapter), loss };
+  return { device, engine, wasm, adapter, kind, isEmulated: isEmulated(adapter), loss };
 }

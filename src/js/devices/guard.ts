@@ -3,20 +3,24 @@
 // next error scope that closes, like any other WebGPU error. This is the JavaScript half of
 // crates/gpu/src/interop.rs, and the "guard" suite fails if the crate calls a method that it lacks.
 
-import type { Compiler } from "./head-start.js";
-
 type Methods = Record<string, (...args: unknown[]) => unknown>;
 
 /** Stands in for whatever a failed call should have made. */
 export const NOTHING: object = /* @__PURE__ */ Object.freeze({});
 
 const ENCODER_METHODS = ["copyBufferToBuffer", "clearBuffer", "finish"];
-const DEVICE_METHODS = ["createBuffer", "createBindGroup", "createBindGroupLayout", "createPipelineLayout"];
+const DEVICE_METHODS = [
+  "createBuffer",
+  "createShaderModule",
+  "createBindGroup",
+  "createBindGroupLayout",
+  "createPipelineLayout",
+];
 
 /** WebGPU takes no view of such a buffer. */
 const isResizable = (buffer: object) => Reflect.get(buffer, "resizable") || Reflect.get(buffer, "growable");
 
-export function guard(device: GPUDevice, lost: Promise<unknown>, compiler: Compiler): object {
+export function guard(device: GPUDevice, lost: Promise<unknown>): object {
   let thrown: { message: string; filter: GPUErrorFilter } | undefined;
   const scopes: { filter: GPUErrorFilter; opened: boolean }[] = [];
 
@@ -90,12 +94,10 @@ export function guard(device: GPUDevice, lost: Promise<unknown>, compiler: Compi
       onSubmittedWorkDone: () => device.queue.onSubmittedWorkDone(),
     },
     createCommandEncoder: () => guardEncoder(attempt(device, "createCommandEncoder", [])),
-    createShaderModule: (descriptor: GPUShaderModuleDescriptor) =>
-      attempt(compiler, "createShaderModule", [descriptor]),
     createComputePipeline: (descriptor: GPUComputePipelineDescriptor) =>
       guardPipeline(attempt(device, "createComputePipeline", [descriptor])),
     createComputePipelineAsync: (descriptor: GPUComputePipelineDescriptor) =>
-      compiler.createComputePipelineAsync(descriptor).then(guardPipeline),
+      device.createComputePipelineAsync(descriptor).then(guardPipeline),
     pushErrorScope(filter: GPUErrorFilter) {
       scopes.push({ filter, opened: attempt(device, "pushErrorScope", [filter]) !== NOTHING });
     },

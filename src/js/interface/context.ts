@@ -6,7 +6,7 @@ import { restoreProfile, saveProfile } from "../devices/profile.js";
 import { TilemulError } from "../error.js";
 import { noteFallback, watchFallbacks } from "../host/fallbacks.js";
 import { liveTensors } from "../loading/runtime.js";
-import { type Engine, fullModule, type Heap, wasm } from "../loading/wasm.js";
+import { fullModule, type Heap, wasm } from "../loading/wasm.js";
 import type { Context, Profile, Shape, Tensor } from "../types.js";
 import { pool } from "../workers/pool.js";
 import { threadsFor } from "../workers/threads.js";
@@ -23,7 +23,8 @@ import {
   sizes,
   threadsOf,
 } from "./arguments.js";
-import { ADD_OPTIONS, cpuEngine, describedCall, MATMUL_OPTIONS, type Route, runAdd, runMatmul } from "./calls.js";
+import type { Route } from "./attempts.js";
+import { ADD_OPTIONS, describedCall, MATMUL_OPTIONS, runAdd, runMatmul } from "./calls.js";
 import { allowUsing } from "./dispose.js";
 import { bytesOf, dtypeId, dtypeOf, toBytes } from "./dtypes.js";
 import { letCollect } from "./finalizer.js";
@@ -89,7 +90,7 @@ export class WasmContext implements Context {
     allowUsing(this);
     allowUsing(WasmTensor.prototype);
     Object.defineProperty(this, TUNE, { value: this.#force.bind(this) });
-    Object.defineProperty(this, TUNER_IDLE, { value: () => wasm.tunerIdle(this.#engine) });
+    Object.defineProperty(this, TUNER_IDLE, { value: () => this.#gpu && wasm.tunerIdle(this.#gpu.engine) });
   }
 
   static async create(given: unknown): Promise<Context> {
@@ -106,7 +107,8 @@ export class WasmContext implements Context {
     const devices = new DeviceManager(fullModule, power, device);
     if (backend !== "cpu") devices.warmUp();
     await fullModule.load(source);
-    const context = new WasmContext({ module: fullModule, backend, devices, threads, router: new Router(devices) });
+    const router = new Router(fullModule, devices);
+    const context = new WasmContext({ cpu: fullModule, backend, devices, threads, router });
     context.#profile = checked.profile;
     devices.onOpen = (gpu) => restoreProfile(gpu, context.#profile);
     await context.#settle();
@@ -149,14 +151,9 @@ export class WasmContext implements Context {
       reason = (error as Error).message;
       noteFallback("webgpu", reason);
     }
-    if (gpu && backend === "auto" && !gpu.isEmulated) await this.#route.router.measure(gpu);
     this.#gpu = gpu;
     this.#fallbackReason = reason;
-    this.#heaps.push(new wasm.Heap(this.#engine, this.#route.threads));
-  }
-
-  get #engine(): Engine {
-    return this.#gpu?.engine ?? cpuEngine(wasm);
+    this.#heaps.push(gpu ? wasm.Heap.onGpu(gpu.engine) : wasm.Heap.onCpu(this.#route.threads));
   }
 
   get #heap(): Heap {
@@ -204,7 +201,7 @@ export class WasmContext implements Context {
     const { backend, devices, threads, router } = this.#route;
     const routed = devices.current && router.prefersGpu(call, pool.usable(threads));
     const gpu = backend === "webgpu" || routed ? this.#gpu : undefined;
-    const kernel = call.kernel(gpu?.engine ?? cpuEngine(wasm));
+    const kernel = call.length() === 0 ? "none" : (gpu?.engine.kernel(call) ?? wasm.cpuKernel(call));
     call.free();
     return { backend: gpu ? "webgpu" : "cpu", kernel };
   }
@@ -216,7 +213,7 @@ export class WasmContext implements Context {
       progress.throwIfStopped();
       await this.#recover();
       const gpu = this.#gpu;
-      await wasm.tune(this.#engine, progress.checkpoint).finally(() => progress.throwIfStopped());
+      if (gpu) await wasm.tune(gpu.engine, progress.checkpoint).finally(() => progress.throwIfStopped());
       const profile = saveProfile(gpu);
       this.#profile = profile;
       progress.checkpoint(1);
@@ -326,6 +323,9 @@ export class WasmContext implements Context {
   #force({ kernel = "", splits = 1, gpuFirst = false, paused = false, bindsExactly = false } = {}): string[] {
     this.#route.router.gpuFirst = gpuFirst;
     this.#heap.send();
-    return wasm.force(this.#engine, kernel, splits, paused, bindsExactly).trim().split("\n");
+    const names = this.#gpu
+      ? wasm.force(this.#gpu.engine, kernel, splits, paused, bindsExactly)
+      : wasm.forceOnCpu(kernel);
+    return names.trim().split("\n");
   }
 }

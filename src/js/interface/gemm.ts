@@ -1,6 +1,6 @@
 // The options that products of arrays and of tensors share.
 
-import type { Activation, ArrayExports, Precision } from "../loading/wasm.js";
+import type { Activation, CallExports, Precision } from "../loading/wasm.js";
 import type * as Public from "../types.js";
 import { finite, flag, invalid, keyOf, type Options } from "./arguments.js";
 
@@ -32,7 +32,7 @@ export function gemmOptions(given: Options) {
   const [alpha, beta] = [finite("alpha", given.alpha, 1), finite("beta", given.beta, 1)];
   const activation = keyOf("activation", given.activation, ACTIVATIONS);
   const precision = PRECISIONS[keyOf("precision", given.precision, PRECISIONS) ?? "highest"];
-  return (wasm: ArrayExports) =>
+  return (wasm: CallExports) =>
     [
       transposeA,
       transposeB,

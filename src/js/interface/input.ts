@@ -59,6 +59,7 @@ export class Input {
     const start = mayRunAgain && 4 * length <= SMALL_BYTES ? 0 : taken;
     const copy = start < length ? this.#copyFrom(start) : undefined;
     if ((start < length && !copy) || (start > 0 && mayRunAgain)) this.#watch();
+    if (copy && start === 0) this.values = copy;
     return copy;
   }
 

@@ -63,7 +63,7 @@ async function download(url: string): Promise<BufferSource> {
 /** The glue fits one build only. A module of another might still link, and then misread its arguments. */
 function checkBuild(module: WebAssembly.Module, { name, release }: ModuleFile): void {
   if (WebAssembly.Module.customSections(module, `${name} ${release}`).length > 0) return;
-  throw new Error(`it is not this release's ${name}.wasm or ${name}-relaxed.wasm`);
+  throw new Error(`it is not this release's ${name}.wasm`);
 }
 
 function adviceFor({ name, option }: ModuleFile, cause: Error, url: string, isGiven: boolean): string {

@@ -6,6 +6,7 @@ import { later } from "../host/timer.js";
 import { allocate } from "../interface/values.js";
 import { canShareMemory, type Floats } from "./mailbox.js";
 import { PooledWorker } from "./pooled-worker.js";
+import { countCores } from "./threads.js";
 
 /** Workers start after this many multiply-adds within a few seconds, which is about what starting them costs. */
 const STARTING_WORK = 2 ** 27;
@@ -22,6 +23,10 @@ const STARTING_SECONDS = 30;
 const REFUSED_MILLISECONDS = 10_000;
 /** Every wait ends by itself, since a worker may be late, or be ended between a reply and the message about it. */
 const LONGEST_WAIT_MILLISECONDS = 25;
+/** A worker that takes longer than this to start is not waiting for this thread. */
+const PROMPT_START_MILLISECONDS = 100;
+/** A GPU that takes longer than this to get ready is not waiting for a core. */
+const MOST_SPARING_MILLISECONDS = 2000;
 
 interface Borrower {
   threads: number;
@@ -30,7 +35,7 @@ interface Borrower {
 
 /** A caller that may use so many `threads` uses the first so many seats, so there are never more workers than that. */
 class Pool {
-  /** This is the latest f32 module to load. The full one takes the jobs of the one for arrays too. */
+  /** This is the latest f32 module to load. The full one takes the jobs of the one for the CPU too. */
   module: WebAssembly.Module | undefined;
   /** Whether the latest try to start a worker has failed. */
   hasFailed = false;
@@ -50,9 +55,16 @@ class Pool {
   #fromFile = false;
   #refusedUntil = 0;
   #contexts = 0;
+  #sparesCoreUntil = 0;
+  #startsUntil = 0;
 
   get sharesMemory(): boolean {
     return canShareMemory();
+  }
+
+  /** A browser takes several tasks on this thread to start a worker, and so three times as long if that is busy. */
+  get isStarting(): boolean {
+    return performance.now() < this.#startsUntil && this.#workers.some((worker) => !worker.isReady);
   }
 
   get #workers(): PooledWorker[] {
@@ -86,7 +98,16 @@ class Pool {
     this.#fill(this.#work < STARTING_WORK ? 0 : threads);
   }
 
+  /** Keeps brief jobs off the last core, which the browser needs to open a GPU or to compile. It gives a function that ends that. */
+  spareCore(): () => void {
+    this.#sparesCoreUntil = performance.now() + MOST_SPARING_MILLISECONDS;
+    return () => {
+      this.#sparesCoreUntil = 0;
+    };
+  }
+
   take(seat: number): PooledWorker | undefined {
+    if (seat >= countCores() - 1 && performance.now() < this.#sparesCoreUntil) return undefined;
     const worker = this.#seats[seat];
     if (worker?.isFree) worker.load(this.module, this.#share);
     return worker?.isFree ? worker.take() : undefined;
@@ -172,6 +193,7 @@ class Pool {
     this.hasFailed = false;
     const worker = new PooledWorker(this.#fromFile, this.#changed);
     this.#seats[seat] = worker;
+    this.#startsUntil = performance.now() + PROMPT_START_MILLISECONDS;
     this.#timer ??= later(this.#watch, 1000);
     worker.start(module, this.#share);
     return this.#seats[seat];

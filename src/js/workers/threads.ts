@@ -8,8 +8,12 @@ const DEFAULT_THREADS = 8;
 
 let cores: number | undefined;
 
-export function threadsFor(option?: number): number {
+export function countCores(): number {
   // Node 20 has no `navigator`.
   cores ??= globalThis.navigator?.hardwareConcurrency ?? builtin<Os>("node:os")?.availableParallelism() ?? 1;
-  return Math.min(option ?? Math.min(cores, DEFAULT_THREADS), MAX_THREADS);
+  return cores;
+}
+
+export function threadsFor(option?: number): number {
+  return Math.min(option ?? Math.min(countCores(), DEFAULT_THREADS), MAX_THREADS);
 }

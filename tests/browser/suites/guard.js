@@ -15,7 +15,7 @@ const webGpuMethods = new Set(
     .map(([name]) => name),
 );
 
-for (const file of ["tilemul.wasm", "tilemul-arrays.wasm"]) {
+for (const file of ["tilemul.wasm", "tilemul-gpu.wasm"]) {
   test(`${file} calls only methods of WebGPU whose exceptions are tested`, async () => {
     const module = await WebAssembly.compile(await (await fetch(`/package/dist/${file}`)).arrayBuffer());
     const called = WebAssembly.Module.imports(module)

@@ -1,6 +1,6 @@
 // Start-up, each time in a new copy of the module.
 
-import { disguiseAdapters, patch, patchOnce, spy } from "../devices.js";
+import { patch, patchOnce, spy, useDisguisedDevices } from "../devices.js";
 import { after, assert, equal, failureOf, fresh, freshModule, test, traits } from "../harness.js";
 
 const spyOnWasm = () => {
@@ -30,87 +30,15 @@ async function firstCall(prepare) {
   return () => matmul(ones, ones, { m: 30, k: 30, n: 30, backend: "webgpu" });
 }
 
-test("a first call's shader is compiled once, before the device is set up", async () => {
-  const buffersBefore = [];
-  const call = await firstCall((device) => {
-    const buffers = spy(device, "createBuffer");
-    patch(device, "createShaderModule", (original, descriptor) => {
-      if (/var sum = vec4f/.test(descriptor.code)) buffersBefore.push(buffers.length);
-      return original(descriptor);
-    });
-  });
-  equal([(await call()).at(-1), buffersBefore], [30, [0]]);
-});
-
-test("when that compilation fails, the call says why and the next one works", async () => {
+test("when a first compilation fails, the call says why and the next one works", async () => {
+  const refuse = () => {
+    throw new Error("refused");
+  };
   const call = await firstCall((device) =>
-    patchOnce(device, "createComputePipelineAsync", () => {
-      throw new Error("refused");
-    }),
+    patchOnce(device, "createShaderModule", refuse, ({ code }) => /TILE_M/.test(code)),
   );
   assert(/^GPU_ERROR .*refused/.test(await failureOf(call())));
   equal((await call()).at(-1), 30);
-});
-
-test("tiny products and adds wait for no device", async () => {
-  const adapters = spy(GPU.prototype, "requestAdapter");
-  const { add, matmul } = await freshModule();
-  const ones = new Float32Array(64 * 64).fill(1);
-  equal((await matmul(ones, ones, { m: 64, k: 64, n: 64 }))[0], 64);
-  equal((await add(new Float32Array(5e6), new Float32Array(5e6).fill(2))).at(-1), 2);
-  equal(adapters.length, 0);
-});
-
-/** The top-level functions never close their device, whose tuner would go on compiling through later tests. */
-function useDisguisedDevices() {
-  disguiseAdapters();
-  patch(GPUAdapter.prototype, "requestDevice", async (original, descriptor) => {
-    const device = await original(descriptor);
-    after(() => device.destroy());
-    return device;
-  });
-}
-
-test("a brief first product waits for no device, and stays on the CPU once the backends are timed", async () => {
-  let admit;
-  const admitted = new Promise((resolve) => (admit = resolve));
-  useDisguisedDevices();
-  patch(GPU.prototype, "requestAdapter", (original, options) => admitted.then(() => original(options)));
-  // The tuners of earlier tests may still be at work on their own devices.
-  const [{ matmul }, queues] = [await freshModule(), []];
-  patch(GPUAdapter.prototype, "requestDevice", async (original, options) => {
-    const device = await original(options);
-    queues.push(spy(device.queue, "submit"));
-    return device;
-  });
-  const submits = () => queues.flat().filter(([commands]) => commands.length > 0).length;
-  const square = async (size) => {
-    const ones = new Float32Array(size * size).fill(1);
-    equal((await matmul(ones, ones, { m: size, k: size, n: size })).at(-1), size);
-  };
-  await square(256);
-  equal(submits(), 0);
-  admit();
-  await square(420);
-  const afterTiming = submits();
-  await square(256);
-  assert(afterTiming > 0 && submits() === afterTiming);
-});
-
-test("a clearly large first product waits for no timing of the backends", async () => {
-  useDisguisedDevices();
-  const [{ matmul }, zeros, stop] = [await freshModule(), new Float32Array(1400 ** 2), new AbortController()];
-  const sizes = [];
-  patch(GPUDevice.prototype, "createBuffer", function (original, descriptor) {
-    if (descriptor.size > 1 << 16) {
-      stop.abort(sizes.push(descriptor.size));
-      this.destroy();
-    }
-    return original(descriptor);
-  });
-  await failureOf(matmul(zeros, zeros, { m: 1400, k: 1400, n: 1400, signal: stop.signal }));
-  // The first probe would be a product of 216³.
-  assert(sizes[0] > 1 << 19, `${sizes}`);
 });
 
 test("large calls on the CPU, many at once, stay within 256 MiB of wasm memory", async () => {
@@ -239,7 +167,7 @@ test("an iPad, which calls itself a Macintosh, gets a phone's budgets", async ()
 
 test("each way that loading fails has a short message with its remedy", async () => {
   const failureWith = async (wasm) => failureOf((await freshModule()).createContext({ backend: "cpu", wasm }));
-  const wrong = await failureWith("/package/dist/tilemul-arrays.wasm");
+  const wrong = await failureWith("/package/dist/tilemul-cpu.wasm");
   assert(/^UNAVAILABLE .*not this release's tilemul.wasm/.test(wrong), wrong);
   const inlined = await failureWith(`data:application/wasm;base64,${"A".repeat(700_000)}`);
   assert(inlined.startsWith("UNAVAILABLE") && inlined.length < 500, inlined.slice(0, 600));

@@ -46,7 +46,7 @@ test("linear algebra fetches the GPU's script and module only for a call that go
   equal([await solve([[4]], [2], { backend: "webgpu" }), names()], [[0.5], ["tilemul-linalg", "tilemul"]]);
 });
 
-test("the module without tensors serves every kind of call on arrays", async () => {
+test("the modules without tensors serve every kind of call on arrays", async () => {
   const [downloads, { add, matmul }, random] = [spy(globalThis, "fetch"), await freshModule(), generator(1)];
   disguiseAdapters();
   withFewTiles();
@@ -67,8 +67,8 @@ test("the module without tensors serves every kind of call on arrays", async () 
     assert(/^SHAPE_MISMATCH/.test(await failureOf(add([1], [], { backend }))));
   }
   equal(
-    downloads.map(([url]) => /-arrays/.test(url)),
-    [true],
+    downloads.map(([url]) => /tilemul-(cpu|gpu)/.exec(url)?.[1]),
+    ["cpu", "gpu"],
   );
 });
 

@@ -17,15 +17,7 @@ import {
   tune,
   tunerIdle,
 } from "../harness.js";
-import { closeAtSamples, generator } from "../reference.js";
-
-function sameBits(one, other, label) {
-  const [left, right] = [one, other].map((values) => new Uint32Array(values.buffer));
-  assert(
-    left.every((bits, index) => bits === right[index]),
-    label,
-  );
-}
+import { closeAtSamples, generator, sameBits } from "../reference.js";
 
 /** As an ordinary page in Safari or Firefox has. The library reads the clock's step once, hence the new module. */
 async function withCoarseClock(options) {

@@ -3,47 +3,45 @@
 use super::device_speed::{Benchmark, measure_speed, measure_tiles};
 use super::pacer::{Checkpoint, Pacer, wait};
 use super::probe::Bench;
-use super::race::{Request, ranked, settle};
+use super::race::{Request, settle};
 use crate::launcher::Launcher;
 use crate::shared_profile::SharedProfile;
+use crate::substitutes::Substitutes;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use tilemul_core::error::{Result, stopped};
 use tilemul_host::{Completion, Pending, now, spawn, unreferenced_sleep};
 use tilemul_kernel::dispatch::Plan;
-use tilemul_kernel::method::Method;
 use tilemul_kernel::profile::Kind;
-use tilemul_kernel::shader::Shader;
 use tilemul_kernel::tiles;
-use tilemul_ops::operation::{Operands, Operation, Tunable};
+use tilemul_ops::operation::{Operands, Operation};
 
-/// This lets the call that prompted the tuner finish first.
-const DELAY_MILLISECONDS: f64 = 50.0;
+const POLL_MILLISECONDS: f64 = 50.0;
 /// Past this, `tune` leaves the requests that are still waiting to the background.
 const EXPLICIT_MILLISECONDS: f64 = 2000.0;
 /// Older requests are dropped, and come again if their operation does.
 const MAX_REQUESTS: usize = 16;
 /// A software GPU compiles for seconds on the page's own cores, so there an operation must first have cost that much.
 const EMULATED_LEAST_WORK: u64 = 1 << 30;
-/// A tile that is at hand may be this many times as slow as the default, for work that would notice.
-const MOST_SUBSTITUTE_RATIO: f64 = 2.0;
+/// A provisional winner is nearly as fast as the final one, so a busy program is spared the heats for this long.
+const HEATS_DELAY_MILLISECONDS: f64 = 1000.0;
 
 pub struct Tuner {
     launcher: Rc<Launcher>,
     profile: Rc<SharedProfile>,
+    substitutes: Rc<Substitutes>,
     benchmark: Benchmark,
     pacer: Pacer,
     /// The newest request is last.
     requests: RefCell<Vec<Request>>,
     /// These have a provisional winner, and wait until every request has one.
     provisional: RefCell<Vec<Request>>,
+    heats_are_due: Cell<f64>,
     has_measured_speed: Cell<bool>,
     /// This is pending while the background task runs.
     background: RefCell<Completion>,
     /// This is pending until the last in line has had its turn. Two timings at once would spoil each other.
     last_turn: RefCell<Completion>,
-    /// Tests that count the calls to WebGPU set this.
-    pub is_paused: Cell<bool>,
 }
 
 /// The right to time something. It passes on when this is dropped and all earlier turns have ended.
@@ -59,52 +57,21 @@ impl Drop for Turn {
 }
 
 impl Tuner {
-    pub fn new(launcher: Rc<Launcher>, benchmark: Benchmark) -> Rc<Self> {
+    pub fn new(launcher: Rc<Launcher>, substitutes: Rc<Substitutes>, benchmark: Benchmark) -> Rc<Self> {
         let [background, last_turn] = [(); 2].map(|()| RefCell::new(Completion::settled(Ok(()))));
         Rc::new(Self {
             profile: launcher.submitter.profile.clone(),
             pacer: Pacer::new(launcher.submitter.clone()),
             launcher,
+            substitutes,
             benchmark,
             requests: RefCell::default(),
             provisional: RefCell::default(),
+            heats_are_due: Cell::new(0.0),
             has_measured_speed: Cell::new(false),
             background,
             last_turn,
-            is_paused: Cell::new(false),
         })
-    }
-
-    /// Gives a plan with a tile that is at hand, if the default has yet to compile or is likely to be slower. All tiles
-    /// give the same bits, and a compilation takes as long as hundreds of calls.
-    pub fn compiled_substitute(&self, operation: &dyn Tunable, plan: &Plan, operands: &Operands) -> Option<Plan> {
-        let (pipelines, profile, first) = (&self.launcher.pipelines, self.profile.get(), plan.dispatches.first()?);
-        let Some(Method::Tiled(default)) = first.method else { return None };
-        let has_default = pipelines.is_at_hand(&first.shader);
-        if has_default && profile.kind == Kind::Emulated {
-            return None;
-        }
-        let is_brief = plan.work() <= profile.kind.first_submit_work();
-        let most = MOST_SUBSTITUTE_RATIO * operation.estimate(default, 1.0, operands, &profile);
-        let ranked = ranked(operation, operands, &profile).into_iter().filter(|&(_, time)| is_brief || time <= most);
-        let plain =
-            Some(tiles::PLAIN).filter(|&plain| is_brief && profile.fits(plain) && profile.kind != Kind::Emulated);
-        // With the default at hand, there is no need to rest on a check that may yet fail.
-        let is_usable =
-            |shader: &Shader| if has_default { pipelines.is_proven(shader) } else { pipelines.is_at_hand(shader) };
-        (ranked.map(|(tile, _)| tile).chain(plain))
-            .take_while(|&tile| !has_default || tile != default)
-            .filter(|&tile| pipelines.has_method(Method::Tiled(tile)))
-            .map(|tile| Plan { untuned: plan.untuned, ..operation.with_tile(tile).plan(operands, &profile) })
-            .find(|other| other.shaders().next().is_some_and(is_usable))
-    }
-
-    /// Starts to compile a substitute for an operation's larger sizes. A software GPU has no cores to spare for that.
-    pub fn compile_ahead(&self, operation: &dyn Tunable, operands: &Operands) {
-        let profile = self.profile.get();
-        if let Some(larger) = operation.as_if_larger(&profile).filter(|_| profile.kind != Kind::Emulated) {
-            self.launcher.compile(larger.with_tile(tiles::quickest(&profile)).plan(operands, &profile));
-        }
     }
 
     /// Takes note of the user's work, and of what its plan lacked.
@@ -122,12 +89,16 @@ impl Tuner {
             requests.remove(0);
         }
         requests.push(request);
-        if is_due && !self.is_paused.get() && !self.background.borrow().is_pending() {
+        if is_due && !self.profile.get().is_paused && !self.background.borrow().is_pending() {
             let (tuner, background) = (self.clone(), Completion::default());
             self.background.replace(background.clone());
             spawn(Box::pin(async move {
-                unreferenced_sleep(DELAY_MILLISECONDS).await;
-                while tuner.take_step().await {}
+                tuner.substitutes.lull().await;
+                while tuner.take_step().await {
+                    while tuner.has_only_early_heats() {
+                        unreferenced_sleep(POLL_MILLISECONDS).await;
+                    }
+                }
                 background.settle(Ok(()));
             }));
         }
@@ -157,13 +128,20 @@ impl Tuner {
         due.or_else(|| self.provisional.borrow_mut().pop())
     }
 
+    fn has_only_early_heats(&self) -> bool {
+        let has_winner = |request: &Request| self.profile.get().winner(request.key).is_some();
+        now() < self.heats_are_due.get()
+            && !self.pacer.has_gpu_to_itself()
+            && self.requests.borrow().iter().all(has_winner)
+    }
+
     fn bench<'a>(&'a self, checkpoint: Checkpoint<'a>) -> Bench<'a> {
         Bench { launcher: &self.launcher, pacer: &self.pacer, checkpoint }
     }
 
     /// Returns whether there was a step to take. A failure costs the step and no more.
     async fn take_step(&self) -> bool {
-        let checkpoint = || if self.is_paused.get() { Err(stopped()) } else { self.pacer.may_go_on() };
+        let checkpoint = || if self.profile.get().is_paused { Err(stopped()) } else { self.pacer.may_go_on() };
         let Ok(_turn) = self.take_turn(&checkpoint).await else { return false };
         let Some(request) = self.next_request(self.least_tuned_work()) else { return false };
         // A profile from `tune` has the speed already.
@@ -172,6 +150,7 @@ impl Tuner {
         }
         if settle(self.bench(&checkpoint), &request).await {
             self.provisional.borrow_mut().push(request);
+            self.heats_are_due.set(now() + HEATS_DELAY_MILLISECONDS);
         }
         true
     }

@@ -54,6 +54,7 @@ uniform! {
         first_position: u32,
         first_horizon: u32,
         groups: u32,
+        zero: u32,
     }
 }
 
@@ -149,6 +150,21 @@ impl Part<'_> {
         Place { lines: [batch, key_head, head, token], offset, position, ..Place::default() }
     }
 
+    fn scoring(&self, positions: usize, splits: usize) -> Dispatch {
+        let attention = self.attention;
+        if attention.is_plain {
+            let quads = self.lines().saturating_mul(attention.value_size.div_ceil(4));
+            let work = (quads as u64).saturating_mul(positions as u64 * (attention.size as u64 + 4));
+            return Dispatch::new(&shaders::ATTENTION_PLAIN, quads.saturating_mul(splits).div_ceil(LANES), work);
+        }
+        let mut dispatch = Dispatch::new(self.kernel.module, self.groups() * splits, self.work(positions));
+        dispatch.shader.set("VALUE_QUADS", self.value_quads);
+        if attention.is_long && is_tiled(attention) {
+            dispatch.shader.set("UNROLLED", 16);
+        }
+        dispatch
+    }
+
     /// With `merges`, this gives the dispatch that follows those of all the positions.
     fn dispatch(&self, operands: &Operands, split_length: usize, splits: usize, merges: bool) -> Dispatch {
         let (attention, [batch, key_heads, group, tokens, positions]) = (self.attention, self.kernel_sizes());
@@ -172,12 +188,7 @@ impl Part<'_> {
             dispatch = Dispatch::new(&shaders::ATTENTION_MERGE, self.merge_groups(), 0);
             dispatch.shader.set("TEAM", self.merge_team);
         } else {
-            let groups = self.groups() * positions.div_ceil(split_length).max(1);
-            dispatch = Dispatch::new(self.kernel.module, groups, self.work(positions));
-            dispatch.shader.set("VALUE_QUADS", self.value_quads);
-            if self.attention.is_long && std::ptr::eq(self.kernel, &TILES) {
-                dispatch.shader.set("UNROLLED", 16);
-            }
+            dispatch = self.scoring(positions, positions.div_ceil(split_length).max(1));
             params.q = self.bind(&mut dispatch, operands, "q", QUERIES);
             params.k = self.bind(&mut dispatch, operands, "k", KEYS);
             params.v = self.bind(&mut dispatch, operands, "v", VALUES);
@@ -203,6 +214,10 @@ fn kernel_for(attention: &Attention) -> &'static Kernel {
     if group.size * tokens.size <= most_rows { &DECODE } else { &TILES }
 }
 
+pub fn is_tiled(attention: &Attention) -> bool {
+    std::ptr::eq(kernel_for(attention), &TILES)
+}
+
 /// Gives cases with one split of the positions, with a few, and with many. They keep the operands' alignments.
 pub fn known_answers(attention: &Attention, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
     let (kernel, mut gpu) = (kernel_for(attention), gpu.clone());
@@ -218,8 +233,9 @@ pub fn known_answers(attention: &Attention, operands: &Operands, gpu: &Profile) 
             Attention::new([&queries, &keys, &values], operands.get(MASK).and(Some(&mask)), Some(0.03), true)
                 .expect("the shapes fit");
         let count = |operand: usize| [&queries, &keys, &values, &mask].get(operand).unwrap_or(&&result).count();
+        let case = Attention { is_long: attention.is_long, is_plain: attention.is_plain, ..case };
         let operands = operands.resized(&|operand, real| [real.offset % 4, count(operand)]);
-        KnownAnswer::new("attention", Rc::new(Attention { is_long: attention.is_long, ..case }), operands, &gpu)
+        KnownAnswer::new("attention", Rc::new(case), operands, &gpu)
     });
     cases.into()
 }

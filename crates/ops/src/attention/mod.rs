@@ -5,6 +5,7 @@ pub mod cpu;
 mod gpu;
 
 use crate::operation::{KnownAnswer, Operands, Operation};
+use std::rc::Rc;
 use tilemul_arithmetic::parts::{CpuParts, Threads};
 use tilemul_core::error::{Result, error};
 use tilemul_core::key::Scalar;
@@ -24,7 +25,7 @@ const MAX_WIDTH: usize = 1 << 18;
 /// Sentences, which is what most first calls are given, have no more positions than this.
 const MOST_SHORT_POSITIONS: usize = 256;
 
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub struct Attention {
     /// These are the leading axes, largest last and at least one. Then key heads, the heads that share one, tokens and
     /// positions.
@@ -35,6 +36,7 @@ pub struct Attention {
     causal: bool,
     /// Whether the positions are so many that a faster shader is worth its longer compilation.
     is_long: bool,
+    is_plain: bool,
 }
 
 impl Attention {
@@ -98,7 +100,10 @@ impl Attention {
             Axis::new(positions, &[0, key_row, value_row, of_mask(first + 2)], 0),
         ]);
         let scale = Scalar(scale.unwrap_or_else(|| (size as f32).sqrt().recip()));
-        Ok((result, Self { axes, size, value_size, scale, causal, is_long: positions > MOST_SHORT_POSITIONS }))
+        Ok((
+            result,
+            Self { axes, size, value_size, scale, causal, is_long: positions > MOST_SHORT_POSITIONS, is_plain: false },
+        ))
     }
 
     /// Gives the key heads, the heads that share one, the tokens and the positions.
@@ -120,6 +125,10 @@ impl Operation for Attention {
 
     fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
         gpu::known_answers(self, operands, gpu)
+    }
+
+    fn plain(&self) -> Option<Rc<dyn Operation>> {
+        gpu::is_tiled(self).then(|| Rc::new(Self { is_plain: true, ..self.clone() }) as _)
     }
 
     fn cost(&self) -> u64 {

@@ -87,8 +87,7 @@ impl Divisible for Matmul {
         Box::new(Self { product: self.part(part), ..*self })
     }
 
-    fn kernel_name(&self, gpu: Option<&Profile>) -> String {
-        let Some(gpu) = gpu else { return ProductKernel::of(self).name().into() };
+    fn kernel_name(&self, gpu: &Profile) -> String {
         let schedule = self.resident_schedule(gpu);
         let name = match schedule.order {
             Order::Gemv { .. } => gemv_name(&self.layout).into(),

@@ -4,7 +4,7 @@ import { sharedDevices } from "../../devices/shared.js";
 import { TilemulError } from "../../error.js";
 import { noteFallback, noteNoGpu } from "../../host/fallbacks.js";
 import { WasmContext } from "../../interface/context.js";
-import { arraysModule, fullModule } from "../../loading/wasm.js";
+import { fullModule } from "../../loading/wasm.js";
 import type { Backend, Context } from "../../types.js";
 import { Failure } from "../instance.js";
 import type { Plan } from "../plans.js";
@@ -15,8 +15,8 @@ const contexts = /* @__PURE__ */ new WeakMap<GPUDevice, Promise<Context>>();
 
 async function openContext(acceptEmulated: boolean): Promise<Context> {
   await sharedDevices.findAdapter(acceptEmulated);
-  // In this order, one download serves the top-level functions too.
-  await Promise.all([fullModule.load(), arraysModule.load()]);
+  // In this order, the shared device needs no download of its own.
+  await fullModule.load();
   const { device } = await sharedDevices.open(acceptEmulated);
   const context = contexts.get(device) ?? WasmContext.create({ backend: "webgpu", device, threads: 1 });
   contexts.set(device, context);
