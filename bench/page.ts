@@ -7,8 +7,8 @@ import { post } from "./report.js";
 const query = new URLSearchParams(location.search);
 
 async function run(): Promise<void> {
-  const first = query.get("first");
-  if (first) return (await import("./sections/first-result.js")).firstResult(first as Name);
+  const first = query.get("first") as "firstResult" | "firstExamples" | null;
+  if (first) return (await import("./sections/first-result.js"))[first](query.get("library") as Name);
 
   // Told to use a GPU where there is none, Chromium may never answer.
   const late = new Promise<null>((resolve) => setTimeout(resolve, 20_000, null));

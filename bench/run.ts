@@ -9,7 +9,7 @@ import { type Browser, visit } from "../scripts/browser/visit.js";
 import { ensureModel, MODELS } from "../scripts/model.js";
 import { fail } from "../scripts/shell.js";
 import { chart } from "./chart.js";
-import { NAMES } from "./libraries/library.js";
+import { NAMES, type Name } from "./libraries/library.js";
 import { type Cells, type Row, withSpeedUp } from "./report.js";
 import { median } from "./statistics.js";
 import { tables } from "./tables.js";
@@ -42,9 +42,13 @@ const VISITS: [Browser, string[]][] = [
   ["tensor-cores", ["precision"]],
   ["firefox", ["latency", "tiles"]],
 ];
-const SECTIONS = [...VISITS.flatMap(([, sections]) => sections), "firstResult"];
+/** Each of these starts a browser for each library, several times. */
+const FIRST_VISITS: [section: string, table: string, names: readonly Name[], turns: number][] = [
+  ["firstResult", "From the import to the first results, ms", NAMES, 5],
+  ["firstExamples", "The examples: first run, ms", ["tilemul", "TF.js", "jax-js"], 3],
+];
+const SECTIONS = [...VISITS.flatMap(([, sections]) => sections), ...FIRST_VISITS.map(([section]) => section)];
 const ON_REQUEST = ["tiles", "latency"];
-const FIRST_RESULT_TURNS = 5;
 const MOUNTS = { "/models/": MODELS, "/": "build/bench" };
 
 const { values } = parseArgs({
@@ -69,16 +73,16 @@ function record(row: Row): void {
   else rows.push(row);
 }
 
-async function firstResults(): Promise<void> {
-  const visits = NAMES.map((): Cells[] => []);
-  for (let turn = 0; turn < FIRST_RESULT_TURNS; turn++) {
-    for (const [index, name] of NAMES.entries())
-      await visit<Row>("gpu", `/?first=${name}`, MOUNTS, ({ cells }) => visits[index]?.push(cells));
+async function firstVisits(section: string, table: string, names: readonly Name[], turns: number): Promise<void> {
+  const visits = names.map((): Cells[] => []);
+  for (let turn = 0; turn < turns; turn++) {
+    for (const [index, name] of names.entries())
+      await visit<Row>("gpu", `/?first=${section}&library=${name}`, MOUNTS, ({ cells }) => visits[index]?.push(cells));
   }
   for (const label of Object.keys(visits[0]?.[0] ?? {})) {
     const times = visits.map((own) => median(own.map((cells) => Number(cells[label]))));
-    const cells: Cells = Object.fromEntries(NAMES.map((name, index) => [name, Number(times[index])]));
-    record({ table: "From the import to the first results, ms", label, cells: withSpeedUp(cells) });
+    const cells: Cells = Object.fromEntries(names.map((name, index) => [name, Number(times[index])]));
+    record({ table, label, cells: withSpeedUp(cells) });
   }
 }
 
@@ -88,7 +92,7 @@ try {
     if (chosen.length > 0)
       await visit<Row>(browser, `/?sections=${chosen}`, MOUNTS, record, !chosen[0]?.startsWith("unisolated"));
   }
-  if (wanted.includes("firstResult")) await firstResults();
+  for (const first of FIRST_VISITS) if (wanted.includes(first[0])) await firstVisits(...first);
 } finally {
   console.log(tables(rows));
   if (values.chart) writeFileSync(values.chart, chart(rows));

@@ -14,6 +14,7 @@ import { median } from "../statistics.js";
 import { generator, tokenIds } from "../work.js";
 
 const TOKENS = 129;
+const FIRST_TOKENS = 64;
 /** A token of this model is about this many operations. */
 const FLOOR_DISPATCHES = 420;
 
@@ -28,17 +29,25 @@ export async function generation(): Promise<void> {
     const generate = loadLlama(gpu, weights, prompt.length + TOKENS, dtype);
     await gpu.sync();
 
-    /** Gives the mean time of a token, with what each asks of the device. The prompt is left out. */
+    /** Gives the time of the prompt, and the mean time of a token after it, with what each asks of the device. */
     async function run() {
       const tokens = generate(prompt);
+      const prompted = now();
       const ids = [(await tokens.next()).value];
       const start = now();
+      let early = 0;
       const requests = await countRequests(async () => {
-        for await (const id of tokens) ids.push(id);
+        for await (const id of tokens) if (ids.push(id) === 1 + FIRST_TOKENS) early = (now() - start) / FIRST_TOKENS;
       });
       const time = (now() - start) / (TOKENS - 1);
       if (expected.some((id, index) => id !== ids[index])) throw new Error("a token differs from the CPU's");
-      return { time, submits: requests.submits / (TOKENS - 1), bindGroups: requests.bindGroups / (TOKENS - 1) };
+      return {
+        promptTime: start - prompted,
+        early,
+        time,
+        submits: requests.submits / (TOKENS - 1),
+        bindGroups: requests.bindGroups / (TOKENS - 1),
+      };
     }
     const first = await run();
     const [later, floors] = [[] as (typeof first)[], [] as number[]];
@@ -50,7 +59,8 @@ export async function generation(): Promise<void> {
     }
     const time = median(later.map((each) => each.time));
     const cells = {
-      "First 128": first.time,
+      "The first prompt": first.promptTime,
+      "First 64": first.early,
       Later: time,
       Floor: median(floors),
       "Over the floor": time / median(floors),

@@ -1,8 +1,8 @@
 // The maths around a product: the four examples, and operations that only move bytes.
 
 import { createContext, type Tensor } from "tilemul";
-import { SEPIA } from "../../examples/maths/colour.js";
-import type { Input, JobName, Runner } from "../jobs/job.js";
+import { jobsWithInputs } from "../jobs/inputs.js";
+import type { Runner } from "../jobs/job.js";
 import { runner } from "../jobs/tilemul.js";
 import { open } from "../libraries/open.js";
 import { context, resident, settle } from "../libraries/tilemul.js";
@@ -11,32 +11,16 @@ import { compare, post } from "../report.js";
 import { timeCall, timeKernel, wake } from "../timing.js";
 import { check, type Floats, randomValues } from "../work.js";
 
-function random(shape: [number, number], change = (x: number) => x): Input {
-  return { values: randomValues(shape[0] * shape[1], 1).map(change), shape };
-}
-
-const labelsOf = ({ values, shape: [rows = 0, columns = 0] }: Input): Input => ({
-  values: Float32Array.from({ length: rows }, (_, row) => Number(Number(values[row * columns]) > 0.3)),
-  shape: [rows],
-});
-
 export async function examples(): Promise<void> {
   using cpu = await createContext({ backend: "cpu" });
-  const [gpu, samples] = [await context(), random([20_000, 100])];
-  const matrix = { values: Float32Array.from(SEPIA.flat()), shape: [3, 3] };
-  const jobs: [JobName, string, Input[]][] = [
-    ["kernel", "Gaussian kernel, 2000 × 64", [random([2000, 64])]],
-    ["correlation", "Correlation, 10,000 × 500", [random([10_000, 500])]],
-    ["regression", "Logistic regression, 100 steps on 20,000 × 100", [samples, labelsOf(samples)]],
-    ["colour", "Colour transform, 1920 × 1080", [random([1920 * 1080, 4], (x) => Math.round(127.5 * (x + 1))), matrix]],
-  ];
+  const gpu = await context();
   await Promise.all([open("TF.js"), open("jax-js")]);
   const runners: Record<string, Runner> = {
     tilemul: runner(gpu),
     "TF.js": (await import("../jobs/tfjs.js")).run,
     "jax-js": (await import("../jobs/jax.js")).run,
   };
-  for (const [job, label, inputs] of jobs) {
+  for (const [job, label, inputs] of jobsWithInputs()) {
     const expected = await runner(cpu)(job, inputs);
     const call = (name: string) => () => (runners[name] as Runner)(job, inputs);
     const verify = (result: Floats) => check(result, (index) => expected[index] as number, 1e-3);
