@@ -65,9 +65,30 @@ fn step(sums: &mut Sums, a: &[f64; ROWS], b: &[f64; COLS]) {
 
 // A function of its own tiers up after a few calls; wasm has no on-stack replacement.
 #[inline(never)]
-unsafe fn multiply_panels(a: &[[f64; ROWS]], b: &[[f64; COLS]], c: Strided, [rows, cols]: [usize; 2], scale: f64) {
+unsafe fn multiply_panels(a: &[[f64; ROWS]], b: &[[f64; COLS]], c: Strided, sizes: [usize; 2], scale: f64) {
     let mut sums: Sums = [[pair::splat(0.0); PAIRS]; ROWS];
     a.iter().zip(b).for_each(|(a, b)| step(&mut sums, a, b));
+    // SAFETY: the caller vouches for c.
+    unsafe { add_sums(sums, c, sizes, scale) }
+}
+
+/// Reads the lines of a where they lie. Past its last line, that one is repeated.
+#[inline(never)]
+unsafe fn multiply_lines(a: Strided, b: &[[f64; COLS]], c: Strided, sizes: [usize; 2], scale: f64) {
+    let mut sums: Sums = [[pair::splat(0.0); PAIRS]; ROWS];
+    let mut places: [_; ROWS] = std::array::from_fn(|line| a.at(line.min(sizes[0] - 1), 0).start);
+    // SAFETY: the caller vouches for a and c.
+    unsafe {
+        for b in b {
+            step(&mut sums, &places.map(|place| *place), b);
+            places = places.map(|place| place.wrapping_offset(a.strides[1]));
+        }
+        add_sums(sums, c, sizes, scale)
+    }
+}
+
+#[inline(always)]
+unsafe fn add_sums(sums: Sums, c: Strided, [rows, cols]: [usize; 2], scale: f64) {
     let sums = sums.map(|row| row.map(|sum| pair::mul(sum, pair::splat(scale))));
     // SAFETY: only the first `rows` × `cols` of c are touched.
     unsafe {
@@ -96,6 +117,19 @@ pub unsafe fn multiply_add([m, n, k]: [usize; 3], c: Strided, keeps_c: bool, sca
     PANELS.with_borrow_mut(|(packed_a, packed_b)| unsafe {
         if !keeps_c {
             (0..m).for_each(|row| (0..n).for_each(|col| *c.at(row, col).start = 0.0));
+        }
+        // With one panel of b, each value of a is used once, so packing it would cost more than its sums.
+        if (1..=COLS).contains(&n) {
+            for first in (0..k).step_by(packed_b.len()) {
+                let depth = packed_b.len().min(k - first);
+                pack(b.at(0, first), n, depth, packed_b);
+                for top in (0..m).step_by(ROWS) {
+                    for (b, step) in packed_b[..depth].chunks(KC).zip((first..).step_by(KC)) {
+                        multiply_lines(a.at(top, step), b, c.at(top, 0), [m - top, n], scale);
+                    }
+                }
+            }
+            return;
         }
         for left in (0..n).step_by(NC) {
             for first in (0..k).step_by(KC) {

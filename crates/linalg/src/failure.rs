@@ -27,3 +27,15 @@ pub enum Failure {
     NoConvergence,
     Overflow,
 }
+
+impl Failure {
+    /// Gives the failure that the transposed matrix would have had.
+    pub fn transposed(self) -> Self {
+        match self {
+            Self::NotSymmetric { entry, mirrored } => {
+                Self::NotSymmetric { entry: Entry { value: mirrored, ..entry }, mirrored: entry.value }
+            }
+            other => other,
+        }
+    }
+}

@@ -16,7 +16,7 @@ const FAVOUR: f64 = 8.0;
 pub(crate) struct Lu {
     /// L is below the diagonal, with its ones left out, and U is the rest.
     pub factors: Matrix,
-    permutation: Vec<usize>,
+    pub permutation: Vec<usize>,
     pub swaps: usize,
 }
 
@@ -37,25 +37,27 @@ impl Lu {
     }
 
     pub fn by_elimination(factors: Matrix) -> Self {
-        Self::favouring(factors, &|_, _| false)
+        Self::favouring(factors, &[])
     }
 
-    /// An entry that `is_favoured`, by its row in A and its column, is the pivot unless it is far from the largest.
-    pub fn favouring(mut factors: Matrix, is_favoured: &dyn Fn(usize, usize) -> bool) -> Self {
+    /// `favourites` has a column for each row of A, or is empty. That entry is the pivot unless it is far from the largest.
+    pub fn favouring(mut factors: Matrix, favourites: &[Option<usize>]) -> Self {
         let (m, n) = (factors.rows, factors.cols);
         let mut permutation: Vec<usize> = (0..m).collect();
         let mut swaps = 0;
         for step in 0..m.min(n) {
             let column = factors.col(step);
-            let merit = |row: usize| column[row].abs() * if is_favoured(permutation[row], step) { FAVOUR } else { 1.0 };
-            let best = (step..m).fold(step, |best, row| if merit(row) > merit(best) { row } else { best });
+            let is_favoured = |row: usize| favourites.get(permutation[row]) == Some(&Some(step));
+            let merit = |row: usize| column[row].abs() * if is_favoured(row) { FAVOUR } else { 1.0 };
+            let better = |best: (usize, f64), next: (usize, f64)| if next.1 > best.1 { next } else { best };
+            let (best, _) = (step + 1..m).map(|row| (row, merit(row))).fold((step, merit(step)), better);
             let pivot = column[best];
             if pivot == 0.0 {
                 continue;
             }
             permutation.swap(step, best);
             swaps += usize::from(best != step);
-            (0..n).for_each(|col| factors.col_mut(col).swap(step, best));
+            factors.values.chunks_exact_mut(m).for_each(|column| column.swap(step, best));
             factors.col_mut(step)[step + 1..].iter_mut().for_each(|value| *value /= pivot);
             for col in step + 1..n {
                 let [multipliers, column] = factors.two_cols_mut(step, col);
@@ -68,6 +70,7 @@ impl Lu {
         Self { factors, permutation, swaps }
     }
 
+    #[inline(never)]
     pub fn solve(&self, b: &Matrix, transposes: bool) -> Matrix {
         let lower = Triangle::unit_lower(self.factors.view());
         let upper = Triangle::upper(self.factors.view());

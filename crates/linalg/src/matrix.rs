@@ -6,12 +6,19 @@ use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
 use faer::{MatMut, MatRef};
 use std::ops::{Index, IndexMut};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Matrix {
     /// These are the columns, one after another.
     pub values: Vec<f64>,
     pub rows: usize,
     pub cols: usize,
+}
+
+impl Clone for Matrix {
+    #[inline(never)]
+    fn clone(&self) -> Self {
+        Self { values: self.values.clone(), ..*self }
+    }
 }
 
 impl Matrix {
@@ -20,6 +27,7 @@ impl Matrix {
         Self { values: vec![0.0; rows * cols], rows, cols }
     }
 
+    #[inline(never)]
     pub fn identity(rows: usize, cols: usize) -> Self {
         let mut matrix = Self::zeros(rows, cols);
         (0..rows.min(cols)).for_each(|at| matrix[(at, at)] = 1.0);
@@ -54,6 +62,7 @@ impl Matrix {
     }
 
     /// Frees the original as soon as it can.
+    #[inline(never)]
     pub fn into_transposed(self) -> Self {
         if self.rows.min(self.cols) > 1 { self.transposed() } else { Self { rows: self.cols, cols: self.rows, ..self } }
     }
@@ -97,6 +106,11 @@ impl Matrix {
         Self { values, rows: rows.len(), cols: self.cols }
     }
 
+    pub fn append(&mut self, columns: &Self) {
+        self.values.extend_from_slice(&columns.values);
+        self.cols += columns.cols;
+    }
+
     /// Cuts rows and columns off the end, or adds zeros there.
     #[inline(never)]
     pub fn resized(&self, rows: usize, cols: usize) -> Self {
@@ -116,6 +130,7 @@ impl Matrix {
     }
 
     /// Gives the diagonal that starts at a place.
+    #[inline(never)]
     pub fn diagonal(&self, row: usize, col: usize) -> Vec<f64> {
         (row..self.rows).zip(col..self.cols).map(|place| self[place]).collect()
     }
@@ -129,17 +144,20 @@ impl Matrix {
         Some(self.entry(at % self.rows, at / self.rows))
     }
 
+    #[inline(never)]
     pub fn unless_overflowed(self) -> Result<Self> {
         if are_finite(&self.values) { Ok(self) } else { Err(Failure::Overflow) }
     }
 
     /// Gives |A| |x|.
+    #[inline(never)]
     pub fn sizes_times(&self, x: &[f64]) -> Vec<f64> {
         let mut sizes = vec![0.0; self.rows];
         self.columns().zip(x).for_each(|(column, value)| add_scaled_sizes(&mut sizes, value.abs(), column));
         sizes
     }
 
+    #[inline(never)]
     pub fn one_norm(&self) -> f64 {
         self.columns().map(sum_of_sizes).fold(0.0, larger)
     }
@@ -168,6 +186,7 @@ pub fn col_of_mut<'a>(matrix: &'a mut MatMut<f64>, col: usize) -> &'a mut [f64] 
     matrix.as_mut().col_mut(col).try_as_col_major_mut().expect("the view is column-major").as_slice_mut()
 }
 
+#[inline(never)]
 pub fn inverse_of(permutation: &[usize]) -> Vec<usize> {
     let mut inverse = vec![0; permutation.len()];
     permutation.iter().enumerate().for_each(|(place, &source)| inverse[source] = place);

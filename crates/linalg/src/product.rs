@@ -17,12 +17,14 @@ pub fn add_product(mut c: MatMut<f64>, scale: f64, a: MatRef<f64>, b: MatRef<f64
     }
 }
 
+#[inline(never)]
 pub fn product(a: MatRef<f64>, b: MatRef<f64>) -> Matrix {
     let mut c = Matrix::zeros(a.nrows(), b.ncols());
     add_product(c.view_mut(), 1.0, a, b);
     c
 }
 
+#[inline(never)]
 pub fn image(a: MatRef<f64>, x: &[f64]) -> Vec<f64> {
     product(a, MatRef::from_column_major_slice(x, x.len(), 1)).values
 }

@@ -64,6 +64,12 @@ impl Householder {
     }
 }
 
+/// Gives as many orthonormal columns as a tall matrix has, which span its own.
+pub(crate) fn orthonormal_basis(a: Matrix) -> Matrix {
+    let cols = a.cols;
+    Householder::of(a).q().expand(cols)
+}
+
 #[derive(Clone)]
 pub struct Qr {
     pub q: Matrix,

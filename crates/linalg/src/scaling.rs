@@ -41,11 +41,13 @@ pub fn scale(values: &mut [f64], exponent: i32) {
     }
 }
 
+#[inline(never)]
 pub fn unscaled(mut matrix: Matrix, exponent: i32) -> Result<Matrix> {
     scale(&mut matrix.values, -exponent);
     matrix.unless_overflowed()
 }
 
+#[inline(never)]
 pub fn unscaled_list(values: Vec<f64>, exponent: i32) -> Result<Vec<f64>> {
     Ok(unscaled(Matrix::column(values), exponent)?.values)
 }
@@ -55,6 +57,7 @@ fn shift_into(range: &RangeInclusive<i32>, exponent: i32) -> i32 {
 }
 
 /// Scales some values until the largest has an exponent in a range, or next to it, and gives the even exponent used.
+#[inline(never)]
 pub fn bring_into(range: RangeInclusive<i32>, values: &mut [f64]) -> i32 {
     let exponent = shift_into(&range, exponent_of(largest(values))) & !1;
     scale(values, exponent);
@@ -62,12 +65,14 @@ pub fn bring_into(range: RangeInclusive<i32>, values: &mut [f64]) -> i32 {
 }
 
 /// Prepares the input of an iteration, whose squares must not underflow, and gives the exponent used.
+#[inline(never)]
 pub fn normalise(values: &mut [f64]) -> i32 {
     let exponent = bring_into(NEAR_ONE, values);
     values.iter_mut().for_each(|value| *value = if value.abs() < NEGLIGIBLE { 0.0 } else { *value });
     exponent
 }
 
+#[inline(never)]
 pub fn negated(exponents: &[i32]) -> Vec<i32> {
     exponents.iter().map(|exponent| -exponent).collect()
 }
@@ -79,10 +84,12 @@ pub fn spread(exponents: impl IntoIterator<Item = i32>) -> i32 {
     (high - low).max(0)
 }
 
+#[inline(never)]
 pub fn spread_of_columns(a: &Matrix) -> i32 {
     spread(a.columns().map(|column| exponent_of(largest(column))))
 }
 
+#[inline(never)]
 pub fn row_peaks(a: &Matrix) -> Vec<f64> {
     let mut peaks = vec![0.0; a.rows];
     for column in a.columns() {
@@ -122,9 +129,19 @@ impl Scaling {
     }
 
     /// Brings the diagonal near 1 and keeps symmetry, which is close to the best scaling for a definite matrix.
+    #[inline(never)]
     pub fn of_diagonal(a: &Matrix) -> Self {
         let rows: Vec<i32> = (0..a.rows).map(|at| shift_into(&(0..=0), exponent_of(a[(at, at)])) >> 1).collect();
         Self { cols: rows.clone(), rows }
+    }
+
+    /// Gives the exponent that brings the largest entry near 1, once rows and columns have both been scaled by `units`.
+    pub fn overall(a: &Matrix, units: &[i32]) -> i32 {
+        let peaks = a
+            .columns()
+            .zip(units)
+            .flat_map(|(column, col)| column.iter().zip(units).map(move |(&it, row)| exponent_of(it) + row + col));
+        shift_into(&(0..=0), peaks.max().unwrap_or(NO_EXPONENT))
     }
 
     pub fn transposed(self) -> Self {
@@ -136,6 +153,7 @@ impl Scaling {
     }
 
     /// Adds a scaling that comes after this one.
+    #[inline(never)]
     pub fn compose(&mut self, later: &Self) {
         let own = self.rows.iter_mut().chain(&mut self.cols);
         own.zip(later.rows.iter().chain(&later.cols)).for_each(|(own, later)| *own += later);

@@ -26,6 +26,7 @@ const SWEEPS: usize = 12;
 
 /// Gives the first place above the diagonal whose entry differs from its mirror image by too much. `is_allowed` takes
 /// the place and the difference.
+#[inline(never)]
 fn find_gap(a: &Matrix, is_allowed: &dyn Fn(usize, usize, f64) -> bool) -> Option<(usize, usize)> {
     // Strips keep both triangles in the cache.
     const STRIP: usize = 16;
@@ -52,6 +53,7 @@ pub fn is_symmetric_but_for_rounding(a: &Matrix) -> bool {
 }
 
 /// Replaces the two triangles with their mean.
+#[inline(never)]
 pub fn average(a: &mut Matrix) {
     for col in 0..a.cols {
         for row in 0..col {

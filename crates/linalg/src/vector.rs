@@ -1,19 +1,26 @@
 //! Loops over slices, written so that the compiler gives them SIMD.
 
+use std::collections::BinaryHeap;
+use std::ops::Add;
+
 const LANES: usize = 8;
 /// A longer sum is halved, so that its error does not grow with its length.
 const MOST_TERMS: usize = 1024;
 
 #[inline(always)]
-fn fold_lanes(a: &[f64], b: &[f64], step: impl Fn(f64, f64, f64) -> f64) -> [f64; LANES] {
-    let mut lanes = [0.0; LANES];
+fn fold_lanes(a: &[f64], b: &[f64], step: impl Fn(f64, f64, f64) -> f64, merge: impl Fn(f64, f64) -> f64) -> f64 {
     let (a_chunks, a_rest) = a.as_chunks::<LANES>();
     let (b_chunks, b_rest) = b[..a.len()].as_chunks::<LANES>();
+    let with_rest = |first| a_rest.iter().zip(b_rest).fold(first, |sum, (&a, &b)| step(sum, a, b));
+    // For a small matrix, merging the lanes would be most of the work.
+    if a_chunks.is_empty() {
+        return with_rest(0.0);
+    }
+    let mut lanes = [0.0; LANES];
     for (a, b) in a_chunks.iter().zip(b_chunks) {
         lanes = std::array::from_fn(|lane| step(lanes[lane], a[lane], b[lane]));
     }
-    lanes[0] = a_rest.iter().zip(b_rest).fold(lanes[0], |sum, (&a, &b)| step(sum, a, b));
-    lanes
+    lanes[1..].iter().copied().fold(with_rest(lanes[0]), merge)
 }
 
 #[inline(never)]
@@ -22,12 +29,12 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
         let half = a.len() / 2;
         return dot(&a[..half], &b[..half]) + dot(&a[half..], &b[half..]);
     }
-    fold_lanes(a, b, |sum, a, b| sum + a * b).iter().sum()
+    fold_lanes(a, b, |sum, a, b| sum + a * b, f64::add)
 }
 
 /// The second's values must not be negative.
 pub fn dot_of_sizes(a: &[f64], b: &[f64]) -> f64 {
-    fold_lanes(a, b, |sum, a, b| sum + a.abs() * b).iter().sum()
+    fold_lanes(a, b, |sum, a, b| sum + a.abs() * b, f64::add)
 }
 
 /// The squares of the values must be in range.
@@ -37,7 +44,7 @@ pub fn length(values: &[f64]) -> f64 {
 
 #[inline(never)]
 pub fn sum_of_sizes(values: &[f64]) -> f64 {
-    fold_lanes(values, values, |sum, value, _| sum + value.abs()).iter().sum()
+    fold_lanes(values, values, |sum, value, _| sum + value.abs(), f64::add)
 }
 
 /// Unlike `f64::max`, this is one instruction in wasm. It passes over a NaN in `value`.
@@ -49,9 +56,10 @@ pub fn larger(peak: f64, value: f64) -> f64 {
 /// Gives the largest size, and passes over NaN.
 #[inline(never)]
 pub fn largest(values: &[f64]) -> f64 {
-    fold_lanes(values, values, |peak, value, _| larger(peak, value.abs())).into_iter().fold(0.0, larger)
+    fold_lanes(values, values, |peak, value, _| larger(peak, value.abs()), larger)
 }
 
+#[inline(never)]
 pub fn place_of_largest(values: &[f64]) -> usize {
     let peak = largest(values);
     values.iter().position(|value| value.abs() == peak).unwrap_or(0)
@@ -60,7 +68,7 @@ pub fn place_of_largest(values: &[f64]) -> usize {
 #[inline(never)]
 pub fn are_finite(values: &[f64]) -> bool {
     // Zero times a value is NaN unless the value is finite.
-    fold_lanes(values, values, |sum, value, _| sum + 0.0 * value) == [0.0; LANES]
+    fold_lanes(values, values, |sum, value, _| sum + 0.0 * value, f64::add) == 0.0
 }
 
 #[inline(never)]
@@ -79,12 +87,15 @@ pub fn multiply_by(values: &mut [f64], factor: f64) {
 }
 
 /// Gives the places of the values from the least up. Equal ones keep their order.
+#[inline(never)]
 pub fn rising_order(values: &[f64]) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..values.len()).collect();
-    order.sort_unstable_by(|&one, &other| values[one].total_cmp(&values[other]).then(one.cmp(&other)));
-    order
+    // These integers are in the order of `total_cmp`. A heap sorts them with a tenth of the code that `sort` takes.
+    let key = |value: &f64| value.to_bits() as i64 ^ ((value.to_bits() as i64 >> 63) as u64 >> 1) as i64;
+    let heap: BinaryHeap<(i64, usize)> = values.iter().map(key).zip(0..).collect();
+    heap.into_sorted_vec().into_iter().map(|(_, place)| place).collect()
 }
 
+#[inline(never)]
 pub fn picked(values: &[f64], places: &[usize]) -> Vec<f64> {
     places.iter().map(|&place| values[place]).collect()
 }

@@ -1,16 +1,20 @@
-//! A call's inputs and outputs. JavaScript writes and reads them in place, and they are all row-major.
+//! A call's inputs and outputs. JavaScript writes and reads them in place, and they are all row-major. In a batch, each
+//! holds its matrices one after another.
 
-use crate::failures::{Reported, not_finite};
-use std::cell::RefCell;
+use crate::failures::{Reported, in_input, in_matrix, not_finite};
+use std::cell::{Cell, RefCell};
 use tilemul_linalg::matrix::Matrix;
 
 pub type Outputs = Result<Vec<Vec<f64>>, Reported>;
 
 thread_local! {
-    pub static INPUTS: RefCell<[Vec<f64>; 2]> = const { RefCell::new([Vec::new(), Vec::new()]) };
+    pub static INPUTS: RefCell<[Vec<f64>; 3]> = const { RefCell::new([const { Vec::new() }; 3]) };
     pub static OUTPUTS: RefCell<Vec<Vec<f64>>> = const { RefCell::new(Vec::new()) };
     /// This is an output in f32, on its way to the GPU.
     pub static NARROWED: RefCell<Vec<f32>> = const { RefCell::new(Vec::new()) };
+    static BATCH: Cell<usize> = const { Cell::new(1) };
+    /// This is the number of the matrix in hand.
+    static TURN: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Makes room for an input, and gives its address.
@@ -32,19 +36,37 @@ extern "C" fn narrowed() -> *const f32 {
     NARROWED.with_borrow(Vec::as_ptr)
 }
 
-/// Takes an input that must be finite.
-pub fn take(index: usize, rows: usize, cols: usize) -> Result<Matrix, Reported> {
-    let values = INPUTS.with_borrow_mut(|inputs| std::mem::take(&mut inputs[index]));
-    let transposed = Matrix { values, rows: cols, cols: rows };
-    match transposed.first_not_finite() {
-        None => Ok(transposed.into_transposed()),
-        Some(entry) => {
-            not_finite(index, entry.col, entry.row, entry.value);
-            Err(Reported)
-        }
-    }
+/// Has the next routine run on this many matrices.
+#[unsafe(no_mangle)]
+extern "C" fn batch(count: usize) {
+    BATCH.set(count);
 }
 
+/// Gives the values of the matrix in hand. An input that holds only one is shared by the whole batch.
+pub fn in_hand(input: &[f64], count: usize) -> &[f64] {
+    if input.len() == count { input } else { &input[TURN.get() * count..][..count] }
+}
+
+/// Takes the transpose of an input that must be finite, which is that input as it lies.
+#[inline(never)]
+pub fn take_transposed(index: usize, rows: usize, cols: usize) -> Result<Matrix, Reported> {
+    let values = INPUTS.with_borrow_mut(|inputs| match BATCH.get() {
+        1 => std::mem::take(&mut inputs[index]),
+        _ => in_hand(&inputs[index], rows * cols).to_vec(),
+    });
+    let transposed = Matrix { values, rows: cols, cols: rows };
+    let Some(entry) = transposed.first_not_finite() else { return Ok(transposed) };
+    not_finite(entry.col, entry.row, entry.value);
+    in_input(index);
+    Err(Reported)
+}
+
+#[inline(never)]
+pub fn take(index: usize, rows: usize, cols: usize) -> Result<Matrix, Reported> {
+    take_transposed(index, rows, cols).map(Matrix::into_transposed)
+}
+
+#[inline(never)]
 pub fn by_rows(matrix: Matrix) -> Vec<f64> {
     matrix.into_transposed().values
 }
@@ -52,5 +74,19 @@ pub fn by_rows(matrix: Matrix) -> Vec<f64> {
 /// Keeps what a routine gives, in place of the last one's.
 pub fn answer(routine: &dyn Fn() -> Outputs) {
     OUTPUTS.take();
-    OUTPUTS.set(routine().unwrap_or_default());
+    let mut outputs: Vec<Vec<f64>> = Vec::new();
+    for turn in 0..BATCH.get() {
+        TURN.set(turn);
+        match routine() {
+            Ok(first) if turn == 0 => outputs = first,
+            Ok(later) => outputs.iter_mut().zip(later).for_each(|(all, own)| all.extend(own)),
+            Err(Reported) => {
+                in_matrix(turn);
+                outputs.clear();
+                break;
+            }
+        }
+    }
+    BATCH.set(1);
+    OUTPUTS.set(outputs);
 }

@@ -8,3 +8,4 @@ mod arrays;
 mod failures;
 mod mixed;
 mod routines;
+mod systems;

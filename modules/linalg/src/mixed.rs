@@ -25,7 +25,7 @@ fn with_centring<T>(step: impl FnOnce(&mut Centring) -> T) -> T {
 fn narrowing(step: impl FnOnce(&[f64], &mut Vec<f32>) -> Result<(), Failure>) {
     NARROWED.with_borrow_mut(|narrowed| {
         narrowed.clear();
-        _ = INPUTS.with_borrow(|[rows, _]| step(rows, narrowed)).map_err(Reported::from);
+        _ = INPUTS.with_borrow(|[rows, ..]| step(rows, narrowed)).map_err(Reported::from);
     });
 }
 
@@ -35,7 +35,7 @@ extern "C" fn refinement_begin(n: usize, k: usize, is_definite: bool, is_single:
     let Ok(b) = take(0, n, k) else { return };
     let mut refinement = Refinement::new(&b);
     if is_definite {
-        INPUTS.with_borrow(|[_, diagonal]| refinement.expect_definite(diagonal, precision(is_single)));
+        INPUTS.with_borrow(|[_, diagonal, _]| refinement.expect_definite(diagonal, precision(is_single)));
     }
     REFINEMENT.set(Some(refinement));
 }
@@ -63,7 +63,7 @@ extern "C" fn refinement_judge_norms(n: usize, width: usize) -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn refinement_measure_rows() {
-    INPUTS.with_borrow(|[rows, _]| with_refinement(|it| it.measure_rows(rows)));
+    INPUTS.with_borrow(|[rows, ..]| with_refinement(|it| it.measure_rows(rows)));
 }
 
 /// Returns whether the output is the solution.
@@ -90,7 +90,7 @@ extern "C" fn centring_offset() {
 
 #[unsafe(no_mangle)]
 extern "C" fn centring_add_scores() {
-    INPUTS.with_borrow(|[scores, _]| with_centring(|it| it.add_scores(scores)));
+    INPUTS.with_borrow(|[scores, ..]| with_centring(|it| it.add_scores(scores)));
 }
 
 #[unsafe(no_mangle)]

@@ -1,9 +1,9 @@
 //! The eigenvalues and eigenvectors of any square matrix.
 
-mod balance;
 mod inverse_iteration;
 mod permutation;
 
+use crate::balance::{balance, unbalance};
 use crate::check::{first_sound, probe};
 use crate::eigh::Eigh;
 use crate::failure::Result;
@@ -12,7 +12,6 @@ use crate::product::{add_product, image, product};
 use crate::scaling::{WIDE, bring_into, normalise, scaled, unscaled_list};
 use crate::symmetry::is_symmetric;
 use crate::vector::{add_scaled, are_finite, largest, length, multiply_by};
-use balance::{balance, unbalance};
 use faer::linalg::evd::{self, ComputeEigenvectors};
 use faer::prelude::default;
 use faer::{ColMut, MatRef, Par, c64};

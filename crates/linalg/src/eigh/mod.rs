@@ -1,17 +1,20 @@
 //! The eigenvalues and eigenvectors of a symmetric matrix.
 
+mod few;
 mod tridiagonal;
 
 use crate::check::{first_sound, is_diagonalised};
 use crate::failure::Result;
 use crate::matrix::{Matrix, with_scratch};
 use crate::reflections::Stored;
-use crate::scaling::{normalise, unscaled_list};
-use crate::symmetry::{Precision, symmetrise};
+use crate::scaling::{Scaling, normalise, rescale, unscaled_list};
+use crate::symmetry::{Precision, average, symmetrise};
+use crate::triangle::Triangle;
 use crate::vector::{are_finite, picked, rising_order};
 use faer::Par;
 use faer::linalg::evd::tridiag::{tridiag_in_place, tridiag_in_place_scratch};
 use faer::prelude::default;
+pub use few::Wanted;
 use tridiagonal::Tridiagonal;
 
 /// Up to this size, iteration is faster than divide and conquer.
@@ -57,9 +60,49 @@ impl Eigh {
     }
 }
 
-pub fn eigh(mut a: Matrix, precision: Precision) -> Result<Eigh> {
+pub fn eigh(mut a: Matrix, precision: Precision, wanted: Wanted) -> Result<Eigh> {
     symmetrise(&mut a, precision, false)?;
-    let exponent = normalise(&mut a.values);
-    let Eigh { values, vectors } = Eigh::of(&a)?;
+    of_symmetric(a, 0, wanted)
+}
+
+/// `exponent` is the scale that the matrix has been given already.
+fn of_symmetric(mut a: Matrix, exponent: i32, wanted: Wanted) -> Result<Eigh> {
+    let exponent = exponent + normalise(&mut a.values);
+    let Eigh { values, vectors } = Eigh::few(&a, wanted)?;
     Ok(Eigh { values: unscaled_list(values, exponent)?, vectors })
+}
+
+/// The positive definite B of the problem A v = λ B v, as its Cholesky factor.
+pub struct Mass {
+    factor: Matrix,
+    scaling: Scaling,
+}
+
+impl Mass {
+    pub fn of(mut b: Matrix, precision: Precision) -> Result<Self> {
+        symmetrise(&mut b, precision, true)?;
+        let scaling = Scaling::of_diagonal(&b);
+        scaling.apply(&mut b);
+        crate::cholesky::factor(&mut b)?;
+        Ok(Self { factor: b, scaling })
+    }
+
+    /// Solves the ordinary problem of L⁻¹ A L⁻ᵀ, as LAPACK does. The vectors have Vᵀ B V = I.
+    pub fn eigh(&self, mut a: Matrix, precision: Precision, wanted: Wanted) -> Result<Eigh> {
+        symmetrise(&mut a, precision, false)?;
+        let units = &self.scaling.rows;
+        // One scale for the whole matrix keeps it in range in B's units.
+        let exponent = Scaling::overall(&a, units);
+        rescale(&mut a, &units.iter().map(|unit| unit + exponent).collect::<Vec<_>>(), units);
+        let factor = Triangle::lower(self.factor.view());
+        factor.solve(a.view_mut(), false);
+        a = a.into_transposed();
+        factor.solve(a.view_mut(), false);
+        a = a.unless_overflowed()?;
+        average(&mut a);
+        let Eigh { values, mut vectors } = of_symmetric(a, exponent, wanted)?;
+        factor.solve(vectors.view_mut(), true);
+        rescale(&mut vectors, units, &vec![0; values.len()]);
+        Ok(Eigh { values, vectors: vectors.unless_overflowed()? })
+    }
 }

@@ -8,10 +8,10 @@ use crate::failure::Result;
 use crate::matrix::Matrix;
 use crate::product::{add_product, product};
 use crate::qr::Householder;
-use crate::scaling::{SAME_UNITS, Scaling, WIDE, negated, normalise, rescale, spread_of_columns};
+use crate::scaling::{SAME_UNITS, Scaling, WIDE, negated, normalise, rescale, scaled, spread_of_columns};
 use crate::svd::{Svd, Vectors};
 use crate::triangle::Triangle;
-use crate::vector::add_scaled;
+use crate::vector::{add_scaled, length};
 use mixed_units::levelling;
 
 /// Up to this condition number, QR is accurate enough however the rows are weighted.
@@ -109,4 +109,28 @@ pub fn least_squares(a: Matrix, mut b: Option<Matrix>, rcond: Option<f64>) -> Re
     let (LeastSquares { mut x, rank }, of_x) = solve(a, b.as_ref(), rcond)?;
     rescale(&mut x, &of_x, &negated(&of_b));
     Ok(LeastSquares { x: x.unless_overflowed()?, rank })
+}
+
+/// Gives the rank that `least_squares` finds.
+pub fn rank(a: Matrix, rcond: Option<f64>) -> Result<usize> {
+    let b = Matrix::zeros(a.rows, 1);
+    Ok(least_squares(a, Some(b), rcond)?.rank)
+}
+
+/// Gives ‖A x − b‖ for each column. No term overflows on the way.
+pub fn residual_norms(mut a: Matrix, x: &Matrix, mut b: Matrix) -> Result<Vec<f64>> {
+    let of_a = Scaling::of_columns(&a, vec![0; a.rows], 0..=0);
+    of_a.apply(&mut a);
+    let mut of_x = Scaling::of_columns(x, negated(&of_a.cols), i32::MIN..=900);
+    let of_b = Scaling::of_columns(&b, of_a.rows, i32::MIN..=900);
+    of_x.cols.iter_mut().zip(of_b.cols).for_each(|(own, other)| *own = other.min(*own));
+    let mut x = x.clone();
+    of_x.apply(&mut x);
+    rescale(&mut b, &of_b.rows, &of_x.cols);
+    add_product(b.view_mut(), -1.0, a.view(), x.view());
+    let norm = |(col, exponent): (usize, &i32)| {
+        let own = normalise(b.col_mut(col));
+        scaled(length(b.col(col)), -own - exponent)
+    };
+    Ok(Matrix::column(of_x.cols.iter().enumerate().map(norm).collect()).unless_overflowed()?.values)
 }

@@ -23,7 +23,7 @@ pub struct General {
     pub scaling: Scaling,
     pub lu: Lu,
     condition: f64,
-    is_matched: bool,
+    pub is_matched: bool,
 }
 
 impl General {
@@ -31,6 +31,11 @@ impl General {
         let bound = (a.rows <= MOST_BOUNDED).then(|| condition_bound(&a, &lu)).filter(|&bound| bound <= MOST_TRUSTED);
         let condition = bound.unwrap_or_else(|| condition(&a, &|b, transposes| lu.solve(b, transposes)));
         Self { a, scaling, lu, condition, is_matched }
+    }
+
+    /// Takes a matrix whose condition has been judged already.
+    pub fn known(a: Matrix, scaling: Scaling, lu: Lu, is_matched: bool) -> Self {
+        Self { a, scaling, lu, condition: 1.0, is_matched }
     }
 
     pub fn of(mut a: Matrix) -> Self {
@@ -45,21 +50,24 @@ impl General {
         }
         let matching = by_matching(&quick.a);
         let is_cheap = quick.a.rows <= MOST_CHEAP && is_mixed(&quick.scaling);
-        if is_cheap || is_mixed(&matching.scaling) { quick.matched(matching) } else { quick }
+        if is_cheap || is_mixed(&matching.scaling) {
+            drop(quick.lu);
+            Self::matched(quick.a, quick.scaling, matching)
+        } else {
+            quick
+        }
     }
 
     /// Factors the matrix again with the matched entries as pivots, which are the same in all units.
-    fn matched(self, matching: Matching) -> Self {
-        let Self { mut a, mut scaling, lu, .. } = self;
-        drop(lu);
+    fn matched(mut a: Matrix, mut scaling: Scaling, matching: Matching) -> Self {
         matching.scaling.apply(&mut a);
         scaling.compose(&matching.scaling);
-        let lu = Lu::favouring(a.clone(), &|row, col| matching.owners[row] == Some(col));
+        let lu = Lu::favouring(a.clone(), &matching.owners);
         Self::new(a, scaling, lu, true)
     }
 
     /// Fails unless there are units in which the condition number is under 1 / eps.
-    fn check(&self) -> Result {
+    pub fn check(&self) -> Result {
         check_condition(self.condition)
             .or_else(|_| check_condition(self.condition.min(condition_in_best_units(&self.lu))))
     }
@@ -69,15 +77,12 @@ impl General {
     }
 
     /// Gives what `solve` does with the best factors of a regular matrix.
-    pub fn solve(a: Matrix, solve: &dyn Fn(&Self) -> Refined) -> Result<Matrix> {
-        let general = Self::of(a);
-        general.check()?;
-        let first = solve(&general);
-        if first.error <= MOST_ERROR || general.is_matched {
-            return first.x.unless_overflowed();
+    pub fn best(&self, solve: &dyn Fn(&Self) -> Refined) -> Refined {
+        let first = solve(self);
+        if first.error <= MOST_ERROR || self.is_matched {
+            return first;
         }
-        let matching = by_matching(&general.a);
-        let second = solve(&general.matched(matching));
-        if second.error < first.error { second.x } else { first.x }.unless_overflowed()
+        let second = solve(&Self::matched(self.a.clone(), self.scaling.clone(), by_matching(&self.a)));
+        if second.error < first.error { second } else { first }
     }
 }

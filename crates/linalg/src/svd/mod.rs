@@ -1,9 +1,11 @@
 //! The singular value decomposition.
 
 mod bidiagonal;
+mod few;
 
 use crate::check::{first_sound, is_diagonalised};
 use crate::failure::{Failure, Result};
+use crate::lanczos::Report;
 use crate::matrix::{Matrix, with_scratch};
 use crate::qr::Householder;
 use crate::reflections::Stored;
@@ -50,8 +52,7 @@ impl Svd {
 
     fn in_order(a: &Matrix, vectors: Vectors, iterates_first: bool) -> Result<Self> {
         if a.rows < a.cols {
-            let Self { u, s, v } = Self::in_order(&a.transposed(), vectors, iterates_first)?;
-            return Ok(Self { u: v, s, v: u });
+            return Self::in_order(&a.transposed(), vectors, iterates_first).map(Self::transposed);
         }
         let divided = || Self::by(a, vectors, Bidiagonal::divide);
         let iterated = || Self::by(a, vectors, Bidiagonal::iterate);
@@ -110,6 +111,11 @@ impl Svd {
         Some(svd)
     }
 
+    /// Gives the decomposition of the transpose.
+    pub fn transposed(self) -> Self {
+        Self { u: self.v, s: self.s, v: self.u }
+    }
+
     fn sorted(Bidiagonal { diagonal, mut u, mut v, .. }: Bidiagonal) -> Self {
         (0..v.cols).filter(|&col| diagonal[col] < 0.0).for_each(|col| multiply_by(v.col_mut(col), -1.0));
         let order = rising_order(&diagonal.iter().map(|value| -value.abs()).collect::<Vec<_>>());
@@ -127,5 +133,12 @@ impl Svd {
 pub fn svd(mut a: Matrix, vectors: Vectors) -> Result<Svd> {
     let exponent = normalise(&mut a.values);
     let svd = Svd::of(&a, vectors)?;
+    Ok(Svd { s: unscaled_list(svd.s, exponent)?, ..svd })
+}
+
+/// `count` is from 1 to the shorter side.
+pub fn largest_of(mut a: Matrix, count: usize, vectors: Vectors, report: Report) -> Result<Svd> {
+    let exponent = normalise(&mut a.values);
+    let svd = Svd::few(&a, count, vectors, report)?;
     Ok(Svd { s: unscaled_list(svd.s, exponent)?, ..svd })
 }

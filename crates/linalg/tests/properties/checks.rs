@@ -1,11 +1,11 @@
 //! A result that has been damaged fails its check, and the next method's is taken.
 
+use crate::eigh;
 use crate::matrices::{build, uniform};
 use fastrand::Rng;
 use tilemul_linalg::Precision::Double;
 use tilemul_linalg::check::first_sound;
 use tilemul_linalg::eig::eig;
-use tilemul_linalg::eigh::eigh;
 use tilemul_linalg::failure::Failure;
 use tilemul_linalg::qr::qr;
 use tilemul_linalg::svd::{Vectors, svd};

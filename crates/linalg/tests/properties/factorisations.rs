@@ -1,11 +1,12 @@
 //! Each factorisation rebuilds its matrix.
 
+use crate::eigh;
 use crate::matrices::{Case, build, cases, graph, in_units, of_rows, signed, uniform, units};
 use crate::ratios::{assert_near, assert_orthonormal, assert_small, minus, norm, stretched, times};
 use fastrand::Rng;
 use tilemul_linalg::Precision::Double;
 use tilemul_linalg::eig::eig;
-use tilemul_linalg::eigh::{Eigh, eigh};
+use tilemul_linalg::eigh::Eigh;
 use tilemul_linalg::lu::lu;
 use tilemul_linalg::matrix::Matrix;
 use tilemul_linalg::pca::pca;
@@ -178,7 +179,7 @@ fn pca_gives_uncorrelated_scores_of_each_kind() {
         case.mix_units();
         let Case { a, mut random, label } = case;
         let count = random.usize(1..=a.rows.min(a.cols));
-        let found = pca(a.clone(), count).expect(&label);
+        let found = pca(a.clone(), count, &|_| {}).expect(&label);
         assert_orthonormal(&found.components.directions, &label);
         let variances = &found.components.variances;
         let products = times(&found.scores.transposed(), &found.scores);
@@ -198,8 +199,9 @@ fn pca_keeps_small_variances_beside_timestamps() {
     let data = build(2000, 3, |row, col| [start(row), start(row) + duration(row), parts[(row, 2)]][col]);
     // The same points, turned by 45°, have no large part in their second column.
     let turned = |row: usize| [2.0 * start(row) + duration(row), duration(row), parts[(row, 2)] * 2f64.sqrt()];
-    let expected = pca(build(2000, 3, |row, col| turned(row)[col] / 2f64.sqrt()), 3).expect("it has components");
-    let found = pca(data, 3).expect("it has components");
+    let expected =
+        pca(build(2000, 3, |row, col| turned(row)[col] / 2f64.sqrt()), 3, &|_| {}).expect("it has components");
+    let found = pca(data, 3, &|_| {}).expect("it has components");
     for (found, expected) in found.components.variances.iter().zip(&expected.components.variances) {
         assert!((found / expected - 1.0).abs() < 1e-6, "{found} is not {expected}");
     }
@@ -212,7 +214,8 @@ fn pca_keeps_the_digits_of_each_variance_in_mixed_units() {
     for (m, n) in [(300, 8), (100, 70)] {
         let data = build(m, n, |row, _| signed(&mut random) + (row % 3) as f64);
         let scales = units(&mut random, n, 60);
-        let log_of_product = |data| pca(data, n).unwrap().components.variances.iter().map(|it| it.ln()).sum::<f64>();
+        let log_of_product =
+            |data| pca(data, n, &|_| {}).unwrap().components.variances.iter().map(|it| it.ln()).sum::<f64>();
         // The variances multiply to the covariance's determinant, and so one that is wrong shows.
         let expected = log_of_product(data.clone()) + scales.iter().map(|it| 2.0 * it.ln()).sum::<f64>();
         assert!((log_of_product(in_units(&data, &vec![1.0; m], &scales)) - expected).abs() < 1e-10);

@@ -3,8 +3,19 @@
 
 mod checks;
 mod factorisations;
+mod few;
+mod functions;
 mod least_squares;
 mod matrices;
 mod memory;
 mod ratios;
 mod systems;
+
+use tilemul_linalg::eigh::{Eigh, Wanted};
+use tilemul_linalg::{Precision, failure::Result, matrix::Matrix};
+
+/// Gives all the values.
+fn eigh(a: Matrix, precision: Precision) -> Result<Eigh> {
+    let all = Wanted::all(a.rows);
+    tilemul_linalg::eigh::eigh(a, precision, all)
+}

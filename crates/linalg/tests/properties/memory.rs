@@ -1,14 +1,14 @@
-//! Every call within the limits fits wasm's 4 GiB, which is eight of the largest matrices.
+//! A call on the largest matrix fits wasm's 4 GiB, which is eight of those. A fit may have a sixteenth as many sides.
 
 use crate::matrices::{build, in_units, uniform, units};
 use fastrand::Rng;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use tilemul_linalg::Precision::Double;
-use tilemul_linalg::least_squares::least_squares;
+use tilemul_linalg::least_squares::{least_squares, residual_norms};
 use tilemul_linalg::matrix::Matrix;
 use tilemul_linalg::svd::{Vectors, svd};
-use tilemul_linalg::{eig, eigh, lu, pca, qr, solve};
+use tilemul_linalg::{eig, expm, lu, pca, qr, solve};
 
 /// This leaves a matrix's room for gaps in the heap.
 const MOST_MATRICES: f64 = 7.0;
@@ -48,12 +48,12 @@ const OF_ANY: &[Routine] = &[
     ("lu", |a| lu::lu(a).is_ok()),
     ("pinv", |a| least_squares(a, None, None).is_ok()),
     ("lstsq", |a| {
-        let b = Matrix::zeros(a.rows, a.rows.min(a.cols));
-        least_squares(a, Some(b), None).is_ok()
+        let b = Matrix::zeros(a.rows, a.rows.min(a.cols).div_ceil(16));
+        least_squares(a.clone(), Some(b.clone()), None).and_then(|fit| residual_norms(a, &fit.x, b)).is_ok()
     }),
     ("pca", |a| {
         let count = a.rows.min(a.cols);
-        pca::pca(a, count).is_ok()
+        pca::pca(a, count, &|_| {}).is_ok()
     }),
 ];
 
@@ -61,7 +61,11 @@ const OF_SQUARE: &[Routine] = &[
     ("eig", |a| eig::eig(a).map(eig::Eig::into_complex_vectors).is_ok()),
     ("eigh", |mut a| {
         (0..a.cols).for_each(|col| (0..col).for_each(|row| a[(row, col)] = a[(col, row)]));
-        eigh::eigh(a, Double).is_ok()
+        crate::eigh(a, Double).is_ok()
+    }),
+    ("expm", |mut a| {
+        a.values.iter_mut().for_each(|value| *value = value.clamp(-1.0, 1.0));
+        expm::expm(a).is_ok()
     }),
     ("solve", |mut a| {
         a[(0, 0)] *= 2.0;

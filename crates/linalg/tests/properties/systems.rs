@@ -1,14 +1,14 @@
 //! Square systems are solved or refused whatever their units, and so is symmetry judged.
 
+use crate::eigh;
 use crate::matrices::{Case, build, cases, in_units, of_rows, uniform, units, with_eigenvalues};
 use crate::ratios::{assert_near, assert_small, minus, norm, sizes, stretched, times};
 use fastrand::Rng;
 use tilemul_linalg::Precision::{Double, Single};
 use tilemul_linalg::cholesky::cholesky;
-use tilemul_linalg::eigh::eigh;
 use tilemul_linalg::failure::Failure;
 use tilemul_linalg::matrix::Matrix;
-use tilemul_linalg::solve::{Determinant, inverse, solve, solve_positive_definite};
+use tilemul_linalg::solve::{Determinant, Factors, inverse, solve};
 use tilemul_linalg::svd::{Vectors, svd};
 
 fn condition(a: &Matrix) -> f64 {
@@ -79,7 +79,8 @@ fn a_definite_system_has_the_same_solution_in_any_units() {
         let a = build(n, n, |row, col| gram[(row, col)] + ridge * f64::from(row == col));
         let (x, scales) = (uniform(&mut random, n, 1), units(&mut random, n, 200));
         let scaled = in_units(&a, &scales, &scales);
-        let found = solve_positive_definite(scaled.clone(), in_units(&times(&a, &x), &scales, &[1.0]), Double);
+        let found = Factors::positive_definite(scaled.clone(), Double)
+            .and_then(|it| it.solve(in_units(&times(&a, &x), &scales, &[1.0])));
         assert_near(&in_units(&found.expect(&label), &scales, &[1.0]), &x, 1e-11, &label);
         let factor = in_units(&cholesky(scaled, Double).expect(&label), &reciprocals(&scales), &vec![1.0; n]);
         assert_near(&times(&factor, &factor.transposed()), &a, 1e-14, &label);
@@ -105,10 +106,8 @@ fn a_matrix_that_is_not_symmetric_is_refused_in_any_units() {
             for _ in 0..50 {
                 let scales = units(&mut random, 3, 100);
                 let scaled = in_units(&a, &scales, &scales);
-                let failures = [
-                    cholesky(scaled.clone(), precision).err(),
-                    solve_positive_definite(scaled, Matrix::zeros(3, 1), precision).err(),
-                ];
+                let failures =
+                    [cholesky(scaled.clone(), precision).err(), Factors::positive_definite(scaled, precision).err()];
                 assert!(failures.iter().all(|it| matches!(it, Some(Failure::NotSymmetric { .. }))), "{scales:?}");
             }
         }
