@@ -41,7 +41,8 @@ async function run(): Promise<void> {
     value: Math.min(navigator.hardwareConcurrency, 8),
     configurable: true,
   });
-  if (names.some((name) => /linalg/i.test(name))) Object.assign(sections, await import("./sections/linalg.js"));
+  if (names.some((name) => /linalg/i.test(name)))
+    Object.assign(sections, await import("./sections/linalg.js"), await import("./sections/linalg-parts.js"));
   for (const name of names) await (sections[name] as () => Promise<void>)();
 }
 

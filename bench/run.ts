@@ -2,12 +2,12 @@
 // It needs only Node, a browser and build/bench. `npm run bench:build` makes that.
 
 import { writeFileSync } from "node:fs";
-import { cpus } from "node:os";
+import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { MINILM, MINILM_ONNX, SMOLLM } from "../examples/model/repositories.js";
 import { type Browser, visit } from "../scripts/browser/visit.js";
 import { ensureModel, MODELS } from "../scripts/model.js";
-import { fail } from "../scripts/shell.js";
+import { fail, outputOf } from "../scripts/shell.js";
 import { chart } from "./chart.js";
 import { NAMES, type Name } from "./libraries/library.js";
 import { type Cells, type Row, withSpeedUp } from "./report.js";
@@ -31,6 +31,7 @@ const VISITS: [Browser, string[]][] = [
   ["gpu", ["namelessFirstSecond"]],
   ["emulated", ["cpu", "tiles"]],
   ["emulated", ["linalg"]],
+  ["emulated", ["unisolatedLinalg"]],
   ["gpu", ["largeLinalg"]],
   ["emulated", ["threads"]],
   ["emulated", ["unisolated"]],
@@ -49,6 +50,8 @@ const FIRST_VISITS: [section: string, table: string, names: readonly Name[], tur
 ];
 const SECTIONS = [...VISITS.flatMap(([, sections]) => sections), ...FIRST_VISITS.map(([section]) => section)];
 const ON_REQUEST = ["tiles", "latency"];
+/** These sections also run in native NumPy and SciPy. */
+const NATIVE = ["unisolatedLinalg"];
 const MOUNTS = { "/models/": MODELS, "/": "build/bench" };
 
 const { values } = parseArgs({
@@ -86,12 +89,20 @@ async function firstVisits(section: string, table: string, names: readonly Name[
   }
 }
 
+function timeNative(section: string): void {
+  process.env.OPENBLAS_NUM_THREADS = String(Math.min(availableParallelism(), 8));
+  const printed = outputOf(process.env.REFERENCE_PYTHON ?? "python3", ["build/bench/native.py", section]);
+  if (!printed) console.error(`${section} has no native times: REFERENCE_PYTHON must be a Python with NumPy and SciPy`);
+  for (const row of JSON.parse(printed || "[]")) record(row);
+}
+
 try {
   for (const [browser, sections] of VISITS) {
     const chosen = sections.filter((name) => wanted.includes(name));
     if (chosen.length > 0)
       await visit<Row>(browser, `/?sections=${chosen}`, MOUNTS, record, !chosen[0]?.startsWith("unisolated"));
   }
+  for (const section of NATIVE) if (wanted.includes(section)) timeNative(section);
   for (const first of FIRST_VISITS) if (wanted.includes(first[0])) await firstVisits(...first);
 } finally {
   console.log(tables(rows));

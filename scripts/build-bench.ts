@@ -19,7 +19,7 @@ ensurePackages("bench");
 rmSync("build/bench", { recursive: true, force: true });
 bundleForBrowser(["bench/page.ts"], "build/bench", { splitting: true, minify: true, external: ["node:*"] });
 bundleForNode("bench/run.ts", "build/bench/run.mjs");
-cpSync("bench/index.html", "build/bench/index.html");
+for (const file of ["index.html", "native.py"]) cpSync(`bench/${file}`, `build/bench/${file}`);
 for (const file of PEER_FILES) cpSync(`bench/node_modules/${file}`, `build/bench/peers/${basename(file)}`);
 const faerInputs = ["Cargo.toml", "Cargo.lock", "src"].flatMap((path) => filesIn(join("bench/faer", path)));
 const faer = await wasmStep("faer", faerInputs, (folder) =>

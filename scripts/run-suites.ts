@@ -22,7 +22,7 @@ interface Outcome {
 
 const NUMERIC = ["arrays", "tensors", "properties", "rows", "norms", "halves", "formats", "numbers"];
 const FOR_MODELS = ["functions", "shapes", "reductions", "lookups", "attention", "search"];
-const LINEAR_ALGEBRA = ["factorisations", "structure", "linalg"];
+const LINEAR_ALGEBRA = ["factorisations", "structure", "linalg", "batches"];
 const PORTABLE = [
   ...NUMERIC,
   ...FOR_MODELS,

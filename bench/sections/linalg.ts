@@ -8,10 +8,13 @@ import { type Cells, post } from "../report.js";
 import { median } from "../statistics.js";
 import { randomValues } from "../work.js";
 
-const random = (m: number, n: number): Dense => ({ data: new Float64Array(randomValues(m * n, m + n)), shape: [m, n] });
+export const random = (m: number, n: number): Dense => ({
+  data: new Float64Array(randomValues(m * n, m + n)),
+  shape: [m, n],
+});
 
 /** Gives the median once warm. A call of over half a second has warmed itself, and is made only once. */
-async function time(call: () => unknown, budget = 500): Promise<number> {
+export async function time(call: () => unknown, budget = 500): Promise<number> {
   const times: number[] = [];
   for (
     const start = now();
@@ -24,7 +27,7 @@ async function time(call: () => unknown, budget = 500): Promise<number> {
   return median(times.slice(times.length >> 1));
 }
 
-function agree(actual: number, expected: number, label: string): void {
+export function agree(actual: number, expected: number, label: string): void {
   if (!(Math.abs(actual - expected) <= 1e-7 * Math.abs(expected)))
     throw new Error(`${label} gives ${actual}, not ${expected}`);
 }

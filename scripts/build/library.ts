@@ -8,7 +8,7 @@ import { buildLinalgWasm, buildWasm, LINALG, releaseFile, WASM_FILES } from "./w
 
 const SCRIPT_INPUTS = ["src/js", "package-lock.json", "scripts/build/library.ts"];
 const WORKER = "dist/tilemul-worker.js";
-const PUBLIC_TYPES = ["index", "types", "error", "linalg", "linalg/types"];
+const PUBLIC_TYPES = ["index", "types", "error", "linalg", "linalg/plain", "linalg/types"];
 
 async function buildPackage(modules: string[]): Promise<void> {
   for (const folder of ["dist", "build/wasm"]) rmSync(folder, { recursive: true, force: true });

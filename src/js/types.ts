@@ -26,6 +26,23 @@ export type Values = Float32Array | Float64Array | Float16Array | Uint8ClampedAr
 
 export type Nested = readonly (number | Nested)[];
 
+/** Row-major values with their shape. The strides of a numpy-ts or ndarray view are followed. */
+export interface Dense {
+  readonly data: { readonly length: number };
+  readonly shape: Shape;
+}
+
+/** A tensor of ONNX Runtime or Transformers.js. */
+export interface DenseWithDims {
+  readonly data: { readonly length: number };
+  readonly dims: Shape;
+}
+
+/** A matrix of ml-matrix, or one of math.js. */
+export type OpaqueMatrix =
+  | { readonly rows: number; readonly columns: number; get(row: number, column: number): number }
+  | { size(): number[]; toArray(): unknown };
+
 /** One axis or several, where a negative one counts from the end. All of them if left out. */
 type Axes = number | readonly number[];
 
@@ -191,6 +208,8 @@ export interface Context extends Disposable {
    * names the first row that differs.
    */
   tensor(values: Nested | Values | readonly Values[], options?: { dtype?: Dtype }): Tensor;
+  /** Takes the shape from the array, which may be a view or a transpose. */
+  tensor(values: Dense | DenseWithDims | OpaqueMatrix, options?: { dtype?: Dtype }): Tensor;
   /** Joins tensors along an axis, which is 0 by default. The result is f32. */
   concat(tensors: readonly Tensor[], axis?: number): Tensor;
   zeros(shape: Shape, options?: { dtype?: Dtype }): Tensor;

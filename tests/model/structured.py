@@ -98,6 +98,10 @@ def decompositions(a):
     rebuilds = is_small(u * s @ vt - a, norm(a), size) and is_orthonormal(u) and is_orthonormal(vt.T)
     yield "svd", rebuilds and is_small(s - expected, expected[0], size)
     yield "singularValues", is_small(call("singularValues", a)[0] - expected, expected[0], size)
+    few = 1 + size % min(*a.shape, 12)
+    u, s, vt = call("svd", a, {"count": few})
+    holds = is_small(a @ vt.T - u * s, norm(a), size) and is_orthonormal(u) and is_orthonormal(vt.T)
+    yield "svd with count", holds and is_small(s - expected[:few], expected[0], size)
     q, r = call("qr", a)
     yield "qr", is_orthonormal(q) and np.all(np.abs(q @ r - a).sum(0) <= 15 * size * EPS * np.abs(a).sum(0))
     if len(a) > 1:
@@ -110,6 +114,9 @@ def decompositions(a):
     values, vectors = call("eigh", symmetric)
     rebuilds = is_small(symmetric @ vectors - vectors * values, norm(symmetric), size) and is_orthonormal(vectors)
     yield "eigh", rebuilds and is_small(values - linalg.eigvalsh(symmetric), norm(symmetric), size)
+    for which, part in [("largest", values[-few:]), ("smallest", values[:few])]:
+        found = call("eigh", symmetric, {"count": few, "which": which})[0]
+        yield "eigh with count", is_small(found - part, norm(symmetric), size)
 
     re, im, real, imaginary = call("eig", a)
     values, vectors = re + 1j * im, real + 1j * imaginary
@@ -132,7 +139,7 @@ def solutions(random, a, rows, cols):
     condition = s[0] / s[rank - 1] if rank else 1
     tolerance = 1e-13 * max(a.shape) * condition
     expected = linalg.pinv(a, rtol=1e-10)
-    x, found = call("lstsq", a * cols, b)
+    x, found, _ = call("lstsq", a * cols, b)
     fits = linalg.norm(a @ (x * cols - expected @ b)) <= 100 * tolerance * linalg.norm(b)
     is_least = np.any(cols != 1) or linalg.norm(x - expected @ b) <= tolerance * norm(expected) * linalg.norm(b)
     yield "lstsq", found == rank and fits and is_least

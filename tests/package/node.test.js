@@ -36,7 +36,7 @@ test("a page downloads within its limit, and the package depends on nothing", (t
     ["matmul", "index", ["tilemul-cpu-relaxed"], 95_000],
     ["matmul", "index", ["tilemul-gpu"], 170_000],
     ["matmul", "index", ["tilemul-cpu-relaxed", "tilemul-gpu"], 225_000],
-    ["createContext", "index", ["tilemul-relaxed"], 360_000],
+    ["createContext", "index", ["tilemul-relaxed"], 365_000],
     ["solve", "linalg", ["tilemul-linalg-relaxed"], 230_000],
     ["svd", "linalg", ["tilemul-linalg-relaxed"], 200_000],
   ]) {
@@ -84,4 +84,48 @@ test("a very wide matrix takes no more memory than a square one of its size", ()
 
 test("the package admits only versions of Node that have process.getBuiltinModule", () => {
   assert.equal(JSON.parse(readFileSync("build/package/package.json")).engines.node, "^20.16 || >=22.3");
+});
+
+test("pca takes more f32 data than fits wasm's limit, in a small share of its memory", () => {
+  // The features have known variances, from timestamps that drift down to one that f64's covariance would lose.
+  const program = `
+    import { pca, synchronous } from "./build/package/dist/linalg.js";
+    const [samples, features] = [2 ** 21 + 64, 33];
+    const data = new Float32Array(samples * features);
+    const sign = (row, bit) => 1 - 2 * ((row >> bit) & 1);
+    for (let row = 0; row < samples; row++) {
+      const half = row < samples / 2 ? -1 : 1;
+      data.set([2 ** 30 + 2 ** 20 * half, 5 + 3 * sign(row, 0), 3 * sign(row, 0), 2 ** -20 * sign(row, 1)], row * features);
+    }
+    const table = { data, shape: [samples, features] };
+    const heard = [];
+    const { components, scores, mean, variances, totalVariance } = await pca(table, 3, { onProgress: (done) => heard.push(done) });
+    const failure = (call) => Promise.resolve().then(call).catch(({ code, message }) => code + " " + message);
+    const refusal = await failure(async () => (await synchronous()).pca(table, 1));
+    data[2e6 * features + 5] = NaN;
+    console.log(JSON.stringify({
+      values: [...variances, totalVariance].map((it) => (it * (samples - 1)) / samples).concat(...mean.subarray(0, 2), components.data[features + 1], ...scores.data.subarray(-3)),
+      steps: heard.length, refusal, bad: await failure(() => pca(table, 1)),
+    }));`;
+  const flags = ["--wasm-max-mem-pages=2500", "--input-type=module", "-e", program];
+  const { values, steps, refusal, bad } = JSON.parse(execFileSync(process.execPath, flags, { timeout: 200_000 }));
+  const expected = [
+    2 ** 40,
+    18,
+    2 ** -40,
+    2 ** 40 + 18,
+    2 ** 30,
+    5,
+    Math.SQRT1_2,
+    2 ** 20,
+    -Math.sqrt(18),
+    -(2 ** -20),
+  ];
+  assert(
+    expected.every((value, at) => Math.abs(values[at] / value - 1) < 1e-6),
+    `${values}`,
+  );
+  assert(steps > 20);
+  assert.match(refusal, /^TOO_LARGE .*asynchronous/);
+  assert.match(bad, /^INVALID_ARGUMENT .*row 2000000, column 5/);
 });

@@ -3,7 +3,8 @@
 import { TilemulError } from "../error.js";
 import { nextTask } from "../host/slices.js";
 import type { Nested, Shape, Values } from "../types.js";
-import { invalid, MAX_AXES } from "./arguments.js";
+import { invalid, kindOf, MAX_AXES } from "./arguments.js";
+import { countOf, placeOf, type Shaped, shapedOf, unwrapped } from "./shaped.js";
 import { allocate, checkCount, checkValues, tooLarge } from "./values.js";
 
 /** An engine that runs out of room for arrays ends the page, with no error to catch. */
@@ -13,15 +14,29 @@ const ITEMS_AT_ONCE = 2 ** 17;
 
 const isList = (value: unknown): value is ArrayLike<unknown> => Array.isArray(value) || ArrayBuffer.isView(value);
 
-export const countOf = (shape: Shape): number => shape.reduce((count, size) => count * size, 1);
-
 /** Gives the path to item number `index` of a shape, such as "[2][0]". */
 export function pathTo(index: number, shape: Shape): string {
-  return shape.map((size, axis) => `[${Math.floor(index / countOf(shape.slice(axis + 1))) % size}]`).join("");
+  return placeOf(index, shape)
+    .map((at) => `[${at}]`)
+    .join("");
+}
+
+function valuesOf(name: string, { shape, data, read }: Shaped): Values {
+  if (!read && /^(Float\d+)?Array$/.test(kindOf(data))) return checkValues(`${name}.data`, data);
+  const values = new Float64Array(allocate(2 * countOf(shape)).buffer);
+  for (let index = 0; index < values.length; index++) {
+    const value = read ? read(index) : data?.[index];
+    if (typeof value !== "number") throw invalid(name + pathTo(index, shape), "a number", value);
+    values[index] = value;
+  }
+  return values;
 }
 
 /** The shape is that of the first row. A dtype narrower than f32 takes f64, so that each value is rounded once. */
-export function flatten(name: string, nested: unknown, isNarrow = false): [Values, Shape] {
+export function flatten(name: string, given: unknown, isNarrow = false): [Values, Shape] {
+  const nested = unwrapped(given);
+  const shaped = kindOf(given) !== "Tensor" && shapedOf(name, nested, (shape) => checkCount(name, countOf(shape)));
+  if (shaped) return [valuesOf(name, shaped), shaped.shape];
   const shape: number[] = [];
   for (let first = nested; isList(first); first = first[0]) {
     if (shape.push(first.length) > MAX_AXES) throw invalid(name, `nested at most ${MAX_AXES} deep`, nested, "deeper");

@@ -10,8 +10,9 @@ import { ElementwiseMethods } from "./elementwise.js";
 import { free, freeWhenCollected } from "./finalizer.js";
 import { GEMM_OPTIONS, gemmOptions } from "./gemm.js";
 import { encodeIndices } from "./indices.js";
-import { checkNestable, countOf, nest } from "./nested.js";
+import { checkNestable, nest } from "./nested.js";
 import { search } from "./search.js";
+import { countOf } from "./shaped.js";
 import { type Owner, STATE, stateOf, TensorState } from "./tensor-state.js";
 import { checkOut, checkValues } from "./values.js";
 

@@ -6,10 +6,20 @@ import { copyBlock, isSinglePrecision, type Operand, valueAt } from "./operand.j
 export class Held {
   readonly #buffers: ArrayBuffer[] = [];
   readonly #checks: (() => void)[] = [];
+  /** The operands that are tensors have their values once this resolves. */
+  reading: Promise<unknown> | undefined;
 
   /** Gives what to read in an operand's place: a copy, if there is room for one. */
   hold(operand: Operand): Operand {
-    const { name, rows, columns } = operand;
+    const { name, columns, tensor } = operand;
+    if (tensor) {
+      const lists: Float32Array[] = [];
+      this.reading = Promise.all([this.reading, tensor.read().then((values) => lists.push(values))]);
+      // The call may end for another reason first.
+      this.reading.catch(() => {});
+      return { ...operand, lists };
+    }
+    const rows = operand.count * operand.rows;
     const Kind = isSinglePrecision(operand) ? Float32Array : Float64Array;
     const buffer = borrow(Kind.BYTES_PER_ELEMENT * rows * columns);
     if (!buffer) {

@@ -7,16 +7,26 @@ export interface Job {
   /** These count the values of each array. A job with no outputs leaves its result for the next to add to. */
   inputs: number[];
   outputs: number[];
+  /** The routine runs on this many matrices. */
+  batch?: number;
+  /** Whether a worker runs it on the instance that keeps factors from one call to the next. */
+  isKept?: boolean | undefined;
 }
 
-/** This is the name of the import that the module called, and its arguments. */
-export type Details = [name: string, ...numbers: number[]];
+export interface Details {
+  /** These are the name of the import that the module called, and its arguments. */
+  kind: string;
+  numbers: number[];
+  /** These say which input was at fault, and which matrix of a batch. */
+  input?: number;
+  matrix?: number;
+}
 
 export class Failure extends Error {
   readonly details: Details;
 
   constructor(details: Details) {
-    super(details[0]);
+    super(details.kind);
     this.details = details;
   }
 }
@@ -31,6 +41,7 @@ export class Instance {
   #exports: Exports | undefined;
   #values = new Float64Array(0);
   #failure: Details | undefined;
+  #report: ((done: number) => void) | undefined;
 
   constructor(module: WebAssembly.Module) {
     this.#module = module;
@@ -40,10 +51,15 @@ export class Instance {
     const failures: Record<string, (...numbers: number[]) => void> = {};
     for (const { name } of WebAssembly.Module.imports(this.#module)) {
       failures[name] = (...numbers) => {
-        this.#failure ??= [name, ...numbers];
+        this.#failure ??= { kind: name, numbers };
       };
     }
-    return new WebAssembly.Instance(this.#module, { failures }).exports as Exports;
+    const notes = {
+      in_input: (input: number) => Object.assign(this.#failure as Details, { input }),
+      in_matrix: (matrix: number) => Object.assign(this.#failure as Details, { matrix }),
+      progress: (done: number) => this.#report?.(done),
+    };
+    return new WebAssembly.Instance(this.#module, { failures, notes }).exports as Exports;
   }
 
   /** This is the whole memory. It lasts until the next call of a method. */
@@ -60,13 +76,20 @@ export class Instance {
       this.#exports ??= this.#instantiate();
       result = (this.#exports[routine] as Exports[string])(...numbers);
     } catch {
-      this.#failure ??= [this.#exports ? "trap" : "out_of_memory"];
+      this.#failure ??= { kind: this.#exports ? "trap" : "out_of_memory", numbers: [] };
       this.#discard();
     }
     const failure = this.#failure;
     if (!failure) return result;
     this.#failure = undefined;
     throw new Failure(failure);
+  }
+
+  /** Its inputs must be in place. If `report` throws, that ends the job. */
+  runJob({ routine, numbers, batch }: Job, report?: (done: number) => void): void {
+    if (batch) this.run("batch", [batch]);
+    this.#report = report;
+    this.run(routine, numbers);
   }
 
   /** Makes room for an input, and gives its place in `values`. */

@@ -1,14 +1,14 @@
 // Runs long jobs on a worker of the pool, or else in slices on this thread.
 
 import { inSlice } from "../host/slices.js";
-import type { Progress } from "../interface/progress.js";
 import { pool } from "../workers/pool.js";
 import type { PooledWorker } from "../workers/pooled-worker.js";
+import { jobsToKeep, type Stored } from "./factors.js";
 import { allocate } from "./failures.js";
 import { Failure, Instance, type Job } from "./instance.js";
 import { compiled } from "./module.js";
-import { copyBlock, type Operand } from "./operand.js";
-import type { Plan } from "./plans.js";
+import { copyBlock, denseOf, type Operand } from "./operand.js";
+import type { Plan } from "./plan.js";
 import { copyOf } from "./results.js";
 import { byRows, type Run, rowsAtOnce } from "./run.js";
 import type { Outcome } from "./task.js";
@@ -48,37 +48,42 @@ async function sendTo(worker: PooledWorker, job: Job, fill: Fill): ReturnType<Se
   return { outputs };
 }
 
-async function runHere(instance: Instance, job: Job, fill: Fill): ReturnType<Send> {
+async function runHere(instance: Instance, job: Job, fill: Fill, report: Run["report"]): ReturnType<Send> {
   for (const [index, count] of job.inputs.entries()) {
     const at = instance.input(index, count);
     await fill(index, instance.values, at);
   }
-  await inSlice(() => instance.run(job.routine, job.numbers));
+  await inSlice(() => instance.runJob(job, report));
   const outputs = job.outputs.map((count, index) => copyOf(instance.viewOfOutput(index, count), 0, count));
   return { outputs: Promise.resolve(outputs) };
 }
 
 /** Pieces of work take turns on this thread. */
-export function locally<T>(progress: Progress, work: (send: Send) => Promise<T>): Promise<T> {
+export function locally<T>({ progress, report }: Run, work: (send: Send) => Promise<T>): Promise<T> {
   local ??= new Instance(compiled);
   const instance = local;
   const turn = Promise.resolve(localTurn).then(() => {
     progress.throwIfStopped();
-    return work((job, fill) => runHere(instance, job, fill)).finally(() => instance.trim());
+    return work((job, fill) => runHere(instance, job, fill, report)).finally(() => instance.trim());
   });
   localTurn = Promise.allSettled([turn]).then(() => {});
   return progress.unlessStopped(turn);
 }
 
 /** Runs some work on a worker, and again if that is lost. Where no worker can start, it runs on this thread. */
-export async function onWorker<T>({ threads, progress }: Run, work: (send: Send) => Promise<T>): Promise<T> {
+export async function onWorker<T>(run: Run, work: (send: Send) => Promise<T>): Promise<T> {
+  const { threads, progress } = run;
   for (let losses = 0; losses < MOST_LOSSES; losses++) {
     const borrowed = pool.borrow(threads);
     try {
       const worker = await progress.unlessStopped(borrowed);
       if (!worker) break;
       try {
-        return await progress.unlessStopped(work((job, fill) => sendTo(worker, job, fill)));
+        // A listener that throws stops the call, as an abort does.
+        const stopped = new Promise<never>((_, reject) => {
+          worker.onProgress = (done) => void Promise.resolve(done).then(run.report).catch(reject);
+        });
+        return await progress.unlessStopped(Promise.race([work((job, fill) => sendTo(worker, job, fill)), stopped]));
       } catch (error) {
         // Ending a worker is the only way to stop a factorisation.
         if (worker.pending > 0 || !(error instanceof Failure)) worker.stop();
@@ -88,16 +93,34 @@ export async function onWorker<T>({ threads, progress }: Run, work: (send: Send)
       void borrowed.then((worker) => worker?.release());
     }
   }
-  return locally(progress, work);
+  return locally(run, work);
 }
 
-export function runOnWorker({ job, inputs }: Plan, run: Run): Promise<Float64Array[]> {
-  const fill: Fill = (index, target, at) => {
-    const input = inputs[index] as Operand;
-    const { rows, columns } = input;
-    return byRows(run.progress, rows, rowsAtOnce(columns), (top, count) =>
-      copyBlock(input, top, count, 0, columns, target, at + top * columns),
-    );
-  };
-  return onWorker(run, async (send) => (await send(job, fill)).outputs);
+export function fillRows(run: Run, input: Operand, top: number, rows: number, target: Float64Array, at: number) {
+  const { columns } = input;
+  return byRows(run.progress, rows, rowsAtOnce(columns), (first, count) =>
+    copyBlock(input, top + first, count, 0, columns, target, at + first * columns),
+  );
+}
+
+function fillFrom(inputs: Operand[], run: Run): Fill {
+  return (index, target, at) => fillRows(run, inputs[index] as Operand, 0, inputs[index]?.rows as number, target, at);
+}
+
+async function keep(factors: Stored, isKept: boolean | undefined, send: Send, run: Run): Promise<void> {
+  const [question, job] = jobsToKeep(factors, isKept);
+  const fill = fillFrom(
+    factors.lists.map((list) => denseOf(list, list.length, 1)),
+    run,
+  );
+  const [answer] = await (await send(question, fill)).outputs;
+  if (!answer?.[0]) await (await send(job, fill)).outputs;
+}
+
+export function runOnWorker({ job, inputs, factors }: Plan, run: Run): Promise<Float64Array[]> {
+  // Only the first worker keeps factors, so that there is one further copy of them.
+  return onWorker(job.isKept ? { ...run, threads: 1 } : run, async (send) => {
+    if (factors) await keep(factors, job.isKept, send, run);
+    return (await send(job, fillFrom(inputs, run))).outputs;
+  });
 }

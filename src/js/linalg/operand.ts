@@ -1,130 +1,188 @@
-// A matrix or vector as the user gave it: its checks, and copies of its blocks.
+// A vector, a matrix or a batch as the user gave it: its checks, and copies of its blocks.
 
 import { TilemulError } from "../error.js";
-import { invalid, kindOf, size } from "../interface/arguments.js";
-
-type List = ArrayLike<number>;
+import { invalid, kindOf } from "../interface/arguments.js";
+import { isList, type List, shapedOf, unwrapped } from "../interface/shaped.js";
+import type { Tensor } from "../types.js";
 
 /** With these, the copies that a factorisation makes fit wasm's memory, and a result's rows fit JavaScript's. */
-const MAX_VALUES = 2 ** 26;
+export const MAX_VALUES = 2 ** 26;
 const MAX_SIDE = 2 ** 24;
-const FORMS = "an array of rows, or { data, shape }";
+/** A batch, or data that is taken a block at a time, is never in wasm's memory all at once. */
+const MAX_BATCH_VALUES = 2 ** 28;
+const MAX_STREAMED_VALUES = 2 ** 29;
+const SHAPES = ["", "[length]", "[rows, columns]", "[count, rows, columns]"];
+const FORMS = ["", "a vector", "an array of rows, or { data, shape }", "a batch of matrices"];
 
 export interface Operand {
   name: string;
-  /** A vector is one column. */
-  form: "rows" | "dense" | "vector";
+  /** A `"list"` is a vector in a plain or a typed array. */
+  form: "rows" | "dense" | "list";
+  /** A vector has one, and is one column. A batch has three, and its matrices lie one below another. */
+  axes: number;
+  count: number;
   rows: number;
   columns: number;
   /** These are the rows, or else one list of all the values. */
   lists: readonly List[];
   isFlat: boolean;
-  /** Another library's view is read through this, since its values are in some other order. */
-  readView?: ((row: number, column: number) => unknown) | undefined;
+  /** Another library's view is read through this, by row-major index. */
+  readView?: ((index: number) => unknown) | undefined;
+  /** Its values have yet to be read. */
+  tensor?: Tensor | undefined;
 }
 
-/** These are what other libraries' arrays have. numpy-ts keeps its offset to itself. */
-interface View {
-  data?: unknown;
-  shape?: unknown;
-  strides?: unknown;
-  stride?: unknown;
-  offset?: unknown;
-  get?: unknown;
+/** An argument may have these numbers of axes. One that `isStreamed` may be larger if it is f32. */
+export interface Allowed {
+  axes: number[];
+  isStreamed?: boolean;
 }
 
-const isList = (value: unknown): value is ArrayLike<unknown> =>
-  typeof value === "object" && value !== null && Number.isInteger((value as List).length);
+export const MATRIX: Allowed = { axes: [2] };
+export const MATRIX_OR_VECTOR: Allowed = { axes: [2, 1] };
+
+export const shapeOf = ({ axes, count, rows, columns }: Operand): number[] =>
+  axes === 1 ? [rows] : axes === 2 ? [rows, columns] : [count, rows, columns];
+
+export const sizeOf = (operand: Operand): string =>
+  operand.axes === 1 ? `a vector of ${operand.rows}` : shapeOf(operand).join(" × ");
+
+const tooLarge = (name: string, shape: number[], limit: string) =>
+  new TilemulError("TOO_LARGE", `${name} is ${shape.join(" × ")}, which is over the limit of ${limit}`);
 
 export function checkSize(name: string, rows: number, columns: number): void {
   if (rows * columns <= MAX_VALUES && rows <= MAX_SIDE && columns <= MAX_SIDE) return;
-  const limit = "over the limit of 2^26 values (8192 × 8192), and of 2^24 on a side";
-  throw new TilemulError("TOO_LARGE", `${name} is ${rows} × ${columns}, which is ${limit}`);
+  throw tooLarge(name, [rows, columns], "2^26 values (8192 × 8192), and of 2^24 on a side");
 }
 
-function ofRows(name: string, lists: readonly unknown[]): Operand {
-  const columns = isList(lists[0]) ? lists[0].length : 0;
-  checkSize(name, lists.length, columns);
-  for (let row = 0; row < lists.length; row++) {
-    const list = lists[row];
-    if (!isList(list)) throw invalid(`${name}[${row}]`, "a row of numbers", list);
-    if (list.length === columns) continue;
-    const ragged = `${name}[${row}] must have ${columns} values, as the first row does, but has ${list.length}`;
-    throw new TilemulError("SHAPE_MISMATCH", ragged);
-  }
-  return { name, form: "rows", rows: lists.length, columns, lists: lists as List[], isFlat: false };
+/** Nested arrays take several times the memory of their values, and a page that runs out of that ends. */
+export function checkBatchSize(name: string, count: number, rows: number, columns: number, isNested: boolean): void {
+  const values = count * Math.max(rows, 1) * Math.max(columns, 1);
+  if (isNested ? values <= MAX_VALUES && count * rows <= MAX_SIDE : values <= MAX_BATCH_VALUES) return;
+  const limit = isNested
+    ? "2^26 values and 2^24 rows for nested arrays. Use { data, shape }"
+    : "2^28 values for a batch";
+  throw tooLarge(name, [count, rows, columns], limit);
 }
 
-/** Gives nothing if the values are all of `data`, row by row. */
-function readerOf(name: string, view: View, data: List, rows: number, columns: number): Operand["readView"] {
-  const { offset, get, strides = view.stride ?? [columns, 1] } = view;
-  if (!Array.isArray(strides) || strides.length !== 2 || !strides.every(Number.isInteger)) {
-    throw invalid(`${name}.strides`, "two integers that count values", strides);
-  }
-  const [down, across] = strides as [number, number];
-  const isRowMajor = (down === columns || rows < 2) && (across === 1 || columns < 2) && !offset;
-  if (isRowMajor && (data.length === rows * columns || !(view.strides ?? view.stride))) return undefined;
-  if (typeof offset === "number") return (row, column) => data[offset + row * down + column * across];
-  if (typeof get === "function") return (row, column) => get.call(view, [row, column]);
-  throw invalid(`${name}.offset`, "a number beside strides that are not row-major", offset);
+function described(
+  name: string,
+  form: Operand["form"],
+  shape: readonly number[],
+  lists: readonly List[],
+  isFlat: boolean,
+): Operand {
+  const axes = shape.length;
+  const count = axes === 3 ? (shape[0] as number) : 1;
+  const rows = shape[axes === 3 ? 1 : 0] as number;
+  const columns = axes === 1 ? 1 : (shape[axes - 1] as number);
+  return { name, form, axes, count, rows, columns, lists, isFlat, readView: undefined, tensor: undefined };
 }
 
-function ofDense(name: string, view: View): Operand {
-  const { data, shape } = view;
-  if (!isList(data)) throw invalid(`${name}.data`, "a Float64Array, a Float32Array or number[]", data);
-  if (!Array.isArray(shape) || shape.length !== 2) {
-    throw invalid(
-      `${name}.shape`,
-      "[rows, columns]",
-      shape,
-      Array.isArray(shape) ? `[${shape.slice(0, 9)}]` : undefined,
+function checkLimits(operand: Operand, { isStreamed }: Allowed): Operand {
+  const { name, form, axes, count, rows, columns } = operand;
+  if (!isStreamed || !isSinglePrecision(operand)) checkSize(name, rows, columns);
+  else if (rows * columns > MAX_STREAMED_VALUES) throw tooLarge(name, [rows, columns], "2^29 values");
+  if (axes === 3) checkBatchSize(name, count, rows, columns, form === "rows");
+  return operand;
+}
+
+function checkItems(lists: ArrayLike<unknown>, length: number, items: string, path: (at: number) => string): void {
+  for (let at = 0; at < lists.length; at++) {
+    const list = lists[at];
+    if (!isList(list)) throw invalid(path(at), items === "rows" ? "an array of rows" : "a row of numbers", list);
+    if (list.length === length) continue;
+    const first = `as the first ${items === "rows" ? "matrix" : "row"} does`;
+    throw new TilemulError(
+      "SHAPE_MISMATCH",
+      `${path(at)} must have ${length} ${items}, ${first}, but has ${list.length}`,
     );
   }
-  const rows = size(`${name}.shape[0]`, shape[0]);
-  const columns = size(`${name}.shape[1]`, shape[1]);
-  checkSize(name, rows, columns);
-  const readView = readerOf(name, view, data as List, rows, columns);
-  if (readView || data.length === rows * columns) {
-    return { name, form: "dense", rows, columns, lists: [data as List], isFlat: true, readView };
+}
+
+function ofRows(name: string, lists: readonly List[], allowed: Allowed): Operand {
+  const columns = isList(lists[0]) ? lists[0].length : 0;
+  const operand = checkLimits(described(name, "rows", [lists.length, columns], lists, false), allowed);
+  checkItems(lists, columns, "values", (row) => `${name}[${row}]`);
+  return operand;
+}
+
+function ofNestedBatch(name: string, matrices: readonly (readonly List[])[], allowed: Allowed): Operand {
+  const rows = matrices[0]?.length as number;
+  const columns = matrices[0]?.[0]?.length as number;
+  const lists: List[] = [];
+  const operand = checkLimits(described(name, "rows", [matrices.length, rows, columns], lists, false), allowed);
+  checkItems(matrices, rows, "rows", (index) => `${name}[${index}]`);
+  for (const matrix of matrices) for (let row = 0; row < rows; row++) lists.push(matrix[row] as List);
+  checkItems(lists, columns, "values", (row) => `${name}[${Math.floor(row / rows)}][${row % rows}]`);
+  return operand;
+}
+
+export function operandOf(name: string, given: unknown, allowed: Allowed): Operand {
+  const value = unwrapped(given);
+  const { axes } = allowed;
+  if (isList(value) && !("shape" in value)) {
+    const first = value[0];
+    if (axes.includes(1) && !isList(first))
+      return checkLimits(described(name, "list", [value.length], [value as List], true), allowed);
+    if (Array.isArray(value)) {
+      if (!isList(first) || !isList(first[0])) return ofRows(name, value, allowed);
+      if (axes.includes(3)) return ofNestedBatch(name, value, allowed);
+      throw invalid(name, "one matrix", value, "nested three deep. This function takes no batch");
+    }
   }
-  const expected = `${rows * columns} values for ${rows} × ${columns}`;
-  throw new TilemulError("SHAPE_MISMATCH", `${name}.data must have ${expected}, but has ${data.length}`);
+  const checkShape = (shape: readonly number[], key: string) => {
+    if (!axes.includes(shape.length))
+      throw invalid(name + key, axes.map((count) => SHAPES[count]).join(" or "), shape, `[${shape}]`);
+  };
+  if ((value as Tensor | undefined)?.read && kindOf(value) === "Tensor") {
+    const tensor = value as Tensor;
+    checkShape(tensor.shape, ".shape");
+    return checkLimits({ ...described(name, "dense", tensor.shape, [], true), tensor }, allowed);
+  }
+  const shaped = shapedOf(name, value, checkShape);
+  if (!shaped) throw invalid(name, axes.map((count) => FORMS[count]).join(", or "), value);
+  const { shape, data, read } = shaped;
+  const operand = described(name, data ? "dense" : "rows", shape, data ? [data] : [], true);
+  operand.readView = read;
+  return checkLimits(operand, allowed);
 }
 
-export function matrixOf(name: string, value: unknown): Operand {
-  if (Array.isArray(value)) return ofRows(name, value);
-  if (kindOf(value) === "Object" && "shape" in (value as object)) return ofDense(name, value as object);
-  throw invalid(name, FORMS, value);
-}
+export const denseOf = (values: Float64Array, rows: number, columns: number): Operand =>
+  described("a temporary", "dense", [rows, columns], [values], true);
 
-export function matrixOrVectorOf(name: string, value: unknown): Operand {
-  if (!isList(value) || isList(value[0])) return matrixOf(name, value);
-  checkSize(name, value.length, 1);
-  return { name, form: "vector", rows: value.length, columns: 1, lists: [value as List], isFlat: true };
-}
+/** Whether results take the form `{ data, shape }`, and vectors that of a `Float64Array`. */
+export const isDense = ({ form, lists }: Operand): boolean =>
+  form === "dense" || (form === "list" && ArrayBuffer.isView(lists[0]));
 
-export const denseOf = (values: Float64Array, rows: number, columns: number): Operand => ({
-  name: "a temporary",
-  form: "dense",
-  rows,
-  columns,
-  lists: [values],
-  isFlat: true,
-});
-
-export function isSinglePrecision({ lists }: Operand): boolean {
+export function isSinglePrecision({ lists, tensor }: Operand): boolean {
+  if (tensor) return true;
   return lists.length > 0 && lists.every((list) => ArrayBuffer.isView(list) && kindOf(list) === "Float32Array");
 }
 
-export function pathTo({ name, form, columns, readView }: Operand, row: number, column: number): string {
-  if (readView) return `${name} at row ${row}, column ${column}`;
-  if (form === "dense") return `${name}.data[${row * columns + column}] (row ${row}, column ${column})`;
-  return form === "vector" ? `${name}[${row}]` : `${name}[${row}][${column}]`;
+/** In a batch, `row` counts on through the matrices. */
+export function pathTo(
+  { name, form, axes, rows, columns, readView, tensor }: Operand,
+  row: number,
+  column: number,
+): string {
+  const matrix = Math.floor(row / rows);
+  const place =
+    axes === 1 ? `index ${row}` : `${axes === 3 ? `matrix ${matrix}, ` : ""}row ${row % rows}, column ${column}`;
+  if (readView || tensor) return `${name} at ${place}`;
+  if (form === "dense") return `${name}.data[${row * columns + column}]${axes === 1 ? "" : ` (${place})`}`;
+  return axes === 1 ? `${name}[${row}]` : `${name}${axes === 3 ? `[${matrix}]` : ""}[${row % rows}][${column}]`;
 }
 
 export function valueAt({ lists, isFlat, columns, readView }: Operand, row: number, column: number): unknown {
-  if (readView) return readView(row, column);
+  if (readView) return readView(row * columns + column);
   return isFlat ? lists[0]?.[row * columns + column] : lists[row]?.[column];
+}
+
+/** A function that returns at once cannot wait for a tensor's values. */
+export function checkRead({ name, tensor }: Operand): void {
+  if (tensor)
+    throw invalid(name, "in memory", tensor, "a tensor. Pass { data: await tensor.read(), shape: tensor.shape }");
 }
 
 /** A run goes on into the next rows only in a flat list. */
@@ -145,7 +203,7 @@ function copyRun(
     return;
   }
   for (let index = 0; index < count; index++) {
-    const value = readView ? readView(row, column + index) : list[start + index];
+    const value = readView ? readView(start + index) : list[start + index];
     if (typeof value !== "number") {
       const place = column + index;
       throw invalid(pathTo(operand, row + Math.floor(place / columns), place % columns), "a number", value);
@@ -164,7 +222,7 @@ export function copyBlock(
   target: Float64Array | Float32Array,
   at: number,
 ): void {
-  if (operand.isFlat && !operand.readView && columns === operand.columns) {
+  if (operand.isFlat && columns === operand.columns) {
     copyRun(operand, top, 0, rows * columns, target, at);
     return;
   }

@@ -1,13 +1,19 @@
-// A long product, in tiles that workers share. Each tile is sent a stretch of k at a time, and keeps its sums until the
+// A product's plan, and a long product in tiles that workers share. Each tile is sent a stretch of k at a time, and keeps its sums until the
 // last. k is cut only where the kernel would start a new sum anyway, so the bits do not depend on the threads.
 
+import { TilemulError } from "../error.js";
 import { inSlice } from "../host/slices.js";
 import { allocate } from "./failures.js";
 import { type Fill, locally, onWorker, type Send } from "./jobs.js";
-import { copyBlock, type Operand } from "./operand.js";
-import type { Plan, Product } from "./plans.js";
-import type { Run } from "./run.js";
+import { copyBlock, type Operand, sizeOf } from "./operand.js";
+import { type Plan, planOf } from "./plan.js";
+import { inTurns, type Run } from "./run.js";
 
+/** These are the numbers of a product's job. */
+type Product = [m: number, n: number, k: number, turnsA: boolean, turnsB: boolean, isThin: boolean];
+
+/** A product with at most this many rows or columns runs as products with vectors. */
+const MOST_THIN = 4;
 /** This is `KC` in crates/gemm/src/kernel.rs. */
 const STRETCH = 256;
 /** A part of a worker's tile takes about 15 ms, and one on this thread a quarter of that. */
@@ -19,6 +25,25 @@ const LEAST_VALUES = 2 ** 16;
 const LEAST_TILE_WORK = 2 ** 21;
 /** With fewer multiply-adds for each value, the one thread that copies would take as long as it would to compute. */
 const LEAST_INTENSITY = 8;
+
+export function productOf(a: Operand, b: Operand, turnsA: boolean, turnsB: boolean): Plan {
+  const m = turnsA ? a.columns : a.rows;
+  const k = turnsA ? a.rows : a.columns;
+  const n = turnsB ? b.rows : b.columns;
+  if (k !== (turnsB ? b.columns : b.rows)) {
+    const expected = `${k} ${turnsB ? "columns" : "rows"}, as a has ${turnsA ? "rows" : "columns"}`;
+    const came = `a is ${sizeOf(a)} and b is ${sizeOf(b)}`;
+    throw new TilemulError("SHAPE_MISMATCH", `matmul: b must have ${expected}, but ${came}`);
+  }
+  const numbers = [m, n, k, turnsA, turnsB, Math.min(m, n) <= MOST_THIN, false];
+  return planOf(
+    a.axes === 3 || b.axes === 3 ? "batch_matmul" : "matmul",
+    numbers,
+    [a, b],
+    [b.axes === 1 ? [m] : [m, n]],
+    m * n * k,
+  );
+}
 
 /** Gives a tile's rows and columns. Its parts are meant to take `reach` steps along k, or more. */
 function tileOf([m, n, k]: Product, threads: number, side: number, reach = STRETCH): [number, number] {
@@ -52,7 +77,6 @@ export async function multiply({ job, inputs }: Plan, run: Run): Promise<Float64
   const depth = STRETCH * Math.ceil(((readsAlongK ? 2 : 1) * LEAST_VALUES) / (STRETCH * (height + width)));
   const across = Math.ceil(n / width);
   const tiles = Math.ceil(m / height) * Math.ceil(n / width);
-  let next = 0;
   let done = 0;
 
   async function compute(tile: number, send: Send): Promise<void> {
@@ -91,17 +115,9 @@ export async function multiply({ job, inputs }: Plan, run: Run): Promise<Float64
     });
   }
 
-  async function takeTiles(): Promise<void> {
-    try {
-      while (next < tiles) {
-        const work = compute.bind(undefined, next++);
-        await (isShared ? onWorker(run, work) : locally(progress, work));
-      }
-    } finally {
-      // A failure ends the others' work too.
-      next = tiles;
-    }
-  }
-  await Promise.all(Array.from({ length: isShared ? threads : 1 }, takeTiles));
+  await inTurns(tiles, isShared ? threads : 1, (tile) => {
+    const work = compute.bind(undefined, tile);
+    return isShared ? onWorker(run, work) : locally(run, work);
+  });
   return result;
 }

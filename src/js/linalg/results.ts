@@ -1,27 +1,7 @@
-// Outputs in the form of a call's first argument.
+// Outputs as `{ data, shape }` and typed arrays, or as nested arrays.
 
+import { countOf } from "../interface/shaped.js";
 import { allocate } from "./failures.js";
-import type { Operand } from "./operand.js";
-import type { Shape } from "./plans.js";
-
-function listOf(values: Float64Array, at: number, length: number): number[] {
-  const list = new Array<number>(length);
-  for (let index = 0; index < length; index++) list[index] = values[at + index] as number;
-  return list;
-}
-
-/** Appends some rows of the matrix that starts at `at`. */
-export function addRows(
-  rows: number[][],
-  count: number,
-  columns: number,
-  values: Float64Array,
-  at: number,
-): number[][] {
-  for (const end = rows.length + count; rows.length < end; )
-    rows.push(listOf(values, at + rows.length * columns, columns));
-  return rows;
-}
 
 export function copyOf(values: Float64Array, at: number, length: number): Float64Array<ArrayBuffer> {
   const copy = allocate(length);
@@ -29,11 +9,29 @@ export function copyOf(values: Float64Array, at: number, length: number): Float6
   return copy;
 }
 
+/** Copies the values from `at` on, for the axes from `axis` on. */
+export function nestedOf(shape: readonly number[], values: Float64Array, at: number, axis = 0): unknown {
+  if (axis === shape.length) return values[at];
+  const length = shape[axis] as number;
+  if (axis + 1 === shape.length) {
+    const list = new Array<number>(length);
+    for (let index = 0; index < length; index++) list[index] = values[at + index] as number;
+    return list;
+  }
+  const step = (shape[axis + 1] as number) * (shape[axis + 2] ?? 1);
+  const lists: unknown[] = [];
+  for (let index = 0; index < length; index++) lists.push(nestedOf(shape, values, at + index * step, axis + 1));
+  return lists;
+}
+
+/** A dense result takes over the array. */
+export function resultOf(isDense: boolean, shape: readonly number[], data: Float64Array): unknown {
+  if (!isDense || shape.length === 0) return nestedOf(shape, data, 0);
+  return shape.length === 1 ? data : { data, shape };
+}
+
 /** Copies the output that starts at `at`. */
-export function outputOf({ form }: Operand, shape: Shape, values: Float64Array, at: number): unknown {
-  if (shape.length === 0) return values[at];
-  if (shape.length === 1) return (form === "rows" ? listOf : copyOf)(values, at, shape[0]);
-  return form === "rows"
-    ? addRows([], shape[0], shape[1], values, at)
-    : { data: copyOf(values, at, shape[0] * shape[1]), shape };
+export function outputOf(isDense: boolean, shape: readonly number[], values: Float64Array, at: number): unknown {
+  if (!isDense || shape.length === 0) return nestedOf(shape, values, at);
+  return resultOf(true, shape, copyOf(values, at, countOf(shape)));
 }

@@ -1,7 +1,7 @@
 // Whether `"auto"` sends a call to the GPU. This goes by the call alone, so that a repeated call goes the same way.
 
 import { isSinglePrecision, type Operand } from "./operand.js";
-import type { Plan } from "./plans.js";
+import type { Plan } from "./plan.js";
 
 /** From here on the CPU takes about a quarter of a second, which is near what starting a GPU costs. */
 const LEAST_SOLVED = 1400;

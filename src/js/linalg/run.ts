@@ -22,3 +22,19 @@ export function byRows(progress: Progress, rows: number, batch: number, work: (t
     work(top, count);
   });
 }
+
+/** Runs numbered pieces of work, so many at a time. Of those that fail, the first in order gives the error. */
+export async function inTurns(pieces: number, atOnce: number, work: (piece: number) => Promise<void>): Promise<void> {
+  let next = 0;
+  let failed: { piece: number; error: unknown } | undefined;
+  const takePieces = async () => {
+    while (next < pieces && !failed) {
+      const piece = next++;
+      await work(piece).catch((error) => {
+        if (!failed || piece < failed.piece) failed = { piece, error };
+      });
+    }
+  };
+  await Promise.all(Array.from({ length: atOnce }, takePieces));
+  if (failed) throw failed.error;
+}

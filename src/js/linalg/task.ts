@@ -1,4 +1,4 @@
-// A worker's side of linear algebra. It runs one job after another on its own instance.
+// A worker's side of linear algebra. It runs one job after another on its own instances.
 
 import { type Details, Failure, Instance, type Job } from "./instance.js";
 
@@ -19,17 +19,19 @@ export interface Outcome {
 }
 
 /** A larger array is not worth keeping. */
-const MOST_SPARE = 2 ** 20;
+const MOST_SPARE = 2 ** 22;
 
-let instance: Instance;
+let ordinary: Instance;
+/** This has the factors that were sent last, until the worker stops. */
+let keeper: Instance | undefined;
 
-function run({ job, values }: Task): Outcome {
+function run(instance: Instance, { job, values }: Task, report: (done: number) => void): Outcome {
   let at = 0;
   for (const [index, count] of job.inputs.entries()) {
     instance.setInput(index, values.subarray(at, at + count));
     at += count;
   }
-  instance.run(job.routine, job.numbers);
+  instance.runJob(job, report);
   let spare: Doubles | undefined = values;
   const outputs = job.outputs.map((count, index) => {
     // A new array would cost its page faults.
@@ -41,14 +43,21 @@ function run({ job, values }: Task): Outcome {
   return { outputs, spare: values.length <= MOST_SPARE ? spare : undefined };
 }
 
-export function answerTask(task: Task): [Outcome, ArrayBuffer[]] {
-  instance ??= new Instance(task.linalg);
+export function answerTask(task: Task, report: (done: number) => void): [Outcome, ArrayBuffer[]] {
+  const { linalg, job } = task;
+  ordinary ??= new Instance(linalg);
+  // Wasm's memory never shrinks, so new factors get a new instance.
+  if (job.isKept && (!keeper || job.routine === "keep_factors")) keeper = new Instance(linalg);
+  const instance = (job.isKept && keeper) || ordinary;
   let outcome: Outcome;
   try {
-    outcome = run(task);
+    outcome = run(instance, task, report);
   } catch (error) {
-    outcome = { outputs: [], failure: error instanceof Failure ? error.details : ["out_of_memory"] };
+    outcome = {
+      outputs: [],
+      failure: error instanceof Failure ? error.details : { kind: "out_of_memory", numbers: [] },
+    };
   }
-  if (outcome.failure || outcome.outputs.length > 0) instance.trim();
+  if (outcome.failure || outcome.outputs.length > 0) ordinary.trim();
   return [outcome, [...outcome.outputs, outcome.spare].flatMap((array) => array?.buffer ?? [])];
 }

@@ -1,8 +1,16 @@
 // The types of tilemul/linalg.
 
-import type { Backend, CallOptions, ContextOptions } from "../types.js";
+import type {
+  Backend,
+  CallOptions,
+  ContextOptions,
+  DenseWithDims,
+  OpaqueMatrix,
+  Dense as Shaped,
+  Tensor,
+} from "../types.js";
 
-/** A row-major matrix in one array. `shape` is [rows, columns]. The strides of a numpy-ts or ndarray view are followed. */
+/** A row-major matrix in one array. `shape` is [rows, columns]. */
 export interface Dense {
   data: Float64Array | Float32Array | readonly number[];
   shape: readonly number[];
@@ -13,15 +21,66 @@ export interface DenseResult {
   shape: [rows: number, columns: number];
 }
 
-/** An array of rows, or a {@link Dense} matrix. */
-export type Matrix = readonly ArrayLike<number>[] | Dense;
-export type Vector = readonly number[] | Float64Array | Float32Array;
+export interface DenseBatch {
+  data: Float64Array | Float32Array | readonly number[];
+  shape: readonly [count: number, rows: number, columns: number];
+}
 
-/** A result has the form of the call's first argument, `A`. */
-export type MatrixResult<A> = A extends Dense ? DenseResult : number[][];
-export type VectorResult<A> = A extends Dense ? Float64Array<ArrayBuffer> : number[];
+export interface DenseBatchResult {
+  data: Float64Array<ArrayBuffer>;
+  shape: [count: number, rows: number, columns: number];
+}
+
+/**
+ * An array of rows, a {@link Dense} matrix, or one of ml-matrix, math.js, ndarray, numpy-ts, ONNX Runtime or
+ * Transformers.js. The types take an array for a batch only if its `shape` is known to have three sizes.
+ */
+export type Matrix = readonly ArrayLike<number>[] | Shaped | DenseWithDims | OpaqueMatrix;
+export type Vector = readonly number[] | Float64Array | Float32Array;
+export type Batch = readonly (readonly ArrayLike<number>[])[] | DenseBatch;
+/** The asynchronous functions also read a tensor. */
+export type Input = Matrix | Tensor;
+
+declare const FORM: unique symbol;
+
+/** What `factor` gives for a matrix of the type `A`. */
+export interface Factors<A = unknown> {
+  readonly [FORM]: A;
+}
+
+/** A result has the form of the call's first argument, `A`, or of the matrix that was factored. */
+type InForm<A, IfDense, IfRows> =
+  A extends Factors<infer Factored>
+    ? InForm<Factored, IfDense, IfRows>
+    : A extends { shape: unknown } | DenseWithDims | ArrayBufferView
+      ? IfDense
+      : IfRows;
+
+export type VectorResult<A> = InForm<A, Float64Array<ArrayBuffer>, number[]>;
+export type MatrixResult<A> = InForm<A, DenseResult, number[][]>;
+export type BatchResult<A> = InForm<A, DenseBatchResult, number[][][]>;
+
+/** These gain a first axis if `A` or `B` is a batch. */
+export type EachNumber<A> = A extends Batch ? VectorResult<A> : number;
+export type EachVector<A, B = A> = A extends Batch
+  ? MatrixResult<A>
+  : B extends Batch
+    ? MatrixResult<A>
+    : VectorResult<A>;
+export type EachMatrix<A, B = A> = A extends Batch
+  ? BatchResult<A>
+  : B extends Batch
+    ? BatchResult<A>
+    : MatrixResult<A>;
+
 /** A vector `B` gives a vector. */
-export type Solution<A, B> = B extends Vector ? VectorResult<A> : MatrixResult<A>;
+export type Solution<A, B> = B extends Vector ? EachVector<A> : EachMatrix<A, B>;
+export type Broadcast<A, B> = A extends Vector
+  ? B extends Vector | number
+    ? VectorResult<A>
+    : MatrixResult<A>
+  : MatrixResult<A>;
+export type Diagonal<A> = A extends Vector ? MatrixResult<A> : VectorResult<A>;
 
 export interface Options {
   /** `"auto"` by default. `"webgpu"` is for `solve` and `pca`, and is UNAVAILABLE for the others. */
@@ -30,7 +89,7 @@ export interface Options {
   threads?: number;
   /** Stops the call at once, which rejects with the signal's reason. */
   signal?: CallOptions["signal"];
-  /** Called with a rising fraction, ending on 1. Only products and work on the GPU have steps in between. */
+  /** Called with a rising fraction, ending on 1. A full factorisation on the CPU has no steps in between. */
   onProgress?: (done: number) => void;
 }
 
@@ -42,6 +101,22 @@ export interface MatmulOptions {
 export interface SolveOptions {
   /** What is known of A, which saves time. It is checked. */
   assume?: "general" | "positive-definite" | "lower" | "upper";
+}
+
+export interface FactorOptions {
+  assume?: "general" | "positive-definite";
+}
+
+export interface CountOptions {
+  /** Only this many values come back, with their vectors. A few of a large matrix cost far less than all. */
+  count?: number;
+}
+
+export interface EighOptions<B = Matrix> extends CountOptions {
+  /** The end that `count` takes, by signed value. It is `"largest"` by default. */
+  which?: "largest" | "smallest";
+  /** With a positive definite B, A v = λ B v and Vᵀ B V = I. */
+  b?: B;
 }
 
 export interface RankOptions {
@@ -60,6 +135,8 @@ export interface FullOptions {
 export interface LeastSquares<A, B> {
   x: Solution<A, B>;
   rank: number;
+  /** This is ‖A x − b‖ for each column of b. */
+  residual: B extends Vector ? number : VectorResult<A>;
 }
 
 export interface LogDeterminant {
@@ -81,14 +158,14 @@ export interface Qr<A> {
 }
 
 export interface Svd<A> {
-  u: MatrixResult<A>;
-  s: VectorResult<A>;
-  vt: MatrixResult<A>;
+  u: EachMatrix<A>;
+  s: EachVector<A>;
+  vt: EachMatrix<A>;
 }
 
-export interface Eigh<A> {
-  values: VectorResult<A>;
-  vectors: MatrixResult<A>;
+export interface Eigh<A, B = A> {
+  values: EachVector<A, B>;
+  vectors: EachMatrix<A, B>;
 }
 
 export interface Eig<A> {
@@ -111,21 +188,32 @@ export interface SynchronousOptions {
   wasm?: ContextOptions["wasm"];
 }
 
-/** Each function of the module, returning its result at once on this thread. Errors are thrown. */
+/** Each asynchronous function of the module, returning its result at once on this thread. Errors are thrown. */
 export interface Linalg {
-  matmul<A extends Matrix, B extends Matrix | Vector>(a: A, b: B, options?: MatmulOptions): Solution<A, B>;
-  solve<A extends Matrix, B extends Matrix | Vector>(a: A, b: B, options?: SolveOptions): Solution<A, B>;
+  matmul<const A extends Matrix | Batch, const B extends Matrix | Vector | Batch>(
+    a: A,
+    b: B,
+    options?: MatmulOptions,
+  ): Solution<A, B>;
+  factor<A extends Matrix>(a: A, options?: FactorOptions): Factors<A>;
+  solve<const A extends Matrix | Batch | Factors, const B extends Matrix | Vector | Batch>(
+    a: A,
+    b: B,
+    options?: SolveOptions,
+  ): Solution<A, B>;
   lstsq<A extends Matrix, B extends Matrix | Vector>(a: A, b: B, options?: RankOptions): LeastSquares<A, B>;
-  inverse<A extends Matrix>(a: A): MatrixResult<A>;
+  rank(a: Matrix, options?: RankOptions): number;
+  inverse<const A extends Matrix | Batch | Factors>(a: A): EachMatrix<A>;
   pinv<A extends Matrix>(a: A, options?: RankOptions): MatrixResult<A>;
-  det(a: Matrix): number;
-  slogdet(a: Matrix): LogDeterminant;
-  cholesky<A extends Matrix>(a: A): MatrixResult<A>;
+  det<const A extends Matrix | Batch | Factors>(a: A): EachNumber<A>;
+  slogdet(a: Matrix | Factors): LogDeterminant;
+  expm<A extends Matrix>(a: A): MatrixResult<A>;
+  cholesky<const A extends Matrix | Batch>(a: A): EachMatrix<A>;
   lu<A extends Matrix>(a: A): Lu<A>;
   qr<A extends Matrix>(a: A, options?: FullOptions): Qr<A>;
-  svd<A extends Matrix>(a: A, options?: FullOptions): Svd<A>;
-  singularValues<A extends Matrix>(a: A): VectorResult<A>;
-  eigh<A extends Matrix>(a: A): Eigh<A>;
+  svd<const A extends Matrix | Batch>(a: A, options?: FullOptions & CountOptions): Svd<A>;
+  singularValues<A extends Matrix>(a: A, options?: CountOptions): VectorResult<A>;
+  eigh<const A extends Matrix | Batch, const B extends Matrix | Batch = A>(a: A, options?: EighOptions<B>): Eigh<A, B>;
   eig<A extends Matrix>(a: A): Eig<A>;
   pca<A extends Matrix>(data: A, count: number): Pca<A>;
 }

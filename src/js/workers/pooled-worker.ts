@@ -20,6 +20,8 @@ export class PooledWorker {
   quiet = 0;
   /** This says why it died, unless it was stopped on purpose. */
   failure: string | undefined;
+  /** This hears of a long job, while the worker is lent. */
+  onProgress: ((done: number) => void) | undefined;
   readonly fromFile: boolean;
   readonly #onChange: (worker: PooledWorker) => void;
   #isTaken = false;
@@ -79,7 +81,8 @@ export class PooledWorker {
       this.stop(UNKNOWN_FAILURE);
       return;
     }
-    if (reply !== "mail") this.#listeners.shift()?.(reply);
+    if (typeof reply === "number") this.onProgress?.(reply);
+    else if (reply !== "mail") this.#listeners.shift()?.(reply);
     if (this.#listeners.length === 0) this.#port?.unref?.();
     this.isReady = true;
     this.quiet = 0;
@@ -131,6 +134,7 @@ export class PooledWorker {
 
   release(): void {
     this.#isTaken = this.isLent = false;
+    this.onProgress = undefined;
     this.#onChange(this);
   }
 

@@ -12,8 +12,9 @@ export type Request =
   | Task
   | "mail";
 
-/** A greeting's reply names the lock that the worker holds for life, if it can. `false` means that it has failed. */
-export type Reply = Float32Array<ArrayBuffer> | Outcome | { lock?: string } | false | "mail";
+/** A greeting's reply names the lock that the worker holds for life, if it can. `false` means that it has failed, and
+ * a number is the fraction done of a long job. */
+export type Reply = Float32Array<ArrayBuffer> | Outcome | { lock?: string } | false | "mail" | number;
 
 interface Port {
   onmessage: unknown;
@@ -85,7 +86,7 @@ function answer(request: Request): void {
     for (let at = 0; at < array.length; at += PAGE_ELEMENTS) array[at] = 0;
     port.postMessage(array, [array.buffer]);
   } else if ("values" in request) {
-    port.postMessage(...answerTask(request));
+    port.postMessage(...answerTask(request, (done) => port.postMessage(done, [])));
   } else {
     run(request.job, request.words, request.results);
     port.postMessage(request.job, [request.job.buffer]);

@@ -428,7 +428,7 @@ test("empty matrices give empty results", () => {
       u: { data: [], shape: [0, n] },
       permutation: [...Array(m).keys()],
     });
-    equal(linalg.lstsq(a, Array(m).fill(1)), { x: Array(n).fill(0), rank: 0 });
+    equal(linalg.lstsq(a, Array(m).fill(1)), { x: Array(n).fill(0), rank: 0, residual: Math.sqrt(m) });
     equal(linalg.matmul(a, a, { transposeB: true }), dense(build(m, m, () => 0)));
   }
   equal(linalg.matmul({ data: [], shape: [9, 0] }, { data: [], shape: [0, 9] }).data, Array(81).fill(0));

@@ -167,7 +167,7 @@ test("each kind of bad input has its own message", async () => {
     ["solve", [A, [1, 2, 3]], "SHAPE_MISMATCH", /b must have 2 rows.* a vector of 3/],
     ["solve", [A], "INVALID_ARGUMENT", /^b must be/],
     ["matmul", [A, [[1, 2]]], "SHAPE_MISMATCH", /b must have 2 rows.* 1 × 2/],
-    ["lu", [{ data: [], shape: [8193, 8192] }], "TOO_LARGE", /8193 × 8192.*2\^26/],
+    ["lu", [{ data: { length: 8193 * 8192 }, shape: [8193, 8192] }], "TOO_LARGE", /8193 × 8192.*2\^26/],
     ["qr", [{ data: new Float64Array(9000), shape: [9000, 1] }, { full: true }], "TOO_LARGE", /result is 9000 × 9000/],
     ["solve", [[[1e-200]], [1e200]], "TOO_LARGE", /range of f64/],
     ["pca", [A, 3], "INVALID_ARGUMENT", /^count must be an integer from 1 to 2, but is 3/],

@@ -7,7 +7,7 @@ import { WasmContext } from "../../interface/context.js";
 import { fullModule } from "../../loading/wasm.js";
 import type { Backend, Context } from "../../types.js";
 import { Failure } from "../instance.js";
-import type { Plan } from "../plans.js";
+import type { Plan } from "../plan.js";
 import { paysOnGpu } from "../routing.js";
 import type { Run } from "../run.js";
 

@@ -6,7 +6,7 @@ import { Instance } from "../instance.js";
 import { runOnWorker } from "../jobs.js";
 import { compiled } from "../module.js";
 import { denseOf, type Operand } from "../operand.js";
-import { type Plan, planOf } from "../plans.js";
+import { type Plan, planOf } from "../plan.js";
 import { copyOf } from "../results.js";
 import { byRows, type Run, rowsAtOnce } from "../run.js";
 import { feedRows } from "./rows.js";
@@ -16,6 +16,7 @@ type Numbers = [samples: number, features: number, count: number];
 /** Each piece is one tensor. Its rows are summed in f32, whose error grows with their number. */
 const PIECE_VALUES = 2 ** 20;
 const MOST_PIECE_ROWS = 4096;
+const MOST_VALUES = 2 ** 27;
 
 function covarianceOf(pieces: Tensor[], samples: number, centre: (piece: Tensor) => Tensor): Promise<Float32Array> {
   let sum: Tensor | undefined;
@@ -29,8 +30,8 @@ function covarianceOf(pieces: Tensor[], samples: number, centre: (piece: Tensor)
 export async function pcaOnGpu(context: Context, { job, inputs }: Plan, run: Run): Promise<Float64Array[] | undefined> {
   const { progress, report } = run;
   const [samples, features, count] = job.numbers as Numbers;
-  // The covariance matrix would be larger than the data.
-  if (features > samples) return undefined;
+  // The covariance matrix would be larger than the data, or the data too much for a GPU to hold.
+  if (features > samples || samples * features > MOST_VALUES) return undefined;
   const instance = new Instance(compiled);
   const block = Math.min(rowsAtOnce(features), MOST_PIECE_ROWS);
   const height = block * Math.max(1, Math.floor(Math.min(PIECE_VALUES / features, MOST_PIECE_ROWS) / block));

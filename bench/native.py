@@ -1,0 +1,45 @@
+"""Times native NumPy and SciPy on the jobs of a section, and prints its rows as JSON: python native.py SECTION."""
+
+import json
+import statistics
+import sys
+import time
+
+import numpy as np
+from scipy import linalg
+from scipy.sparse.linalg import eigsh, svds
+
+
+def random(*shape):
+    return np.random.default_rng(sum(shape)).uniform(-1, 1, shape)
+
+
+def milliseconds(call):
+    """Gives the median of the later calls in about half a second."""
+    times = []
+    while sum(times) < 0.5 or len(times) < 2:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times[len(times) // 2 :])
+
+
+def parts():
+    points = random(1500, 3)
+    kernel = np.exp(-((points[:, None] - points) ** 2).sum(2))
+    yield "The top 2 eigenvectors of 1,500", lambda: eigsh(kernel, 2)
+    tall = random(4000, 1000) / np.sqrt(np.arange(1, 1001))
+    yield "The top 20 singular vectors of 4000 × 1000", lambda: svds(tall, 20)
+    small = random(100_000, 3, 3)
+    symmetric = small @ small.mT
+    yield "eigh of 100,000 of 3 × 3", lambda: np.linalg.eigh(symmetric)
+    yield "svd of 100,000 of 3 × 3", lambda: np.linalg.svd(small)
+    for count, size in [(100_000, 6), (1_000_000, 6), (10_000, 32)]:
+        a, b = random(count, size, size), random(count, size, 1)
+        yield f"{count:,} solves of {size} × {size}", lambda: np.linalg.solve(a, b)
+    factors, b = linalg.lu_factor(random(2048, 2048)), random(2048)
+    yield "A solve from factors, 2048", lambda: linalg.lu_solve(factors, b)
+
+
+table, jobs = {"unisolatedLinalg": ("Parts and batches, ms", parts)}[sys.argv[1]]
+print(json.dumps([{"table": table, "label": label, "cells": {"NumPy": milliseconds(call)}} for label, call in jobs()]))
