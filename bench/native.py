@@ -41,5 +41,37 @@ def parts():
     yield "A solve from factors, 2048", lambda: linalg.lu_solve(factors, b)
 
 
-table, jobs = {"unisolatedLinalg": ("Parts and batches, ms", parts)}[sys.argv[1]]
-print(json.dumps([{"table": table, "label": label, "cells": {"NumPy": milliseconds(call)}} for label, call in jobs()]))
+def jobs_of(m, n):
+    a, b = random(m, n), random(m)
+    definite = a + a.T + n * np.eye(n) if m == n else None
+    return {
+        "Product": lambda: a @ a,
+        "Solve": lambda: np.linalg.solve(a, b),
+        "Cholesky": lambda: np.linalg.cholesky(definite),
+        "Inverse": lambda: np.linalg.inv(a),
+        "Symmetric eigenvectors": lambda: np.linalg.eigh(definite),
+        "SVD": lambda: np.linalg.svd(a, full_matrices=False),
+        "Least squares": lambda: np.linalg.lstsq(a, b),
+    }
+
+
+def of_shapes(shapes):
+    for name, own in shapes.items():
+        for shape in own:
+            yield f"{name}, {' × '.join(map(str, shape))}", jobs_of(shape[0], shape[-1])[name]
+
+
+SMALL = dict.fromkeys(jobs_of(1, 1), [[512]]) | {"Least squares": [[4000, 200]]}
+LARGE = dict.fromkeys(["Solve", "Cholesky", "Inverse"], [[1024], [1501], [2048]]) | {
+    "Product": [[1024], [2048], [2051]],
+    "Symmetric eigenvectors": [[1024], [1501]],
+    "SVD": [[1024], [8001, 501]],
+    "Least squares": [[20000, 500]],
+}
+
+table, jobs = {
+    "linalg": ("Linear algebra, ms", of_shapes(SMALL)),
+    "linalgOnThreads": ("Linear algebra on 8 threads, ms", of_shapes(LARGE)),
+    "unisolatedLinalg": ("Parts and batches, ms", parts()),
+}[sys.argv[1]]
+print(json.dumps([{"table": table, "label": label, "cells": {"NumPy": milliseconds(call)}} for label, call in jobs]))

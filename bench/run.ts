@@ -31,6 +31,7 @@ const VISITS: [Browser, string[]][] = [
   ["gpu", ["namelessFirstSecond"]],
   ["emulated", ["cpu", "tiles"]],
   ["emulated", ["linalg"]],
+  ["emulated", ["linalgOnThreads"]],
   ["emulated", ["unisolatedLinalg"]],
   ["gpu", ["largeLinalg"]],
   ["emulated", ["threads"]],
@@ -51,7 +52,7 @@ const FIRST_VISITS: [section: string, table: string, names: readonly Name[], tur
 const SECTIONS = [...VISITS.flatMap(([, sections]) => sections), ...FIRST_VISITS.map(([section]) => section)];
 const ON_REQUEST = ["tiles", "latency"];
 /** These sections also run in native NumPy and SciPy. */
-const NATIVE = ["unisolatedLinalg"];
+const NATIVE = ["linalg", "linalgOnThreads", "unisolatedLinalg"];
 const MOUNTS = { "/models/": MODELS, "/": "build/bench" };
 
 const { values } = parseArgs({

@@ -1,9 +1,7 @@
 import { cpSync, rmSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { bundleForBrowser, bundleForNode } from "./build/bundle.js";
 import { buildLibrary } from "./build/library.js";
-import { filesIn, wasmStep } from "./build/steps.js";
-import { cargoBuild } from "./build/wasm.js";
 import { ensurePackages } from "./shell.js";
 
 const PEER_FILES = [
@@ -21,8 +19,3 @@ bundleForBrowser(["bench/page.ts"], "build/bench", { splitting: true, minify: tr
 bundleForNode("bench/run.ts", "build/bench/run.mjs");
 for (const file of ["index.html", "native.py"]) cpSync(`bench/${file}`, `build/bench/${file}`);
 for (const file of PEER_FILES) cpSync(`bench/node_modules/${file}`, `build/bench/peers/${basename(file)}`);
-const faerInputs = ["Cargo.toml", "Cargo.lock", "src"].flatMap((path) => filesIn(join("bench/faer", path)));
-const faer = await wasmStep("faer", faerInputs, (folder) =>
-  cpSync(cargoBuild("faer-alone", "bench/faer"), join(folder, "faer.wasm")),
-);
-cpSync(faer, "build/bench/peers", { recursive: true });

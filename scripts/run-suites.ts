@@ -61,6 +61,7 @@ const EVERY = [
   "sharing",
   "parts",
   "modules",
+  "team",
 ];
 /** The native tests send these suites' shaders through Firefox's compiler, and `--only` still runs them. */
 const SLOW_IN_FIREFOX = [
@@ -84,11 +85,13 @@ const ENVIRONMENTS: Record<string, Environment> = {
     suites: ["arrays", "tensors", "inputs", "control", "loss", "threads", "sharing"],
     traits: ["worker", "isolated"],
   },
+  isolated: { browser: "emulated", suites: [...LINEAR_ALGEBRA, "team"], traits: ["isolated"] },
   "no-webgpu": { browser: "emulated", suites: [...PORTABLE, "fallback"], traits: ["no-webgpu", "plain-simd"] },
   firefox: {
     browser: "firefox",
     suites: EVERY.filter((suite) => !SLOW_IN_FIREFOX.includes(suite)),
   },
+  "isolated-firefox": { browser: "firefox", suites: ["team"], traits: ["isolated"] },
   compatibility: {
     browser: "compatibility",
     suites: ["arrays", "tensors", "norms", "lookups", "functions"],

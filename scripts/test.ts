@@ -57,6 +57,7 @@ const stages: Stage[] = [
   ["the demo, the docs and Node", process.execPath, ...nodeTest, ...packageTests],
   ["the packed package in Chromium", ...suites, "chromium"],
   ["a page without WebGPU", ...suites, "no-webgpu"],
+  ["an isolated page", ...suites, "isolated"],
   ["a worker", ...suites, "worker"],
 ];
 await Promise.all([crate, runEach(stages), runEach(stages)]);

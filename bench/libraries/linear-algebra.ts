@@ -13,17 +13,19 @@ type Jobs = Partial<Record<Job, () => Promise<ArrayLike<number>> | ArrayLike<num
 const rowsOf = ({ data, shape: [m, n] }: Dense) =>
   Array.from({ length: m }, (_, row) => data.slice(row * n, (row + 1) * n));
 
+export const jobsOf = (a: Dense, b: Dense, options: linalg.Options = {}): Required<Jobs> => ({
+  matmul: async () => (await linalg.matmul(a, b, options)).data,
+  solve: async () => (await linalg.solve(a, b, options)).data,
+  cholesky: async () => (await linalg.cholesky(a, options)).data,
+  inverse: async () => (await linalg.inverse(a, options)).data,
+  eigh: async () => (await linalg.eigh(a, options)).values,
+  svd: async () => (await linalg.svd(a, options)).s,
+  lstsq: async () => (await linalg.lstsq(a, b, options)).x.data,
+});
+
 /** A job is left out where a library takes many times as long as the others. */
 export const LIBRARIES: Record<string, (a: Dense, b: Dense) => Promise<Jobs> | Jobs> = {
-  tilemul: (a, b) => ({
-    matmul: async () => (await linalg.matmul(a, b)).data,
-    solve: async () => (await linalg.solve(a, b)).data,
-    cholesky: async () => (await linalg.cholesky(a)).data,
-    inverse: async () => (await linalg.inverse(a)).data,
-    eigh: async () => (await linalg.eigh(a)).values,
-    svd: async () => (await linalg.svd(a)).s,
-    lstsq: async () => (await linalg.lstsq(a, b)).x.data,
-  }),
+  tilemul: jobsOf,
   "ml-matrix"(first, second) {
     const [a, b] = [new ml.Matrix(rowsOf(first)), new ml.Matrix(rowsOf(second))];
     return {
@@ -62,9 +64,3 @@ export const LIBRARIES: Record<string, (a: Dense, b: Dense) => Promise<Jobs> | J
     };
   },
 };
-
-export async function openFaer(): Promise<Record<"matmul" | "solve", (size: number) => number>> {
-  const bytes = await (await fetch("/peers/faer.wasm")).arrayBuffer();
-  const { instance } = await WebAssembly.instantiate(bytes, { host: { now: () => performance.now() } });
-  return instance.exports as never;
-}

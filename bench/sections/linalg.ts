@@ -1,9 +1,9 @@
-// Linear algebra in f64, beside other libraries and beside faer alone.
+// Linear algebra in f64, beside other libraries, on threads and on the GPU.
 
 import * as ml from "ml-matrix";
 import { matmul, pca, solve, svd, synchronous } from "tilemul/linalg";
 import { longestStall, now } from "../clock.js";
-import { type Dense, type Job, LIBRARIES, openFaer } from "../libraries/linear-algebra.js";
+import { type Dense, type Job, jobsOf, LIBRARIES } from "../libraries/linear-algebra.js";
 import { type Cells, post } from "../report.js";
 import { median } from "../statistics.js";
 import { randomValues } from "../work.js";
@@ -57,10 +57,11 @@ export async function linalg(): Promise<void> {
       });
     }
     const { tilemul = 0, ...peers } = times;
+    const alone = await time(jobsOf(a, b, { threads: 1 })[job], 250);
     await post({
       table: "Linear algebra, ms",
       label,
-      cells: { ...times, "Speed-up": Math.min(...Object.values(peers)) / tilemul },
+      cells: { ...times, "Speed-up": Math.min(...Object.values(peers)) / tilemul, "One thread": alone },
     });
   }
   await tiny();
@@ -100,36 +101,71 @@ function checkFirstRow({ data, shape: [, n] }: Dense, x: Dense, expected: number
   );
 }
 
+/** bench/native.py has the same jobs. */
+const THREADED: [Job, string, number[][]][] = [
+  ["matmul", "Product", [[1024], [2048], [2051]]],
+  ["solve", "Solve", [[1024], [1501], [2048]]],
+  ["cholesky", "Cholesky", [[1024], [1501], [2048]]],
+  ["inverse", "Inverse", [[1024], [1501], [2048]]],
+  ["eigh", "Symmetric eigenvectors", [[1024], [1501]]],
+  ["svd", "SVD", [[1024], [8001, 501]]],
+  ["lstsq", "Least squares", [[20000, 500]]],
+];
+
+function definiteOf({ data, shape }: Dense): Dense {
+  const [n] = shape;
+  const mirrored = (at: number) => Number(data[(at % n) * n + Math.floor(at / n)]);
+  return { data: data.map((value, at) => value + mirrored(at) + (at % (n + 1) === 0 ? n : 0)), shape };
+}
+
+export async function linalgOnThreads(): Promise<void> {
+  for (const [job, name, shapes] of THREADED) {
+    for (const shape of shapes) {
+      const [m = 0, n = m] = shape;
+      const a = job === "cholesky" || job === "eigh" ? definiteOf(random(m, n)) : random(m, n);
+      const b = job === "matmul" ? a : random(m, 1);
+      const cells: Cells = {};
+      let expected: number | undefined;
+      for (const [column, threads, budget] of [
+        ["tilemul", 8, 500],
+        ["One thread", 1, 150],
+      ] as const) {
+        const run = jobsOf(a, b, { backend: "cpu", threads })[job];
+        cells[column] = await time(async () => {
+          const value = Number((await run())[0]);
+          expected ??= value;
+          agree(value, expected, job);
+        }, budget);
+      }
+      await post({ table: "Linear algebra on 8 threads, ms", label: `${name}, ${shape.join(" × ")}`, cells });
+    }
+  }
+}
+
 export async function largeLinalg(): Promise<void> {
-  const faer = await openFaer();
-  for (const job of ["matmul", "solve"] as const) for (let turn = 0; turn < 5; turn++) faer[job](400);
-  for (const [job, size] of [
-    ["matmul", 2048],
-    ["matmul", 2051],
-    ["solve", 2048],
-    ["solve", 2051],
-    ["solve", 4096],
-    ["solve", 4093],
-  ] as const) {
-    const [a, b] = [random(size, size), random(size, 1)];
-    const call = async () => {
-      if (job === "matmul") checkFirstRow(a, a, Number((await matmul(a, a, { threads: 8 })).data[0]), job);
-      else checkFirstRow(a, await solve(a, b), Number(b.data[0]), job);
+  for (const size of [1501, 2048, 2897, 4096]) {
+    const a = random(size, size);
+    const b = random(size, 1);
+    const on = (backend: "cpu" | "webgpu") => async () =>
+      checkFirstRow(a, await solve(a, b, { backend }), Number(b.data[0]), "solve");
+    const cells = {
+      "GPU, first call": await time(on("webgpu"), 1),
+      GPU: await time(on("webgpu"), 800),
+      "8 threads": await time(on("cpu"), 800),
     };
-    const [first, tilemul, alone] = [await time(call, 1), await time(call, 1200), faer[job](size)];
-    const label = `${job === "matmul" ? "Product on eight threads" : "Solve on the GPU"}, ${size}`;
-    await post({
-      table: "Large linear algebra, ms",
-      label,
-      cells: { tilemul, "First call": first, faer: alone, "Speed-up": alone / tilemul },
-    });
+    await post({ table: "Large linear algebra, ms", label: `Solve, ${size}`, cells });
   }
 
   const table = { data: randomValues(100_000 * 384, 1), shape: [100_000, 384] };
-  const fit = async () => {
-    if (Math.abs((await pca(table, 50)).totalVariance / 128 - 1) > 1e-2) throw new Error("pca's variance is wrong");
+  const fit = (backend: "cpu" | "webgpu") => async () => {
+    const { totalVariance } = await pca(table, 50, { backend });
+    if (Math.abs(totalVariance / 128 - 1) > 1e-2) throw new Error("pca's variance is wrong");
   };
-  const cells: Cells = { "First call": await time(fit, 1), tilemul: await time(fit, 1500) };
+  const cells: Cells = {
+    "GPU, first call": await time(fit("webgpu"), 1),
+    GPU: await time(fit("webgpu"), 1000),
+    "8 threads": await time(fit("cpu"), 1500),
+  };
   await post({ table: "Large linear algebra, ms", label: "pca of 100,000 × 384 to 50", cells });
 
   const a = random(1024, 1024);

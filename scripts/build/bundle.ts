@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { type BuildOptions, buildSync } from "esbuild";
 import { run } from "../shell.js";
 import { buildLibrary } from "./library.js";
-import { WASM_FILES } from "./wasm.js";
+import { wasmFilesIn } from "./wasm.js";
 
 export const TARBALL = "build/tilemul.tgz";
 
@@ -28,7 +28,7 @@ export function bundleForBrowser(entryPoints: string[], outdir: string, options:
     },
     ...options,
   });
-  for (const name of WASM_FILES) cpSync(join("dist", name), join(outdir, name));
+  for (const name of wasmFilesIn("dist")) cpSync(join("dist", name), join(outdir, name));
 }
 
 export async function buildTarball(): Promise<void> {

@@ -2,15 +2,16 @@
 
 import { cpSync, readFileSync, rmSync } from "node:fs";
 import { build } from "esbuild";
+import { addThreadsTarget, ensureRust } from "../setup/rust.js";
 import { runScript } from "../shell.js";
 import { filesIn, step, wasmStep } from "./steps.js";
-import { buildLinalgWasm, buildWasm, LINALG, releaseFile, WASM_FILES } from "./wasm.js";
+import { buildLinalgWasm, buildWasm, LINALG, releaseFile, wasmFilesIn } from "./wasm.js";
 
 const SCRIPT_INPUTS = ["src/js", "package-lock.json", "scripts/build/library.ts"];
 const WORKER = "dist/tilemul-worker.js";
 const PUBLIC_TYPES = ["index", "types", "error", "linalg", "linalg/plain", "linalg/types"];
 
-async function buildPackage(modules: string[]): Promise<void> {
+async function buildPackage(modules: string[], hasThreads: boolean): Promise<void> {
   for (const folder of ["dist", "build/wasm"]) rmSync(folder, { recursive: true, force: true });
   // The scripts import the glue from there.
   for (const folder of modules) cpSync(folder, "build/wasm", { recursive: true });
@@ -28,19 +29,22 @@ async function buildPackage(modules: string[]): Promise<void> {
     define: {
       RELEASE: textOf(releaseFile("build/wasm", "index")),
       LINALG_RELEASE: textOf(releaseFile("build/wasm", "linalg")),
+      HAS_THREADS: String(hasThreads),
       WORKER_SOURCE: textOf(WORKER),
     },
   });
   runScript("typescript/bin/tsc", ["-p", "src/js"]);
   for (const name of PUBLIC_TYPES) cpSync(`build/types/${name}.d.ts`, `dist/${name}.d.ts`);
-  for (const name of WASM_FILES) cpSync(`build/wasm/${name}`, `dist/${name}`);
+  for (const name of wasmFilesIn("build/wasm")) cpSync(`build/wasm/${name}`, `dist/${name}`);
 }
 
 export async function buildLibrary(): Promise<void> {
   const rust = ["Cargo.toml", "Cargo.lock", "crates", "modules", "shaders", "src"]
     .flatMap(filesIn)
     .filter((file) => !/[\\/](js|tests)[\\/]/.test(file));
-  const isOfLinalg = (file: string) => /^\w+[\\/](gemm|linalg)[\\/]/.test(file);
+  const isOfLinalg = (file: string) => /^\w+[\\/](gemm|linalg|team)[\\/]/.test(file);
+  ensureRust();
+  const hasThreads = addThreadsTarget();
   const modules = [
     await wasmStep(
       "main",
@@ -50,11 +54,12 @@ export async function buildLibrary(): Promise<void> {
     await wasmStep(
       "linalg",
       rust.filter((file) => isOfLinalg(file) || file.startsWith("Cargo")),
-      buildLinalgWasm,
+      (folder) => buildLinalgWasm(folder, hasThreads),
+      `threads: ${hasThreads}`,
     ),
   ];
   const inputs = [...SCRIPT_INPUTS, ...modules].flatMap(filesIn);
   await step({ name: "package", inputs, output: `dist/${LINALG}-relaxed.wasm`, stamp: "build/package.stamp" }, () =>
-    buildPackage(modules),
+    buildPackage(modules, hasThreads),
   );
 }

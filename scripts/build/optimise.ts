@@ -55,7 +55,8 @@ function emit(text: string, features: binaryen.Features, label: string): Uint8Ar
 /** Each result has an empty custom section whose name is `label`. */
 export function optimise(bytes: Buffer, label: string, isDebug: boolean): { relaxed: Uint8Array; plain: Uint8Array } {
   const module = binaryen.readBinary(bytes);
-  module.setFeatures(COMMON | Features.RelaxedSIMD);
+  const features = module.getMemoryInfo().shared ? COMMON | Features.Atomics : COMMON;
+  module.setFeatures(features | Features.RelaxedSIMD);
   binaryen.setDebugInfo(isDebug);
   binaryen.setOptimizeLevel(2);
   binaryen.setShrinkLevel(1);
@@ -71,7 +72,7 @@ export function optimise(bytes: Buffer, label: string, isDebug: boolean): { rela
   module.runPasses(["reorder-functions-by-name"]);
   const text = module.emitText();
   return {
-    relaxed: emit(text, COMMON | Features.RelaxedSIMD, label),
-    plain: emit(lowerRelaxedSimd(text), COMMON, label),
+    relaxed: emit(text, features | Features.RelaxedSIMD, label),
+    plain: emit(lowerRelaxedSimd(text), features, label),
   };
 }

@@ -3,7 +3,6 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { ensureRust } from "../setup/rust.js";
 import { outputOf, say } from "../shell.js";
 import { IS_DEBUG } from "./wasm.js";
 
@@ -56,10 +55,10 @@ export async function wasmStep(
   name: string,
   inputs: string[],
   make: (folder: string) => Promise<void> | void,
+  variant = "",
 ): Promise<string> {
-  ensureRust();
   const output = join(process.env.CARGO_TARGET_DIR ?? "target", "modules", name);
-  const settings = `${outputOf("rustc", ["--version"])}, debug: ${IS_DEBUG}`;
+  const settings = `${outputOf("rustc", ["--version"])}, debug: ${IS_DEBUG} ${variant}`;
   await step(
     { name: `${name} module`, inputs: [...WASM_INPUTS, ...inputs], settings, output, stamp: `${output}.stamp` },
     () => {

@@ -1,34 +1,34 @@
 // Builds each wasm module with Cargo, wasm-bindgen and Binaryen.
 
 import { createHash } from "node:crypto";
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { transformSync } from "esbuild";
-import { cargoHome, TARGET } from "../setup/rust.js";
+import { cargoHome, TARGET, THREADS_TARGET } from "../setup/rust.js";
 import { ensureWasmBindgen } from "../setup/tools.js";
 import { outputOf, run } from "../shell.js";
 
 const MODULES = { "tilemul-cpu": "module-cpu", "tilemul-gpu": "module-gpu", tilemul: "tilemul" };
 export const LINALG = "tilemul-linalg";
+export const THREADED = `${LINALG}-threads`;
 /** The module for the GPU computes too little on the CPU to gain from relaxed SIMD. */
-export const WASM_FILES = [...Object.keys(MODULES), LINALG]
+const WASM_FILES = [...Object.keys(MODULES), LINALG, THREADED]
   .flatMap((name) => [`${name}.wasm`, `${name}-relaxed.wasm`])
   .filter((file) => file !== "tilemul-gpu-relaxed.wasm");
+/** Lists those that a folder has, since the build with threads may have been left out. */
+export const wasmFilesIn = (folder: string): string[] => WASM_FILES.filter((file) => existsSync(join(folder, file)));
 /** A debug build has panic messages, overflow checks and the names of functions. */
 export const IS_DEBUG = Boolean(process.env.TILEMUL_DEBUG);
 
 export const releaseFile = (folder: string, script: string): string => join(folder, `${script}.release`);
 
-export function cargoBuild(crate: string, folder = "."): string {
+function cargoBuild(crate: string, target = TARGET): string {
   // Panics name their source files, and the published module should not name this machine's folders.
   const flags = JSON.stringify([`--remap-path-prefix=${join(cargoHome(), "registry", "src")}=crates`]);
-  const profile = IS_DEBUG ? [] : ["--release", "--config", `target.${TARGET}.rustflags=${flags}`];
-  const manifest = ["--manifest-path", join(folder, "Cargo.toml")];
-  run("cargo", ["build", "--quiet", "--lib", "--target", TARGET, ...manifest, ...profile, "--package", crate]);
-  const metadata = JSON.parse(
-    String(outputOf("cargo", ["metadata", ...manifest, "--no-deps", "--format-version", "1"])),
-  );
-  return join(metadata.target_directory, TARGET, IS_DEBUG ? "debug" : "release", `${crate.replace("-", "_")}.wasm`);
+  const profile = IS_DEBUG ? [] : ["--release", "--config", `target.${target}.rustflags=${flags}`];
+  run("cargo", ["build", "--quiet", "--lib", "--target", target, ...profile, "--package", crate]);
+  const metadata = JSON.parse(String(outputOf("cargo", ["metadata", "--no-deps", "--format-version", "1"])));
+  return join(metadata.target_directory, target, IS_DEBUG ? "debug" : "release", `${crate.replace("-", "_")}.wasm`);
 }
 
 /** Writes both versions of each module that a script loads. */
@@ -69,6 +69,9 @@ export async function buildWasm(folder: string): Promise<void> {
   await finish(folder, "index", modules);
 }
 
-export function buildLinalgWasm(folder: string): Promise<void> {
-  return finish(folder, "linalg", [{ name: LINALG, bytes: readFileSync(cargoBuild("module-linalg")) }]);
+export function buildLinalgWasm(folder: string, hasThreads: boolean): Promise<void> {
+  const built = (target: string) => readFileSync(cargoBuild("module-linalg", target));
+  const modules = [{ name: LINALG, bytes: built(TARGET) }];
+  if (hasThreads) modules.push({ name: THREADED, bytes: built(THREADS_TARGET) });
+  return finish(folder, "linalg", modules);
 }

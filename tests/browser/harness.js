@@ -8,6 +8,8 @@ export const BACKENDS = traits.has("no-webgpu") ? ["cpu"] : ["webgpu", "cpu"];
 /** A software GPU compiles so slowly that a quick run takes only a sample of the variants. */
 export const isThorough = traits.has("long") || traits.has("real-gpu");
 export const isFirefox = navigator.userAgent.includes("Firefox");
+/** The package lacks that build if Rust lacked its target. */
+export const hasThreads = (await fetch("/package/dist/tilemul-linalg-threads.wasm", { method: "HEAD" })).ok;
 const TIMEOUT = 280_000;
 
 let registered = [];

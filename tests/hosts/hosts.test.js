@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
-import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { test } from "node:test";
 import { stripVTControlCharacters } from "node:util";
@@ -143,6 +143,23 @@ test("Node, on the CPU and on a device from the webgpu package", () => {
 test("Deno and Bun", () => {
   assert.equal(run(project, binary("@deno", "deno"), "run", "--allow-read", "script.js"), `${RIGHT} | 2,4\n`);
   assert.equal(run(project, binary("@oven", "bin/bun"), "script.js"), `${RIGHT} | 2,4\n`);
+});
+
+const skip = !existsSync("dist/tilemul-linalg-threads.wasm") && "it needs the build with threads";
+
+test("Node, Deno and Bun factor on several threads, and then end", { skip }, () => {
+  const hosts = [[process.execPath], [binary("@deno", "deno"), "run", "--allow-read"], [binary("@oven", "bin/bun")]];
+  for (const command of hosts) assert.equal(run(project, ...command, "team.js"), "a team\n", command[0]);
+});
+
+test("a page that Vite isolates as the docs say factors on several threads", { skip }, async (t) => {
+  const config = /```js\n(\/\/ vite\.config\.js.*?)```/s.exec(readFileSync("docs/hosts.md", "utf8"))[1];
+  writeFileSync(join(project, "isolated.config.js"), config);
+  const url = await serveWith(t, vite("vite7"), "--config", "isolated.config.js", "--host", "127.0.0.1", "--force");
+  const page = await newPage(t);
+  const printed = page.waitForEvent("console", (message) => message.type() === "log");
+  await page.goto(`${url}/team.html`);
+  assert.equal((await printed).text(), "a team");
 });
 
 test("Jest, with fake timers and with jsdom", () => {

@@ -4,13 +4,14 @@ use crate::pair::{self, Pair};
 use std::cell::RefCell;
 
 /// A tile's sums and one step's operands take all the SIMD registers that V8 has on x86-64.
-const ROWS: usize = 3;
+pub const ROWS: usize = 3;
 const PAIRS: usize = 3;
-const COLS: usize = 2 * PAIRS;
+pub const COLS: usize = 2 * PAIRS;
 /// A panel of b stays in L1, and a block of each operand in L2. src/js/linalg/product.ts cuts k at multiples of `KC`.
 const KC: usize = 256;
 const MC: usize = 16 * ROWS;
 const NC: usize = 44 * COLS;
+const RUNS: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Strided {
@@ -19,8 +20,11 @@ pub struct Strided {
     pub strides: [isize; 2],
 }
 
+// SAFETY: threads only read the inputs, and each writes its own tile of the result.
+unsafe impl Sync for Strided {}
+
 impl Strided {
-    fn at(self, line: usize, step: usize) -> Self {
+    pub(crate) fn at(self, line: usize, step: usize) -> Self {
         let offset = line as isize * self.strides[0] + step as isize * self.strides[1];
         Self { start: self.start.wrapping_offset(offset), ..self }
     }
@@ -36,19 +40,23 @@ thread_local! {
 /// Writes [panel][step][`WIDTH` lines]. The last panel is filled up with its last line, whose extra sums are dropped.
 #[inline(never)]
 unsafe fn pack<const WIDTH: usize>(source: Strided, lines: usize, depth: usize, panels: &mut [[f64; WIDTH]]) {
-    for (first, panel) in (0..lines).step_by(WIDTH).zip(panels.chunks_mut(depth)) {
+    let whole = if source.strides[0] == 1 { lines / WIDTH } else { 0 };
+    // These lines lie side by side, so a few steps at a time are read in long runs.
+    for steps in (0..depth).step_by(RUNS).map(|first| first..depth.min(first + RUNS)) {
+        for (index, panel) in panels.chunks_mut(depth).take(whole).enumerate() {
+            let mut from = source.at(index * WIDTH, steps.start).start;
+            for place in &mut panel[steps.clone()] {
+                // SAFETY: each line and step is inside the source.
+                *place = unsafe { *from.cast() };
+                from = from.wrapping_offset(source.strides[1]);
+            }
+        }
+    }
+    for (first, panel) in (0..lines).step_by(WIDTH).zip(panels.chunks_mut(depth)).skip(whole) {
         let starts: [_; WIDTH] = std::array::from_fn(|line| source.at((first + line).min(lines - 1), 0).start);
         let offsets = (0..).map(|step| step * source.strides[1]);
-        if source.strides[0] == 1 && first + WIDTH <= lines {
-            // SAFETY: these lines lie side by side, inside the source.
-            panel.iter_mut().zip(offsets).for_each(|(place, at)| *place = unsafe { *starts[0].offset(at).cast() });
-        } else {
-            // SAFETY: each line and step is inside the source.
-            panel
-                .iter_mut()
-                .zip(offsets)
-                .for_each(|(place, at)| *place = starts.map(|start| unsafe { *start.offset(at) }));
-        }
+        // SAFETY: as above.
+        panel.iter_mut().zip(offsets).for_each(|(place, at)| *place = starts.map(|start| unsafe { *start.offset(at) }));
     }
 }
 
@@ -107,12 +115,9 @@ unsafe fn add_sums(sums: Sums, c: Strided, [rows, cols]: [usize; 2], scale: f64)
     }
 }
 
-/// Adds scale · a · bᵀ to c, or to zeros unless `keeps_c`.
-///
-/// # Safety
-/// Each matrix must be valid at these sizes and strides, and c must overlap neither of the others.
+/// This is `multiply_add` on one thread.
 #[inline(never)]
-pub unsafe fn multiply_add([m, n, k]: [usize; 3], c: Strided, keeps_c: bool, scale: f64, a: Strided, b: Strided) {
+pub unsafe fn multiply_tile([m, n, k]: [usize; 3], c: Strided, keeps_c: bool, scale: f64, a: Strided, b: Strided) {
     // SAFETY: every block lies within the sizes, for which the caller vouches.
     PANELS.with_borrow_mut(|(packed_a, packed_b)| unsafe {
         if !keeps_c {

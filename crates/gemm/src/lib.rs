@@ -2,11 +2,14 @@
 //! kernel. That crate's own kernel for wasm has no fused multiply-add, and needs more registers than V8 has on x86-64.
 //! Without the patch everything still works, but more slowly.
 
-mod kernel;
-mod pair;
+pub mod pair;
 
-pub use kernel::{Strided, multiply_add};
+mod kernel;
+mod tiles;
+
+pub use kernel::Strided;
 use std::any::Any;
+pub use tiles::multiply_add;
 
 pub enum Parallelism {
     None,
@@ -48,14 +51,7 @@ pub unsafe fn gemm<T: Any>(
     assert!(!reads_dst || alpha == 1.0, "faer only replaces dst or adds to it");
     let a = Strided { start: lhs.cast_mut().cast(), strides: [lhs_row_stride, lhs_col_stride] };
     let b = Strided { start: rhs.cast_mut().cast(), strides: [rhs_col_stride, rhs_row_stride] };
-    let c = |strides| Strided { start: dst.cast(), strides };
-    // The kernel's vectors lie along the result's rows, so a column-major result is computed as its transpose.
+    let c = Strided { start: dst.cast(), strides: [dst_row_stride, dst_col_stride] };
     // SAFETY: the caller vouches for the pointers.
-    unsafe {
-        if dst_col_stride == 1 {
-            multiply_add([m, n, k], c([dst_row_stride, dst_col_stride]), reads_dst, beta, a, b);
-        } else {
-            multiply_add([n, m, k], c([dst_col_stride, dst_row_stride]), reads_dst, beta, b, a);
-        }
-    }
+    unsafe { multiply_add([m, n, k], c, reads_dst, beta, a, b) }
 }

@@ -90,7 +90,7 @@ pub fn expm(mut a: Matrix) -> Result<Matrix> {
     let units = balance(&mut a, std::slice::from_ref(&(0..n)));
     let (mut result, count) = approximant(a)?;
     for left in (0..=count - exponent).rev() {
-        diagonal.iter().enumerate().for_each(|(at, &value)| result[(at, at)] = scaled(value, -left).exp());
+        diagonal.iter().enumerate().for_each(|(at, &value)| result[(at, at)] = libm::exp(scaled(value, -left)));
         if left > 0 {
             result = times(&result, &result).unless_overflowed()?;
         }

@@ -22,14 +22,17 @@ pub mod svd;
 
 mod balance;
 mod condition;
+mod elimination;
 mod lanczos;
 mod matching;
 mod merge;
 mod pivoted_qr;
+mod reduction;
 mod reflections;
 mod rotation;
 mod scaling;
 mod secular;
+mod sharing;
 mod symmetry;
 mod triangle;
 mod vector;

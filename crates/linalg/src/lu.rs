@@ -1,15 +1,20 @@
 //! LU with partial pivoting.
 
+use crate::elimination::eliminate;
 use crate::failure::Result;
-use crate::matrix::{Matrix, inverse_of, with_scratch};
+use crate::matrix::{Matrix, inverse_of};
 use crate::scaling::{WIDE, bring_into, unscaled};
-use crate::triangle::{MOST_PLAIN, Triangle};
-use crate::vector::{add_scaled, add_scaled_sizes, are_finite, picked};
-use faer::Par;
-use faer::linalg::lu::partial_pivoting::factor::{lu_in_place, lu_in_place_scratch};
-use faer::prelude::default;
+use crate::sharing::{blocks, work_of};
+use crate::triangle::Triangle;
+use crate::vector::{add_scaled, add_scaled_sizes, picked};
+use tilemul_team::for_each;
 
-const INVERSE_BLOCK: usize = 96;
+/// Up to this size, plain loops are faster than blocks.
+const MOST_PLAIN: usize = 12;
+/// The first of so many blocks of L's inverse is an eighth of its work, so that eight threads end together.
+const INVERSE_BLOCKS: usize = 24;
+const LEAST_INVERSE_BLOCK: usize = 48;
+const MOST_INVERSE_BLOCK: usize = 192;
 /// A favoured entry counts as this many times its size.
 const FAVOUR: f64 = 8.0;
 
@@ -21,23 +26,16 @@ pub(crate) struct Lu {
 }
 
 impl Lu {
-    /// faer multiplies by the reciprocal of each pivot, so a zero or subnormal one fills the later factors with NaN.
-    pub fn of(a: &Matrix) -> Self {
-        let (m, n) = (a.rows, a.cols);
-        if m.max(n) <= MOST_PLAIN || m.min(n) <= MOST_PLAIN / 2 {
-            return Self::by_elimination(a.clone());
+    /// A column with no pivot is passed over, and leaves a zero on the diagonal.
+    pub fn of(mut factors: Matrix) -> Self {
+        if factors.rows.max(factors.cols) <= MOST_PLAIN {
+            return Self::favouring(factors, &[]);
         }
-        let mut factors = a.clone();
-        let mut permutation = vec![0; m];
-        let mut inverse = vec![0; m];
-        let info = with_scratch(lu_in_place_scratch::<usize, f64>(m, n, Par::Seq, default()), |stack| {
-            lu_in_place(factors.view_mut(), &mut permutation, &mut inverse, Par::Seq, stack, default()).0
-        });
-        Self { factors, permutation, swaps: info.transposition_count }
-    }
-
-    pub fn by_elimination(factors: Matrix) -> Self {
-        Self::favouring(factors, &[])
+        let pivots = eliminate(factors.view_mut());
+        let mut permutation: Vec<usize> = (0..factors.rows).collect();
+        pivots.iter().enumerate().for_each(|(step, &row)| permutation.swap(step, row));
+        let swaps = pivots.iter().enumerate().filter(|&(step, &row)| step != row).count();
+        Self { factors, permutation, swaps }
     }
 
     /// `favourites` has a column for each row of A, or is empty. That entry is the pivot unless it is far from the largest.
@@ -90,10 +88,11 @@ impl Lu {
         let n = self.factors.rows;
         let mut x = Matrix::identity(n, n);
         // The inverse of L is a triangle too, so each block of its columns needs only the rows from its diagonal on.
-        for first in (0..n).step_by(INVERSE_BLOCK) {
-            let block = x.view_mut().get_mut(first.., first..n.min(first + INVERSE_BLOCK));
-            Triangle::unit_lower(self.factors.view().get(first.., first..)).solve(block, false);
-        }
+        let width = (n / INVERSE_BLOCKS).clamp(LEAST_INVERSE_BLOCK, MOST_INVERSE_BLOCK);
+        let ends = (0..n).step_by(width).map(|first| n.min(first + width));
+        for_each(work_of([n, n, n / 6]), blocks(x.view_mut(), ends), &|(first, block)| {
+            Triangle::unit_lower(self.factors.view().get(first.., first..)).solve(block.get_mut(first.., ..), false);
+        });
         Triangle::upper(self.factors.view()).solve(x.view_mut(), false);
         x.pick_cols(&inverse_of(&self.permutation))
     }
@@ -122,8 +121,7 @@ pub struct Decomposition {
 pub fn lu(mut a: Matrix) -> Result<Decomposition> {
     let size = a.rows.min(a.cols);
     let exponent = bring_into(WIDE, &mut a.values);
-    let quick = Lu::of(&a);
-    let Lu { factors, permutation, .. } = if are_finite(&quick.factors.values) { quick } else { Lu::by_elimination(a) };
+    let Lu { factors, permutation, .. } = Lu::of(a);
     let mut l = factors.resized(factors.rows, size);
     l.clear_above_diagonal();
     (0..size).for_each(|at| l[(at, at)] = 1.0);

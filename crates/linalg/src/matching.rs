@@ -24,6 +24,12 @@ pub fn by_matching(a: &Matrix) -> Matching {
 
 /// Finds the cheapest chain of exchanges that ends in a free row, by Dijkstra's method. Without one, nothing changes.
 fn match_column(a: &Matrix, first: usize, scaling: &mut Scaling, owners: &mut [Option<usize>]) {
+    // Most columns of a dense matrix have a largest entry in a free row, which spares them the search.
+    let is_largest = |row: usize| exponent_of(a[(row, first)]) + scaling.rows[row] + scaling.cols[first] == 0;
+    if let Some(row) = (0..a.rows).find(|&row| owners[row].is_none() && is_largest(row)) {
+        owners[row] = Some(first);
+        return;
+    }
     let mut distances = vec![UNREACHED; a.rows];
     let mut is_settled = vec![false; a.rows];
     // For each row, this is the row before it in its chain.

@@ -1,10 +1,13 @@
 //! A dense matrix. faer's own pads each column to 64 bytes, which can make a wide one eight times as large.
 
 use crate::failure::{Entry, Failure, Result};
+use crate::sharing::{by_stretches, listed, pass};
 use crate::vector::{add_scaled_sizes, are_finite, larger, sum_of_sizes};
 use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
 use faer::{MatMut, MatRef};
+use std::mem::MaybeUninit;
 use std::ops::{Index, IndexMut};
+use tilemul_team::threads;
 
 #[derive(Debug, Default)]
 pub struct Matrix {
@@ -14,17 +17,81 @@ pub struct Matrix {
     pub cols: usize,
 }
 
+/// A new matrix is made in strips of at least so many columns and values, which stay in the cache while they are filled.
+const STRIP_COLS: usize = 16;
+const STRIP_VALUES: usize = 4096;
+
 impl Clone for Matrix {
     #[inline(never)]
     fn clone(&self) -> Self {
-        Self { values: self.values.clone(), ..*self }
+        if threads(pass(self.values.len())) == 1 {
+            return Self { values: self.values.clone(), ..*self };
+        }
+        self.resized(self.rows, self.cols)
     }
 }
 
 impl Matrix {
     #[inline(never)]
     pub fn zeros(rows: usize, cols: usize) -> Self {
-        Self { values: vec![0.0; rows * cols], rows, cols }
+        if threads(pass(rows * cols)) == 1 {
+            return Self { values: vec![0.0; rows * cols], rows, cols };
+        }
+        Self::in_strips(rows, cols, &|_, _| {})
+    }
+
+    /// `fill` takes the number of a column, and the values of a strip that starts there, which are zeros.
+    #[inline(never)]
+    fn in_strips(rows: usize, cols: usize, fill: &(dyn Fn(usize, &mut [f64]) + Sync)) -> Self {
+        let count = rows * cols;
+        if count <= STRIP_VALUES {
+            let mut values = vec![0.0; count];
+            fill(0, &mut values);
+            return Self { values, rows, cols };
+        }
+        let mut values = Vec::with_capacity(count);
+        let width = STRIP_COLS.max(STRIP_VALUES / rows);
+        by_stretches(pass(count), &mut values.spare_capacity_mut()[..count], rows, &|first, stretch| {
+            for (strip, first) in stretch.chunks_mut(width * rows).zip((first..).step_by(width)) {
+                strip.fill(MaybeUninit::new(0.0));
+                // SAFETY: every value has just been written.
+                fill(first, unsafe { &mut *(std::ptr::from_mut(strip) as *mut [f64]) });
+            }
+        });
+        // SAFETY: the strips cover all the values.
+        unsafe { values.set_len(count) };
+        Self { values, rows, cols }
+    }
+
+    /// `fill` takes the number of a column and its values, which are zeros.
+    #[inline(always)]
+    pub(crate) fn from_columns(rows: usize, cols: usize, fill: impl Fn(usize, &mut [f64]) + Sync) -> Self {
+        Self::in_strips(rows, cols, &|first, strip| {
+            strip.chunks_mut(rows.max(1)).zip(first..).for_each(|(column, col)| fill(col, column));
+        })
+    }
+
+    /// Gives each column to a function, with its number.
+    #[inline(always)]
+    pub(crate) fn change_columns(&mut self, change: impl Fn(usize, &mut [f64]) + Sync) {
+        let rows = self.rows.max(1);
+        by_stretches(pass(self.values.len()), &mut self.values, rows, &|first, stretch| {
+            stretch.chunks_mut(rows).zip(first..).for_each(|(column, col)| change(col, column));
+        });
+    }
+
+    /// Gives a function's value for each column.
+    #[inline(always)]
+    pub(crate) fn of_each_column(&self, value: fn(&[f64]) -> f64) -> impl Iterator<Item = f64> {
+        listed(pass(self.values.len()), self.cols, move |col| value(self.col(col)))
+    }
+
+    /// Has `fold` take each column in turn into a list with a value for each row. It may be given only some of the rows.
+    #[inline(always)]
+    pub(crate) fn fold_columns(&self, list: &mut [f64], fold: impl Fn(&mut [f64], usize, &[f64]) + Sync) {
+        by_stretches(pass(self.values.len()), list, 1, &|top, own| {
+            (0..self.cols).for_each(|col| fold(own, col, &self.col(col)[top..]));
+        });
     }
 
     #[inline(never)]
@@ -43,18 +110,16 @@ impl Matrix {
     pub fn copy_of(from: MatRef<f64>) -> Self {
         const SIDE: usize = 16;
         let (rows, cols) = from.shape();
-        let mut copy = Self::zeros(rows, cols);
-        for left in (0..cols).step_by(SIDE) {
+        Self::in_strips(rows, cols, &|left, strip| {
             for top in (0..rows).step_by(SIDE) {
-                for col in left..cols.min(left + SIDE) {
-                    for (value, row) in copy.col_mut(col)[top..].iter_mut().zip(top..top + SIDE) {
+                for (column, col) in strip.chunks_mut(rows.max(1)).zip(left..) {
+                    for (value, row) in column[top..].iter_mut().zip(top..top + SIDE) {
                         // SAFETY: the copy has this place, and so the original does.
                         *value = unsafe { *from.get_unchecked(row, col) };
                     }
                 }
             }
-        }
-        copy
+        })
     }
 
     pub fn transposed(&self) -> Self {
@@ -88,22 +153,27 @@ impl Matrix {
         self.values.get_disjoint_mut(ranges).expect("the columns are two of this matrix")
     }
 
+    pub fn four_cols_mut(&mut self) -> [&mut [f64]; 4] {
+        let (left, right) = self.values.split_at_mut(2 * self.rows);
+        let [(a, b), (c, d)] = [left, right].map(|half| half.split_at_mut(self.rows));
+        [a, b, c, d]
+    }
+
     pub fn columns(&self) -> impl Iterator<Item = &[f64]> {
         (0..self.cols).map(|col| self.col(col))
     }
 
     #[inline(never)]
     pub fn pick_cols(&self, cols: &[usize]) -> Self {
-        let mut values = Vec::with_capacity(self.rows * cols.len());
-        cols.iter().for_each(|&col| values.extend_from_slice(self.col(col)));
-        Self { values, rows: self.rows, cols: cols.len() }
+        Self::from_columns(self.rows, cols.len(), |col, column| column.copy_from_slice(self.col(cols[col])))
     }
 
     #[inline(never)]
     pub fn pick_rows(&self, rows: &[usize]) -> Self {
-        let mut values = Vec::with_capacity(rows.len() * self.cols);
-        self.columns().for_each(|column| values.extend(rows.iter().map(|&row| column[row])));
-        Self { values, rows: rows.len(), cols: self.cols }
+        Self::from_columns(rows.len(), self.cols, |col, column| {
+            let source = self.col(col);
+            column.iter_mut().zip(rows).for_each(|(value, &row)| *value = source[row]);
+        })
     }
 
     pub fn append(&mut self, columns: &Self) {
@@ -114,19 +184,20 @@ impl Matrix {
     /// Cuts rows and columns off the end, or adds zeros there.
     #[inline(never)]
     pub fn resized(&self, rows: usize, cols: usize) -> Self {
-        let mut result = Self::zeros(rows, cols);
         let kept = rows.min(self.rows);
-        (0..cols.min(self.cols)).for_each(|col| result.col_mut(col)[..kept].copy_from_slice(&self.col(col)[..kept]));
-        result
+        Self::from_columns(rows, cols, |col, column| {
+            if col < self.cols {
+                column[..kept].copy_from_slice(&self.col(col)[..kept]);
+            }
+        })
     }
 
     pub fn clear_above_diagonal(&mut self) {
-        let rows = self.rows;
-        (0..self.cols).for_each(|col| self.col_mut(col)[..col.min(rows)].fill(0.0));
+        self.change_columns(|col, column| column.iter_mut().take(col).for_each(|value| *value = 0.0));
     }
 
     pub fn clear_below_diagonal(&mut self) {
-        (0..self.cols.min(self.rows)).for_each(|col| self.col_mut(col)[col + 1..].fill(0.0));
+        self.change_columns(|col, column| column.iter_mut().skip(col + 1).for_each(|value| *value = 0.0));
     }
 
     /// Gives the diagonal that starts at a place.
@@ -153,13 +224,18 @@ impl Matrix {
     #[inline(never)]
     pub fn sizes_times(&self, x: &[f64]) -> Vec<f64> {
         let mut sizes = vec![0.0; self.rows];
-        self.columns().zip(x).for_each(|(column, value)| add_scaled_sizes(&mut sizes, value.abs(), column));
+        self.add_sizes_times(&mut sizes, x);
         sizes
     }
 
     #[inline(never)]
+    pub(crate) fn add_sizes_times(&self, sizes: &mut [f64], x: &[f64]) {
+        self.fold_columns(sizes, |sizes, col, column| add_scaled_sizes(sizes, x[col].abs(), column));
+    }
+
+    #[inline(never)]
     pub fn one_norm(&self) -> f64 {
-        self.columns().map(sum_of_sizes).fold(0.0, larger)
+        self.of_each_column(sum_of_sizes).fold(0.0, larger)
     }
 }
 

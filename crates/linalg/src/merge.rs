@@ -5,13 +5,17 @@ use crate::product::product;
 use crate::rotation::Rotation;
 use crate::scaling::{exponent_of, scale, scaled};
 use crate::secular::Secular;
+use crate::sharing::{LEAST_COLS, PARTS, work_of};
 use crate::vector::{largest, picked, rising_order};
 use std::ops::Range;
+use tilemul_team::for_each;
 
 /// In a problem scaled to about 1, a change of this size is rounding error.
 const TOLERANCE: f64 = 2.0 * f64::EPSILON;
-/// The new vectors are made this many at a time, which bounds their memory.
-const PANEL: usize = 264;
+/// The new vectors are made in panels of at most this many, which bounds their memory.
+const MOST_PANEL: usize = 264;
+/// Making an entry of a root's vector takes as long as this many multiply-adds.
+const WORK_OF_ENTRY: usize = 24;
 
 /// What joins the two halves, beside a vector z.
 #[derive(Clone, Copy)]
@@ -34,25 +38,29 @@ pub struct Basis<'a> {
 impl Basis<'_> {
     /// Replaces some columns with their combinations for each root.
     fn update(&mut self, cols: &[usize], equation: &Secular, z: &[f64]) {
+        let vectors = &*self.vectors;
         let halves = self.halves.clone().map(|rows| {
-            let part = |place: usize| &self.vectors.col(cols[place])[rows.clone()];
+            let part = |place: usize| &vectors.col(cols[place])[rows.clone()];
             let used: Vec<usize> = (0..cols.len()).filter(|&place| part(place).iter().any(|&it| it != 0.0)).collect();
-            let mut old = Matrix::zeros(rows.len(), used.len());
-            used.iter().enumerate().for_each(|(col, &place)| old.col_mut(col).copy_from_slice(part(place)));
+            let old = Matrix::from_columns(rows.len(), used.len(), |col, old| old.copy_from_slice(part(used[col])));
             (rows, used, old)
         });
-        for (index, panel) in cols.chunks(PANEL).enumerate() {
-            let mut weights = Matrix::zeros(cols.len(), panel.len());
-            for col in 0..panel.len() {
-                equation.write_vector(index * PANEL + col, z, self.is_left, weights.col_mut(col));
-            }
+        let length = self.vectors.rows;
+        let first = cols.iter().min().map_or(0, |&first| first);
+        let end = cols.iter().max().map_or(0, |&last| last + 1);
+        let mut block: Vec<_> = self.vectors.values[first * length..end * length].chunks_mut(length).collect();
+        let mut columns: Vec<&mut [f64]> = cols.iter().map(|col| std::mem::take(&mut block[col - first])).collect();
+        let work = work_of([self.halves[0].len() + WORK_OF_ENTRY, cols.len(), cols.len()]);
+        let width = cols.len().div_ceil(PARTS * cols.len().div_ceil(PARTS * MOST_PANEL).max(1)).max(LEAST_COLS);
+        let is_left = self.is_left;
+        for_each(work, columns.chunks_mut(width).enumerate(), &|(index, panel)| {
+            let write = |col, vector: &mut [f64]| equation.write_vector(index * width + col, z, is_left, vector);
+            let weights = Matrix::from_columns(cols.len(), panel.len(), write);
             for (rows, used, old) in &halves {
                 let new = product(old.view(), weights.pick_rows(used).view());
-                for (&col, column) in panel.iter().zip(new.columns()) {
-                    self.vectors.col_mut(col)[rows.clone()].copy_from_slice(column);
-                }
+                panel.iter_mut().zip(new.columns()).for_each(|(column, new)| column[rows.clone()].copy_from_slice(new));
             }
-        }
+        });
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::failure::Result;
 use crate::matrix::Matrix;
+use crate::sharing::{by_stretches, listed, pass};
 use crate::vector::{larger, largest};
 use std::ops::RangeInclusive;
 
@@ -37,7 +38,9 @@ pub fn scaled(value: f64, exponent: i32) -> f64 {
 #[inline(never)]
 pub fn scale(values: &mut [f64], exponent: i32) {
     if exponent != 0 {
-        values.iter_mut().for_each(|value| *value = scaled(*value, exponent));
+        by_stretches(pass(values.len()), values, 1, &|_, values| {
+            values.iter_mut().for_each(|value| *value = scaled(*value, exponent));
+        });
     }
 }
 
@@ -68,7 +71,9 @@ pub fn bring_into(range: RangeInclusive<i32>, values: &mut [f64]) -> i32 {
 #[inline(never)]
 pub fn normalise(values: &mut [f64]) -> i32 {
     let exponent = bring_into(NEAR_ONE, values);
-    values.iter_mut().for_each(|value| *value = if value.abs() < NEGLIGIBLE { 0.0 } else { *value });
+    by_stretches(pass(values.len()), values, 1, &|_, values| {
+        values.iter_mut().for_each(|value| *value = if value.abs() < NEGLIGIBLE { 0.0 } else { *value });
+    });
     exponent
 }
 
@@ -86,15 +91,15 @@ pub fn spread(exponents: impl IntoIterator<Item = i32>) -> i32 {
 
 #[inline(never)]
 pub fn spread_of_columns(a: &Matrix) -> i32 {
-    spread(a.columns().map(|column| exponent_of(largest(column))))
+    spread(a.of_each_column(largest).map(exponent_of))
 }
 
 #[inline(never)]
 pub fn row_peaks(a: &Matrix) -> Vec<f64> {
     let mut peaks = vec![0.0; a.rows];
-    for column in a.columns() {
+    a.fold_columns(&mut peaks, |peaks, _, column| {
         peaks.iter_mut().zip(column).for_each(|(peak, value)| *peak = larger(*peak, value.abs()));
-    }
+    });
     peaks
 }
 
@@ -114,7 +119,8 @@ impl Scaling {
             true => exponent_of(largest(column)),
             false => column.iter().zip(&rows).fold(NO_EXPONENT, |peak, (&it, row)| peak.max(exponent_of(it) + row)),
         };
-        Self { cols: a.columns().map(|column| shift_into(&range, peak(column))).collect(), rows }
+        let peaks = listed(pass(a.values.len()), a.cols, |col| peak(a.col(col)).into());
+        Self { cols: peaks.map(|peak| shift_into(&range, peak as i32)).collect(), rows }
     }
 
     /// Brings the largest entry of each row and then of each column near 1, unless all are in the same units already.
@@ -163,10 +169,8 @@ impl Scaling {
 #[inline(never)]
 pub fn rescale(a: &mut Matrix, rows: &[i32], cols: &[i32]) {
     let common = rows.first().filter(|&first| rows.iter().all(|row| row == first));
-    for (col, exponent) in cols.iter().enumerate() {
-        match common {
-            Some(row) => scale(a.col_mut(col), row + exponent),
-            None => a.col_mut(col).iter_mut().zip(rows).for_each(|(it, row)| *it = scaled(*it, row + exponent)),
-        }
-    }
+    a.change_columns(|col, column| match common {
+        Some(row) => scale(column, row + cols[col]),
+        None => column.iter_mut().zip(rows).for_each(|(it, row)| *it = scaled(*it, row + cols[col])),
+    });
 }

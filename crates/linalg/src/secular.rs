@@ -4,10 +4,15 @@
 //! invents values. Its divide and conquer cannot be given another, so that is written here too. This solver keeps each
 //! root in a bracket, and stops only when the equation holds to its own rounding error.
 
+use crate::sharing::{by_stretches, work_of};
 use crate::vector::{length, multiply_by};
+use gemm::pair::{self, Pair, load, mul_add, splat, total};
 
 /// After this many steps by interpolation, which usually takes four, only bisection is used.
 const MOST_INTERPOLATIONS: usize = 30;
+const STEPS: usize = 5;
+/// A term has a division, which takes as long as this many multiply-adds.
+const WORK_OF_TERM: usize = 8;
 
 /// A root as its distance from the nearer pole, which keeps its distances from all poles accurate.
 #[derive(Clone, Copy)]
@@ -26,21 +31,21 @@ pub struct Secular {
 
 /// Gives Σ w / (gap − offset) and its derivative, for the poles on one side of a root.
 fn sum_terms(weights: &[f64], gaps: &[f64], offset: f64) -> [f64; 2] {
-    const LANES: usize = 4;
-    let mut sums = [0.0; LANES];
-    let mut slopes = [0.0; LANES];
-    let mut add = |lane: usize, weight: f64, gap: f64| {
-        let reciprocal = 1.0 / (gap - offset);
-        sums[lane] += weight * reciprocal;
-        slopes[lane] += weight * reciprocal * reciprocal;
+    let mut sums = splat(0.0);
+    let mut slopes = splat(0.0);
+    let mut add = |weights: Pair, gaps: Pair| {
+        let reciprocals = pair::div(splat(1.0), pair::add(gaps, splat(-offset)));
+        let terms = pair::mul(weights, reciprocals);
+        sums = pair::add(sums, terms);
+        slopes = mul_add(terms, reciprocals, slopes);
     };
-    let (weights, last_weights) = weights.as_chunks::<LANES>();
-    let (gaps, last_gaps) = gaps.as_chunks::<LANES>();
-    for (weights, gaps) in weights.iter().zip(gaps) {
-        (0..LANES).for_each(|lane| add(lane, weights[lane], gaps[lane]));
+    let (weights, last_weight) = weights.as_chunks();
+    let (gaps, last_gap) = gaps.as_chunks();
+    weights.iter().zip(gaps).for_each(|(weights, gaps)| add(load(weights), load(gaps)));
+    if let ([weight], [gap]) = (last_weight, last_gap) {
+        add(load(&[*weight, 0.0]), splat(*gap));
     }
-    last_weights.iter().zip(last_gaps).for_each(|(&weight, &gap)| add(0, weight, gap));
-    [sums.iter().sum(), slopes.iter().sum()]
+    [total(sums), total(slopes)]
 }
 
 /// Halves the count of f64 values between two positive ones, so that a bracket closes within 64 steps.
@@ -52,16 +57,24 @@ impl Secular {
     /// The weights must be positive.
     pub fn solve(values: Vec<f64>, is_squared: bool, weights: &[f64]) -> Self {
         let mut equation = Self { values, is_squared, roots: Vec::new() };
-        let mut gaps = vec![0.0; weights.len()];
-        equation.roots = (0..weights.len()).map(|index| equation.find_root(index, weights, &mut gaps)).collect();
+        let count = weights.len();
+        let mut roots = vec![Root { pole: 0, offset: 0.0 }; count];
+        by_stretches(work_of([count, count, STEPS * WORK_OF_TERM]), &mut roots, 1, &|first, roots| {
+            let mut gaps = vec![0.0; count];
+            roots
+                .iter_mut()
+                .zip(first..)
+                .for_each(|(root, index)| *root = equation.find_root(index, weights, &mut gaps));
+        });
+        equation.roots = roots;
         equation
     }
 
-    /// Writes how far each pole is past one of them, less an offset.
+    /// Writes how far each pole from `first` on is past one of them, less an offset.
     #[inline(never)]
-    fn write_gaps(&self, Root { pole, offset }: Root, gaps: &mut [f64]) {
+    fn write_gaps(&self, Root { pole, offset }: Root, first: usize, gaps: &mut [f64]) {
         let origin = self.values[pole];
-        for (gap, value) in gaps.iter_mut().zip(&self.values) {
+        for (gap, value) in gaps.iter_mut().zip(&self.values[first..]) {
             *gap = (value - origin) * if self.is_squared { value + origin } else { 1.0 } - offset;
         }
     }
@@ -71,7 +84,7 @@ impl Secular {
         let sides = |gaps: &[f64], offset| {
             [0..index + 1, index + 1..gaps.len()].map(|side| sum_terms(&weights[side.clone()], &gaps[side], offset))
         };
-        self.write_gaps(Root { pole: index, offset: 0.0 }, gaps);
+        self.write_gaps(Root { pole: index, offset: 0.0 }, 0, gaps);
         // The last root is within the sum of the weights of its pole, so a pole of no weight can stand past that.
         let width = gaps.get(index + 1).copied().unwrap_or_else(|| 4.0 * weights.iter().sum::<f64>());
         let mut distance = width / 2.0;
@@ -81,7 +94,7 @@ impl Secular {
         let sign = if is_mirrored { -1.0 } else { 1.0 };
         let pole = index + usize::from(is_mirrored);
         if is_mirrored {
-            self.write_gaps(Root { pole, offset: 0.0 }, gaps);
+            self.write_gaps(Root { pole, offset: 0.0 }, 0, gaps);
         }
         let mut bracket = [0.0, distance];
         for step in 0.. {
@@ -126,20 +139,24 @@ impl Secular {
     /// orthogonal, as Gu and Eisenstat showed.
     pub fn exact_vector(&self, signs: &[f64]) -> Vec<f64> {
         let mut squares = vec![1.0; signs.len()];
-        let mut to_root = squares.clone();
-        let mut to_pole = squares.clone();
-        for (index, &root) in self.roots.iter().enumerate() {
-            self.write_gaps(root, &mut to_root);
-            self.write_gaps(Root { pole: index, offset: 0.0 }, &mut to_pole);
-            to_pole[index] = 1.0;
-            squares.iter_mut().zip(to_root.iter().zip(&to_pole)).for_each(|(it, (root, pole))| *it *= root / pole);
-        }
+        by_stretches(work_of([signs.len(), signs.len(), 2 * WORK_OF_TERM]), &mut squares, 1, &|first, squares| {
+            let mut to_root = squares.to_vec();
+            let mut to_pole = squares.to_vec();
+            for (index, &root) in self.roots.iter().enumerate() {
+                self.write_gaps(root, first, &mut to_root);
+                self.write_gaps(Root { pole: index, offset: 0.0 }, first, &mut to_pole);
+                if let Some(own) = index.checked_sub(first).and_then(|place| to_pole.get_mut(place)) {
+                    *own = 1.0;
+                }
+                squares.iter_mut().zip(to_root.iter().zip(&to_pole)).for_each(|(it, (root, pole))| *it *= root / pole);
+            }
+        });
         squares.iter().zip(signs).map(|(square, sign)| square.abs().sqrt().copysign(*sign)).collect()
     }
 
     /// Writes a root's eigenvector or right singular vector, or else its left singular vector.
     pub fn write_vector(&self, root: usize, z: &[f64], is_left: bool, vector: &mut [f64]) {
-        self.write_gaps(self.roots[root], vector);
+        self.write_gaps(self.roots[root], 0, vector);
         vector.iter_mut().zip(z).for_each(|(entry, z)| *entry = z / *entry);
         if is_left {
             vector.iter_mut().zip(&self.values).for_each(|(entry, value)| *entry *= value);

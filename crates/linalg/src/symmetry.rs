@@ -3,7 +3,11 @@
 use crate::failure::{Failure, Result};
 use crate::matrix::Matrix;
 use crate::scaling::row_peaks;
-use crate::vector::larger;
+use crate::sharing::pass;
+use crate::vector::{larger, largest};
+use faer::prelude::IntoConst;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use tilemul_team::each;
 
 /// The type that a matrix came in.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,23 +28,28 @@ const ROUNDING: f64 = 64.0 * f64::EPSILON;
 /// Each sweep halves the error of the units' exponents.
 const SWEEPS: usize = 12;
 
+/// A strip of this many rows keeps both triangles in the cache.
+const STRIP: usize = 16;
+
 /// Gives the first place above the diagonal whose entry differs from its mirror image by too much. `is_allowed` takes
 /// the place and the difference.
 #[inline(never)]
-fn find_gap(a: &Matrix, is_allowed: &dyn Fn(usize, usize, f64) -> bool) -> Option<(usize, usize)> {
-    // Strips keep both triangles in the cache.
-    const STRIP: usize = 16;
-    for top in (0..a.rows).step_by(STRIP) {
-        for col in top..a.cols {
-            for row in top..col.min(top + STRIP) {
-                let gap = (a[(row, col)] - a[(col, row)]).abs();
-                if gap != 0.0 && !is_allowed(row, col, gap) {
-                    return Some((row, col));
-                }
-            }
+fn find_gap(a: &Matrix, is_allowed: &(dyn Fn(usize, usize, f64) -> bool + Sync)) -> Option<(usize, usize)> {
+    let first_strip = AtomicUsize::new(usize::MAX);
+    let in_strip = |strip: usize| {
+        let top = strip * STRIP;
+        (top..a.cols).find_map(|col| {
+            let pairs = a.col(col)[top..col.min(top + STRIP)].iter().zip(top..);
+            let mut gaps = pairs.map(|(value, row)| (row, (value - a[(col, row)]).abs()));
+            gaps.find(|&(row, gap)| gap != 0.0 && !is_allowed(row, col, gap)).map(|(row, _)| (row, col))
+        })
+    };
+    each(pass(2 * a.values.len()), a.rows.div_ceil(STRIP), &|strip| {
+        if strip < first_strip.load(Relaxed) && in_strip(strip).is_some() {
+            first_strip.fetch_min(strip, Relaxed);
         }
-    }
-    None
+    });
+    Some(first_strip.into_inner()).filter(|&strip| strip < a.rows).and_then(in_strip)
 }
 
 pub fn is_symmetric(a: &Matrix) -> bool {
@@ -55,13 +64,20 @@ pub fn is_symmetric_but_for_rounding(a: &Matrix) -> bool {
 /// Replaces the two triangles with their mean.
 #[inline(never)]
 pub fn average(a: &mut Matrix) {
-    for col in 0..a.cols {
-        for row in 0..col {
-            let mean = a[(row, col)] + 0.5 * (a[(col, row)] - a[(row, col)]);
-            a[(row, col)] = mean;
-            a[(col, row)] = mean;
+    let n = a.rows;
+    let whole = a.view_mut().into_const();
+    each(pass(2 * n * n), n.div_ceil(STRIP), &|strip| {
+        for col in strip * STRIP..n {
+            for row in strip * STRIP..col.min((strip + 1) * STRIP) {
+                let [above, below] = [whole.ptr_at(row, col), whole.ptr_at(col, row)].map(<*const f64>::cast_mut);
+                // SAFETY: the matrix is borrowed for writing, and each pair of places belongs to one strip.
+                unsafe {
+                    *above += 0.5 * (*below - *above);
+                    *below = *above;
+                }
+            }
         }
-    }
+    });
 }
 
 /// Gives the d for which a[i][j] / (d[i] · d[j]) has a largest size near 1 in each row, by Ruiz's iteration.
@@ -88,9 +104,9 @@ fn was_single(a: &Matrix) -> bool {
 fn find_indefinite_gap(a: &Matrix, tolerance: f64) -> Option<(usize, usize)> {
     let units = units_of(a);
     let peaks = row_peaks(a);
+    let cancelled = ROUNDING * largest(&peaks);
     let is_noise = |row: usize, col: usize, gap: f64| {
-        let noise = ROUNDING * larger(peaks[row], peaks[col]);
-        gap <= noise && peaks[row].min(peaks[col]) <= noise
+        gap <= ROUNDING * larger(peaks[row], peaks[col]) && peaks[row].min(peaks[col]) <= cancelled
     };
     find_gap(a, &|row, col, gap| gap <= tolerance * units[row] * units[col] || is_noise(row, col, gap))
 }

@@ -1,5 +1,7 @@
 //! Loops over slices, written so that the compiler gives them SIMD.
 
+use crate::sharing::greatest;
+use gemm::pair::{self, load, mul_add, splat};
 use std::collections::BinaryHeap;
 use std::ops::Add;
 
@@ -20,7 +22,8 @@ fn fold_lanes(a: &[f64], b: &[f64], step: impl Fn(f64, f64, f64) -> f64, merge: 
     for (a, b) in a_chunks.iter().zip(b_chunks) {
         lanes = std::array::from_fn(|lane| step(lanes[lane], a[lane], b[lane]));
     }
-    lanes[1..].iter().copied().fold(with_rest(lanes[0]), merge)
+    let fours: [f64; 4] = std::array::from_fn(|lane| merge(lanes[lane], lanes[lane + 4]));
+    with_rest(merge(merge(fours[0], fours[2]), merge(fours[1], fours[3])))
 }
 
 #[inline(never)]
@@ -56,7 +59,17 @@ pub fn larger(peak: f64, value: f64) -> f64 {
 /// Gives the largest size, and passes over NaN.
 #[inline(never)]
 pub fn largest(values: &[f64]) -> f64 {
-    fold_lanes(values, values, |peak, value, _| larger(peak, value.abs()), larger)
+    // A comparison of single values would be a branch, which no processor could predict.
+    greatest(values, |values| {
+        let (eights, rest) = values.as_chunks::<LANES>();
+        let mut peaks = [splat(0.0); LANES / 2];
+        for eight in eights {
+            peaks = std::array::from_fn(|at| pair::larger(peaks[at], pair::abs(load(&eight.as_chunks().0[at]))));
+        }
+        let rest = rest.iter().map(|value| splat(value.abs()));
+        let [one, other] = pair::values(peaks.into_iter().chain(rest).fold(splat(0.0), pair::larger));
+        pair::values(pair::larger(splat(one), splat(other)))[0]
+    })
 }
 
 #[inline(never)]
@@ -68,12 +81,30 @@ pub fn place_of_largest(values: &[f64]) -> usize {
 #[inline(never)]
 pub fn are_finite(values: &[f64]) -> bool {
     // Zero times a value is NaN unless the value is finite.
-    fold_lanes(values, values, |sum, value, _| sum + 0.0 * value, f64::add) == 0.0
+    let has_flaw =
+        |values: &[f64]| fold_lanes(values, values, |sum, value, _| sum + 0.0 * value, f64::add).is_nan().into();
+    greatest(values, has_flaw) == 0.0
 }
 
 #[inline(never)]
 pub fn add_scaled(sums: &mut [f64], factor: f64, values: &[f64]) {
     sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
+}
+
+/// Adds four columns in one pass. Each sum has the same bits wherever it lies in the list.
+#[inline(never)]
+pub fn add_combination(sums: &mut [f64], factors: [f64; 4], columns: [&[f64]; 4]) {
+    let factors = factors.map(splat);
+    let combined = |sum, values: [_; 4]| (0..4).fold(sum, |sum, at| mul_add(factors[at], values[at], sum));
+    let columns = columns.map(|column| &column[..sums.len()]);
+    let (pairs, last) = sums.as_chunks_mut();
+    let [a, b, c, d] = columns.map(|column| column.as_chunks().0);
+    for ((((sum, a), b), c), d) in pairs.iter_mut().zip(a).zip(b).zip(c).zip(d) {
+        *sum = pair::values(combined(load(sum), [a, b, c, d].map(load)));
+    }
+    if let [sum] = last {
+        *sum = pair::values(combined(splat(*sum), columns.map(|column| splat(column[2 * pairs.len()]))))[0];
+    }
 }
 
 #[inline(never)]

@@ -3,13 +3,16 @@
 
 use crate::failures::{Reported, in_input, in_matrix, not_finite};
 use std::cell::{Cell, RefCell};
+use std::sync::{Mutex, MutexGuard};
 use tilemul_linalg::matrix::Matrix;
 
 pub type Outputs = Result<Vec<Vec<f64>>, Reported>;
 
+/// These two are not a thread's own, since in shared memory the page's thread writes and reads them.
+static INPUTS: Mutex<[Vec<f64>; 3]> = Mutex::new([const { Vec::new() }; 3]);
+static OUTPUTS: Mutex<Vec<Vec<f64>>> = Mutex::new(Vec::new());
+
 thread_local! {
-    pub static INPUTS: RefCell<[Vec<f64>; 3]> = const { RefCell::new([const { Vec::new() }; 3]) };
-    pub static OUTPUTS: RefCell<Vec<Vec<f64>>> = const { RefCell::new(Vec::new()) };
     /// This is an output in f32, on its way to the GPU.
     pub static NARROWED: RefCell<Vec<f32>> = const { RefCell::new(Vec::new()) };
     static BATCH: Cell<usize> = const { Cell::new(1) };
@@ -17,18 +20,34 @@ thread_local! {
     static TURN: Cell<usize> = const { Cell::new(0) };
 }
 
-/// Makes room for an input, and gives its address.
+/// Threads take turns with the module's state, so none ever waits here.
+pub fn locked<T>(state: &'static Mutex<T>) -> MutexGuard<'static, T> {
+    state.try_lock().ok().expect("nothing else has it")
+}
+
+pub fn inputs() -> MutexGuard<'static, [Vec<f64>; 3]> {
+    locked(&INPUTS)
+}
+
+pub fn outputs() -> MutexGuard<'static, Vec<Vec<f64>>> {
+    locked(&OUTPUTS)
+}
+
+/// Makes room for an input, and gives its address. The caller must write every value.
 #[unsafe(no_mangle)]
+#[expect(clippy::uninit_vec, reason = "zeros would cost the page's thread a further pass, in one piece")]
 extern "C" fn input(index: usize, count: usize) -> *mut f64 {
-    INPUTS.with_borrow_mut(|inputs| {
-        inputs[index].resize(count, 0.0);
-        inputs[index].as_mut_ptr()
-    })
+    let input = &mut inputs()[index];
+    input.clear();
+    input.reserve_exact(count);
+    // SAFETY: JavaScript writes the values before any routine reads them.
+    unsafe { input.set_len(count) };
+    input.as_mut_ptr()
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn output(index: usize) -> *const f64 {
-    OUTPUTS.with_borrow(|outputs| outputs[index].as_ptr())
+    outputs()[index].as_ptr()
 }
 
 #[unsafe(no_mangle)]
@@ -50,10 +69,10 @@ pub fn in_hand(input: &[f64], count: usize) -> &[f64] {
 /// Takes the transpose of an input that must be finite, which is that input as it lies.
 #[inline(never)]
 pub fn take_transposed(index: usize, rows: usize, cols: usize) -> Result<Matrix, Reported> {
-    let values = INPUTS.with_borrow_mut(|inputs| match BATCH.get() {
-        1 => std::mem::take(&mut inputs[index]),
-        _ => in_hand(&inputs[index], rows * cols).to_vec(),
-    });
+    let values = match BATCH.get() {
+        1 => std::mem::take(&mut inputs()[index]),
+        _ => in_hand(&inputs()[index], rows * cols).to_vec(),
+    };
     let transposed = Matrix { values, rows: cols, cols: rows };
     let Some(entry) = transposed.first_not_finite() else { return Ok(transposed) };
     not_finite(entry.col, entry.row, entry.value);
@@ -73,20 +92,20 @@ pub fn by_rows(matrix: Matrix) -> Vec<f64> {
 
 /// Keeps what a routine gives, in place of the last one's.
 pub fn answer(routine: &dyn Fn() -> Outputs) {
-    OUTPUTS.take();
-    let mut outputs: Vec<Vec<f64>> = Vec::new();
+    outputs().clear();
+    let mut results: Vec<Vec<f64>> = Vec::new();
     for turn in 0..BATCH.get() {
         TURN.set(turn);
         match routine() {
-            Ok(first) if turn == 0 => outputs = first,
-            Ok(later) => outputs.iter_mut().zip(later).for_each(|(all, own)| all.extend(own)),
+            Ok(first) if turn == 0 => results = first,
+            Ok(later) => results.iter_mut().zip(later).for_each(|(all, own)| all.extend(own)),
             Err(Reported) => {
                 in_matrix(turn);
-                outputs.clear();
+                results.clear();
                 break;
             }
         }
     }
     BATCH.set(1);
-    OUTPUTS.set(outputs);
+    *outputs() = results;
 }

@@ -9,3 +9,5 @@ mod failures;
 mod mixed;
 mod routines;
 mod systems;
+#[cfg(target_os = "wasi")]
+mod team;

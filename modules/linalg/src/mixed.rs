@@ -1,6 +1,6 @@
 //! The steps of work that a GPU shares in. Each such call has an instance to itself, which keeps its state between them.
 
-use crate::arrays::{INPUTS, NARROWED, OUTPUTS, answer, by_rows, take};
+use crate::arrays::{NARROWED, answer, by_rows, inputs, outputs, take};
 use crate::failures::Reported;
 use crate::routines::precision;
 use std::cell::RefCell;
@@ -25,7 +25,7 @@ fn with_centring<T>(step: impl FnOnce(&mut Centring) -> T) -> T {
 fn narrowing(step: impl FnOnce(&[f64], &mut Vec<f32>) -> Result<(), Failure>) {
     NARROWED.with_borrow_mut(|narrowed| {
         narrowed.clear();
-        _ = INPUTS.with_borrow(|[rows, ..]| step(rows, narrowed)).map_err(Reported::from);
+        _ = step(&inputs()[0], narrowed).map_err(Reported::from);
     });
 }
 
@@ -35,7 +35,7 @@ extern "C" fn refinement_begin(n: usize, k: usize, is_definite: bool, is_single:
     let Ok(b) = take(0, n, k) else { return };
     let mut refinement = Refinement::new(&b);
     if is_definite {
-        INPUTS.with_borrow(|[_, diagonal, _]| refinement.expect_definite(diagonal, precision(is_single)));
+        refinement.expect_definite(&inputs()[1], precision(is_single));
     }
     REFINEMENT.set(Some(refinement));
 }
@@ -63,14 +63,14 @@ extern "C" fn refinement_judge_norms(n: usize, width: usize) -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn refinement_measure_rows() {
-    INPUTS.with_borrow(|[rows, ..]| with_refinement(|it| it.measure_rows(rows)));
+    with_refinement(|it| it.measure_rows(&inputs()[0]));
 }
 
 /// Returns whether the output is the solution.
 #[unsafe(no_mangle)]
 extern "C" fn refinement_judge_rows() -> bool {
     answer(&|| Ok(with_refinement(Refinement::judge_rows)?.into_iter().map(by_rows).collect()));
-    OUTPUTS.with_borrow(|outputs| !outputs.is_empty())
+    !outputs().is_empty()
 }
 
 #[unsafe(no_mangle)]
@@ -90,7 +90,7 @@ extern "C" fn centring_offset() {
 
 #[unsafe(no_mangle)]
 extern "C" fn centring_add_scores() {
-    INPUTS.with_borrow(|[scores, ..]| with_centring(|it| it.add_scores(scores)));
+    with_centring(|it| it.add_scores(&inputs()[0]));
 }
 
 #[unsafe(no_mangle)]

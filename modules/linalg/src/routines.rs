@@ -1,11 +1,12 @@
 //! The routines. `src/js/linalg/rules.ts` has checked their shapes, and knows those of their outputs. The first input is
 //! m × n, and right-hand sides have k columns.
 
-use crate::arrays::{INPUTS, OUTPUTS, answer, by_rows, in_hand, take, take_transposed};
+use crate::arrays::{answer, by_rows, in_hand, inputs, outputs, take, take_transposed};
 use crate::failures::{Reported, in_input, progress};
 use tilemul_linalg::eigh::{Mass, Wanted};
 use tilemul_linalg::failure::Failure;
 use tilemul_linalg::least_squares::{LeastSquares, least_squares, residual_norms};
+use tilemul_linalg::matrix::Matrix;
 use tilemul_linalg::pca::{Components, Pca};
 use tilemul_linalg::product::{Stored, add_part, product};
 use tilemul_linalg::svd::{Svd, Vectors};
@@ -25,27 +26,22 @@ fn optional(value: f64) -> Option<f64> {
 /// Here the result is m × n, and each sum has k terms. A part that `accumulates` adds to the last one's result.
 #[unsafe(no_mangle)]
 extern "C" fn matmul(m: usize, n: usize, k: usize, turns_a: bool, turns_b: bool, is_thin: bool, accumulates: bool) {
-    OUTPUTS.with_borrow_mut(|outputs| {
-        outputs.resize(1, Vec::new());
-        if !accumulates {
-            outputs[0].clear();
-            outputs[0].resize(m * n, 0.0);
-        }
-        INPUTS.with_borrow(|[a, b, _]| {
-            let a = Stored { values: a, is_transposed: turns_a };
-            add_part(&mut outputs[0], [m, n, k], a, Stored { values: b, is_transposed: turns_b }, is_thin);
-        });
-    });
+    if !accumulates {
+        outputs().clear();
+        outputs().push(Matrix::zeros(n, m).values);
+    }
+    let [a, b, _] = &*inputs();
+    let a = Stored { values: a, is_transposed: turns_a };
+    add_part(&mut outputs()[0], [m, n, k], a, Stored { values: b, is_transposed: turns_b }, is_thin);
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn batch_matmul(m: usize, n: usize, k: usize, turns_a: bool, turns_b: bool, is_thin: bool) {
     answer(&|| {
         let mut sums = vec![0.0; m * n];
-        INPUTS.with_borrow(|[a, b, _]| {
-            let a = Stored { values: in_hand(a, m * k), is_transposed: turns_a };
-            add_part(&mut sums, [m, n, k], a, Stored { values: in_hand(b, k * n), is_transposed: turns_b }, is_thin);
-        });
+        let [a, b, _] = &*inputs();
+        let a = Stored { values: in_hand(a, m * k), is_transposed: turns_a };
+        add_part(&mut sums, [m, n, k], a, Stored { values: in_hand(b, k * n), is_transposed: turns_b }, is_thin);
         Ok(vec![sums])
     });
 }
@@ -78,7 +74,9 @@ extern "C" fn pinv(m: usize, n: usize, rcond: f64) {
 
 #[unsafe(no_mangle)]
 extern "C" fn cholesky(n: usize, is_single: bool) {
-    answer(&|| Ok(vec![by_rows(linalg::cholesky::cholesky(take(0, n, n)?, precision(is_single))?)]));
+    // The input as it lies is the transpose, and so is the upper factor.
+    let lower = |a| linalg::cholesky::cholesky(a, precision(is_single)).map_err(Failure::transposed);
+    answer(&|| Ok(vec![lower(take_transposed(0, n, n)?)?.values]));
 }
 
 #[unsafe(no_mangle)]

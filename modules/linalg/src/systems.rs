@@ -1,17 +1,15 @@
 //! The routines for a square matrix of size n, or for its factors. Right-hand sides have k columns.
 
-use crate::arrays::{INPUTS, answer, by_rows, take};
+use crate::arrays::{answer, by_rows, inputs, locked, take};
 use crate::failures::Reported;
 use crate::routines::precision;
-use std::cell::RefCell;
+use std::sync::Mutex;
 use tilemul_linalg::failure::Result;
 use tilemul_linalg::matrix::Matrix;
 use tilemul_linalg::solve::{Determinant, Factors};
 
-thread_local! {
-    /// JavaScript knows the factors by the number beside them.
-    static FACTORS: RefCell<Option<(f64, Factors)>> = const { RefCell::new(None) };
-}
+/// JavaScript knows the factors by the number beside them.
+static FACTORS: Mutex<Option<(f64, Factors)>> = Mutex::new(None);
 
 #[unsafe(no_mangle)]
 extern "C" fn solve(n: usize, k: usize) {
@@ -69,16 +67,16 @@ extern "C" fn factor(n: usize, is_definite: bool, is_single: bool) {
 /// Takes the first three outputs of `factor` as its inputs, and keeps them for the routines below.
 #[unsafe(no_mangle)]
 extern "C" fn keep_factors(id: f64) {
-    FACTORS.set(Some((id, Factors::from_lists(INPUTS.take()))));
+    *locked(&FACTORS) = Some((id, Factors::from_lists(std::mem::take(&mut inputs()))));
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn has_factors(id: f64) {
-    answer(&|| Ok(vec![vec![FACTORS.with_borrow(|kept| kept.as_ref().is_some_and(|kept| kept.0 == id)).into()]]));
+    answer(&|| Ok(vec![vec![locked(&FACTORS).as_ref().is_some_and(|kept| kept.0 == id).into()]]));
 }
 
 fn with_factors<T>(routine: impl FnOnce(&Factors) -> Result<T>) -> std::result::Result<T, Reported> {
-    Ok(FACTORS.with_borrow(|factors| routine(&factors.as_ref().expect("factors have been kept").1))?)
+    Ok(routine(&locked(&FACTORS).as_ref().expect("factors have been kept").1)?)
 }
 
 #[unsafe(no_mangle)]

@@ -16,6 +16,10 @@ export class Progress {
     this.#listener = onProgress as ((done: number) => void) | undefined;
   }
 
+  get isHeard(): boolean {
+    return Boolean(this.#listener);
+  }
+
   get canStop(): boolean {
     return Boolean(this.#signal ?? this.#listener);
   }

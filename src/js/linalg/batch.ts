@@ -3,10 +3,10 @@
 import { inSlice } from "../host/slices.js";
 import { allocate } from "./failures.js";
 import { Failure, type Job } from "./instance.js";
-import { type Fill, onWorker } from "./jobs.js";
+import { onWorker } from "./jobs.js";
 import { copyBlock, type Operand } from "./operand.js";
 import type { Plan } from "./plan.js";
-import { inTurns, type Run } from "./run.js";
+import { type Fill, inTurns, type Run } from "./run.js";
 
 const PART_WORK = 2 ** 25;
 /** A part's arrays stay in the cache, and go back and forth. */

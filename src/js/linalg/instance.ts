@@ -32,19 +32,25 @@ export class Failure extends Error {
 }
 
 /** Wasm's memory never shrinks, so an instance that has grown past this is replaced. */
-const MAX_IDLE_BYTES = 64 << 20;
+export const MAX_IDLE_BYTES = 64 << 20;
+
+/** This is thrown to leave a new thread's function without ending the thread. */
+const THREAD_IS_READY = {};
 
 type Exports = Record<string, (...numbers: (number | boolean)[]) => number> & { memory: WebAssembly.Memory };
 
 export class Instance {
   readonly #module: WebAssembly.Module;
+  readonly #wasi: WebAssembly.Imports | undefined;
   #exports: Exports | undefined;
   #values = new Float64Array(0);
   #failure: Details | undefined;
   #report: ((done: number) => void) | undefined;
 
-  constructor(module: WebAssembly.Module) {
+  /** Only the build with threads takes `wasi`. */
+  constructor(module: WebAssembly.Module, wasi?: WebAssembly.Imports) {
     this.#module = module;
+    this.#wasi = wasi;
   }
 
   #instantiate(): Exports {
@@ -58,8 +64,11 @@ export class Instance {
       in_input: (input: number) => Object.assign(this.#failure as Details, { input }),
       in_matrix: (matrix: number) => Object.assign(this.#failure as Details, { matrix }),
       progress: (done: number) => this.#report?.(done),
+      thread_is_ready() {
+        throw THREAD_IS_READY;
+      },
     };
-    return new WebAssembly.Instance(this.#module, { failures, notes }).exports as Exports;
+    return new WebAssembly.Instance(this.#module, { failures, notes, ...this.#wasi }).exports as Exports;
   }
 
   /** This is the whole memory. It lasts until the next call of a method. */
@@ -75,7 +84,8 @@ export class Instance {
     try {
       this.#exports ??= this.#instantiate();
       result = (this.#exports[routine] as Exports[string])(...numbers);
-    } catch {
+    } catch (thrown) {
+      if (thrown === THREAD_IS_READY) return 0;
       this.#failure ??= { kind: this.#exports ? "trap" : "out_of_memory", numbers: [] };
       this.#discard();
     }

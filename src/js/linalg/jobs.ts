@@ -10,13 +10,9 @@ import { compiled } from "./module.js";
 import { copyBlock, denseOf, type Operand } from "./operand.js";
 import type { Plan } from "./plan.js";
 import { copyOf } from "./results.js";
-import { byRows, type Run, rowsAtOnce } from "./run.js";
+import { byRows, type Fill, type Run, rowsAtOnce, type Send } from "./run.js";
 import type { Outcome } from "./task.js";
-
-/** Writes one of a job's inputs, from `at` on. */
-export type Fill = (index: number, target: Float64Array, at: number) => Promise<void>;
-/** Resolves once the job is on its way, so that the next can be filled while it runs. */
-export type Send = (job: Job, fill: Fill) => Promise<{ outputs: Promise<Float64Array[]> }>;
+import { freeTeam, suitsTeam } from "./team.js";
 
 /** After it has lost this many workers, a piece of work runs on this thread. */
 const MOST_LOSSES = 2;
@@ -71,22 +67,27 @@ export function locally<T>({ progress, report }: Run, work: (send: Send) => Prom
 }
 
 /** Runs some work on a worker, and again if that is lost. Where no worker can start, it runs on this thread. */
-export async function onWorker<T>(run: Run, work: (send: Send) => Promise<T>): Promise<T> {
+export async function onWorker<T>(run: Run, work: (send: Send) => Promise<T>, mayLead = false): Promise<T> {
   const { threads, progress } = run;
   for (let losses = 0; losses < MOST_LOSSES; losses++) {
     const borrowed = pool.borrow(threads);
     try {
       const worker = await progress.unlessStopped(borrowed);
       if (!worker) break;
+      const team = mayLead ? freeTeam() : undefined;
       try {
         // A listener that throws stops the call, as an abort does.
         const stopped = new Promise<never>((_, reject) => {
           worker.onProgress = (done) => void Promise.resolve(done).then(run.report).catch(reject);
         });
-        return await progress.unlessStopped(Promise.race([work((job, fill) => sendTo(worker, job, fill)), stopped]));
+        const working = team ? team.run(worker, run, work) : work((job, fill) => sendTo(worker, job, fill));
+        return await progress.unlessStopped(Promise.race([working, stopped]));
       } catch (error) {
         // Ending a worker is the only way to stop a factorisation.
-        if (worker.pending > 0 || !(error instanceof Failure)) worker.stop();
+        if (worker.pending > 0 || !(error instanceof Failure)) {
+          team?.end();
+          worker.stop();
+        }
         if (!worker.failure) throw error;
       }
     } finally {
@@ -117,10 +118,11 @@ async function keep(factors: Stored, isKept: boolean | undefined, send: Send, ru
   if (!answer?.[0]) await (await send(job, fill)).outputs;
 }
 
-export function runOnWorker({ job, inputs, factors }: Plan, run: Run): Promise<Float64Array[]> {
-  // Only the first worker keeps factors, so that there is one further copy of them.
-  return onWorker(job.isKept ? { ...run, threads: 1 } : run, async (send) => {
+export async function runOnWorker({ job, inputs, factors, work }: Plan, run: Run): Promise<Float64Array[]> {
+  async function runJob(send: Send): Promise<Float64Array[]> {
     if (factors) await keep(factors, job.isKept, send, run);
     return (await send(job, fillFrom(inputs, run))).outputs;
-  });
+  }
+  // Only the first worker keeps factors, so that there is one further copy of them.
+  return job.isKept ? onWorker({ ...run, threads: 1 }, runJob) : onWorker(run, runJob, await suitsTeam(work, run));
 }

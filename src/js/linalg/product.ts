@@ -4,10 +4,11 @@
 import { TilemulError } from "../error.js";
 import { inSlice } from "../host/slices.js";
 import { allocate } from "./failures.js";
-import { type Fill, locally, onWorker, type Send } from "./jobs.js";
+import { locally, onWorker, runOnWorker } from "./jobs.js";
 import { copyBlock, type Operand, sizeOf } from "./operand.js";
 import { type Plan, planOf } from "./plan.js";
-import { inTurns, type Run } from "./run.js";
+import { type Fill, inTurns, type Run, type Send } from "./run.js";
+import { suitsTeam } from "./team.js";
 
 /** These are the numbers of a product's job. */
 type Product = [m: number, n: number, k: number, turnsA: boolean, turnsB: boolean, isThin: boolean];
@@ -25,6 +26,8 @@ const LEAST_VALUES = 2 ** 16;
 const LEAST_TILE_WORK = 2 ** 21;
 /** With fewer multiply-adds for each value, the one thread that copies would take as long as it would to compute. */
 const LEAST_INTENSITY = 8;
+/** A team copies each value once, but not while it computes, so past this much work tiles are as fast. Only they report progress. */
+const MOST_TEAM_WORK = 2 ** 31;
 
 export function productOf(a: Operand, b: Operand, turnsA: boolean, turnsB: boolean): Plan {
   const m = turnsA ? a.columns : a.rows;
@@ -59,14 +62,18 @@ function tileOf([m, n, k]: Product, threads: number, side: number, reach = STRET
   return [Math.ceil(m / down), Math.ceil(n / across)];
 }
 
-export async function multiply({ job, inputs }: Plan, run: Run): Promise<Float64Array> {
+export async function multiply(plan: Plan, run: Run): Promise<Float64Array> {
+  const { job, inputs, work } = plan;
   const { threads, progress, report } = run;
   const product = job.numbers as Product;
   const [m, n, k, turnsA, turnsB, isThin] = product;
   const [a, b] = inputs as [Operand, Operand];
+  const isShared = !isThin && m * n * k >= LEAST_INTENSITY * (m * k + k * n + m * n);
+  if (isShared && work <= MOST_TEAM_WORK && !progress.isHeard && (await suitsTeam(work, run))) {
+    return (await runOnWorker(plan, run))[0] as Float64Array;
+  }
   const result = allocate(m * n);
   if (m * n * k === 0) return result;
-  const isShared = !isThin && m * n * k >= LEAST_INTENSITY * (m * k + k * n + m * n);
   // A thin product waits for memory, which is fastest in long runs.
   const readsAlongK = isThin && (m >= n ? !turnsA : turnsB);
   const [height, width] = isShared
@@ -116,8 +123,8 @@ export async function multiply({ job, inputs }: Plan, run: Run): Promise<Float64
   }
 
   await inTurns(tiles, isShared ? threads : 1, (tile) => {
-    const work = compute.bind(undefined, tile);
-    return isShared ? onWorker(run, work) : locally(run, work);
+    const ofTile = compute.bind(undefined, tile);
+    return isShared ? onWorker(run, ofTile) : locally(run, ofTile);
   });
   return result;
 }

@@ -2,6 +2,12 @@
 
 import { inBatches } from "../host/slices.js";
 import type { Progress } from "../interface/progress.js";
+import type { Job } from "./instance.js";
+
+/** Writes one of a job's inputs, from `at` on. */
+export type Fill = (index: number, target: Float64Array, at: number) => Promise<void>;
+/** Resolves once the job is on its way, so that the next can be filled while it runs. */
+export type Send = (job: Job, fill: Fill) => Promise<{ outputs: Promise<Float64Array[]> }>;
 
 export interface Run {
   threads: number;

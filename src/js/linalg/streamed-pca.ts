@@ -3,10 +3,10 @@
 
 import { allocate } from "./failures.js";
 import { Failure, type Job } from "./instance.js";
-import { type Fill, fillRows, onWorker, runOnWorker } from "./jobs.js";
+import { fillRows, onWorker, runOnWorker } from "./jobs.js";
 import { denseOf, MAX_VALUES, type Operand } from "./operand.js";
 import { type Plan, planOf } from "./plan.js";
-import { inTurns, type Run } from "./run.js";
+import { type Fill, inTurns, type Run } from "./run.js";
 
 /** A block has at least twice as many rows as its summary. */
 export const MAX_STREAMED_FEATURES = 4096;

@@ -42,6 +42,7 @@ class Pool {
   /** A worker has its seat for life, so that it is sent the work whose weights it keeps. */
   #seats: (PooledWorker | undefined)[] = [];
   readonly #borrowers: Borrower[] = [];
+  #team: { threads: number; lend(worker: PooledWorker): void } | undefined;
   /** No borrower may use more seats than this. */
   #lentSeats = 0;
   /** Every worker reads this memory. It outlasts them, since an operation may have it while they stop and start. */
@@ -122,6 +123,16 @@ class Pool {
     });
   }
 
+  /** Offers each worker that no borrower wants, until the function that it gives is called. One caller may at a time. */
+  offerSpares(threads: number, lend: (worker: PooledWorker) => void): () => void {
+    const team = { threads, lend };
+    this.#team = team;
+    this.#lend();
+    return () => {
+      if (this.#team === team) this.#team = undefined;
+    };
+  }
+
   #lend(): void {
     const borrowers = this.#borrowers;
     let starting = 0;
@@ -134,6 +145,14 @@ class Pool {
       const worker = this.#start(seat);
       // A worker with a brief job is as good as one that is starting.
       if (worker && !worker.isLent) starting++;
+      else if (worker?.recall && borrowers.some(({ threads }) => seat < threads)) {
+        worker.recall();
+        starting++;
+      }
+    }
+    for (let seat = 0; seat < (this.#team?.threads ?? 0); seat++) {
+      const worker = this.#start(seat);
+      if (worker?.isFree) this.#team?.lend(worker);
     }
     if (this.#isRefused && !this.#seats[0]) for (const { lend } of borrowers.splice(0)) lend(undefined);
     // The timer also keeps a process alive while its first worker starts.
@@ -191,7 +210,7 @@ class Pool {
   #start(seat: number, module?: WebAssembly.Module): PooledWorker | undefined {
     if (this.#seats[seat] || this.#isRefused) return this.#seats[seat];
     this.hasFailed = false;
-    const worker = new PooledWorker(this.#fromFile, this.#changed);
+    const worker = new PooledWorker(seat, this.#fromFile, this.#changed);
     this.#seats[seat] = worker;
     this.#startsUntil = performance.now() + PROMPT_START_MILLISECONDS;
     this.#timer ??= later(this.#watch, 1000);
@@ -200,11 +219,11 @@ class Pool {
   }
 
   readonly #changed = (worker: PooledWorker): void => {
-    const seat = this.#seats.indexOf(worker);
+    const { seat } = worker;
     this.#idle = 0;
-    if (worker.isDead && seat >= 0) {
+    if (worker.isDead && this.#seats[seat] === worker) {
       this.#seats[seat] = undefined;
-      if (!worker.isReady) this.#failedToStart(worker, seat);
+      if (!worker.isReady) this.#failedToStart(worker);
       else if (worker.failure) noteFallback("threads", "a worker failed, and its work was done again");
     }
     this.#lend();
@@ -212,7 +231,7 @@ class Pool {
   };
 
   /** A blob is tried first, and then the file. A later try starts from the blob again. */
-  #failedToStart({ fromFile, failure }: PooledWorker, seat: number): void {
+  #failedToStart({ fromFile, failure, seat }: PooledWorker): void {
     if (this.#isRefused) return;
     this.#fromFile = !fromFile;
     if (!fromFile) return void this.#start(seat);

@@ -22,6 +22,9 @@ export class PooledWorker {
   failure: string | undefined;
   /** This hears of a long job, while the worker is lent. */
   onProgress: ((done: number) => void) | undefined;
+  /** This asks a worker that is only helping to come back soon. */
+  recall: (() => void) | undefined;
+  readonly seat: number;
   readonly fromFile: boolean;
   readonly #onChange: (worker: PooledWorker) => void;
   #isTaken = false;
@@ -33,7 +36,8 @@ export class PooledWorker {
   #replies: Transferable[] = [];
   readonly #spare: Transferable[] = [];
 
-  constructor(fromFile: boolean, onChange: (worker: PooledWorker) => void) {
+  constructor(seat: number, fromFile: boolean, onChange: (worker: PooledWorker) => void) {
+    this.seat = seat;
     this.fromFile = fromFile;
     this.#onChange = onChange;
   }
@@ -134,7 +138,7 @@ export class PooledWorker {
 
   release(): void {
     this.#isTaken = this.isLent = false;
-    this.onProgress = undefined;
+    this.onProgress = this.recall = undefined;
     this.#onChange(this);
   }
 

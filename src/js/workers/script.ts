@@ -1,7 +1,7 @@
 // The workers' script. It calls two exports of an f32 module, which need none of its glue, and runs linear algebra.
 
 import { builtin } from "../host/builtin.js";
-import { answerTask, type Outcome, type Task } from "../linalg/task.js";
+import { answerTask, type Outcome, type Task, type Turn, takeTurn } from "../linalg/task.js";
 import { type Floats, serve } from "./mailbox.js";
 
 /** `"mail"`, in either direction, says to look in the mailbox. */
@@ -10,6 +10,7 @@ export type Request =
   | { job: Float32Array<ArrayBuffer>; words: number; results: number }
   | { allocate: number }
   | Task
+  | Turn
   | "mail";
 
 /** A greeting's reply names the lock that the worker holds for life, if it can. `false` means that it has failed, and
@@ -73,6 +74,8 @@ function greet(): void {
   isGreeted = true;
 }
 
+const report = (done: number) => port.postMessage(done, []);
+
 function answer(request: Request): void {
   if (request === "mail") {
     serve(mailbox, run, () => port.postMessage("mail", []));
@@ -86,7 +89,9 @@ function answer(request: Request): void {
     for (let at = 0; at < array.length; at += PAGE_ELEMENTS) array[at] = 0;
     port.postMessage(array, [array.buffer]);
   } else if ("values" in request) {
-    port.postMessage(...answerTask(request, (done) => port.postMessage(done, [])));
+    port.postMessage(...answerTask(request, report));
+  } else if ("seat" in request) {
+    port.postMessage(takeTurn(request, report), []);
   } else {
     run(request.job, request.words, request.results);
     port.postMessage(request.job, [request.job.buffer]);

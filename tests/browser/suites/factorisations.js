@@ -1,6 +1,5 @@
 // Each function of tilemul/linalg, held to LAPACK's test ratios on LAPACK's kinds of matrix.
 
-import { synchronous } from "/package/dist/linalg.js";
 import { assert, equal, test, throws, traits } from "../harness.js";
 import {
   build,
@@ -22,11 +21,12 @@ import {
   withSingularValues,
 } from "../matrices.js";
 import { close, generator } from "../reference.js";
+import { checkedTwins } from "../twins.js";
 
 const rising = (values) => values.toSorted((one, other) => one - other);
 
-const linalg = await synchronous(traits.has("plain-simd") ? { wasm: "/package/dist/tilemul-linalg.wasm" } : {});
-/** The larger sizes reach faer's blocked and divide-and-conquer paths. */
+const { twins: linalg, testOnThreads } = await checkedTwins();
+/** The larger sizes reach the blocked and divide-and-conquer paths. */
 const SIZES = [1, 2, 3, 5, 13, 50, 141, ...(traits.has("real-gpu") ? [270] : [])];
 const SQUARES = SIZES.map((size) => [size, size]);
 const SHAPES = [...SQUARES, [7, 1], [1, 7], [9, 6], [6, 9], [200, 37], [37, 200], [150, 131]];
@@ -433,3 +433,5 @@ test("empty matrices give empty results", () => {
   }
   equal(linalg.matmul({ data: [], shape: [9, 0] }, { data: [], shape: [0, 9] }).data, Array(81).fill(0));
 });
+
+testOnThreads();

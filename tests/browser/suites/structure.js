@@ -1,12 +1,12 @@
 // Linear algebra on matrices with zeros, repeats and mixed units, through the package. crates/linalg/tests has the
 // properties, on many more.
 
-import { synchronous } from "/package/dist/linalg.js";
-import { assert, equal, shared, test, throws, traits } from "../harness.js";
+import { assert, equal, shared, test, throws } from "../harness.js";
 import { build, identity, minus, norm, times, transpose, uniform } from "../matrices.js";
 import { close, generator } from "../reference.js";
+import { checkedTwins } from "../twins.js";
 
-const linalg = await synchronous(traits.has("plain-simd") ? { wasm: "/package/dist/tilemul-linalg.wasm" } : {});
+const { twins: linalg, testOnThreads } = await checkedTwins();
 const ofText = (text) => text.split(";").map((row) => row.trim().split(" ").map(Number));
 const peak = (a) => a.flat().reduce((peak, x) => Math.max(peak, Math.abs(x)), 0);
 
@@ -115,3 +115,5 @@ test("symmetry is judged in each row's units, and our own results pass", async (
     assert(norm(minus(times(l, transpose(l)), a)) < 1e-6 * norm(a));
   }
 });
+
+testOnThreads();

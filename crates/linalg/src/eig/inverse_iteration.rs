@@ -38,7 +38,13 @@ impl Hessenberg {
             form.push(if row == 0 { 0.0 } else { a[(row, row - 1)] });
             form.extend((row..n).map(|col| a[(row, col)]));
         }
-        Self { upper: vec![c64::ZERO; form.len()], form, reflections: Stored::new(a, taus.values, 1), size: n }
+        // faer leaves out the zeros and the 1 of each reflection.
+        for col in 0..taus.cols {
+            a.col_mut(col)[..=col].fill(0.0);
+            a[(col + 1, col)] = 1.0;
+        }
+        let reflections = Stored { vectors: a, taus: taus.values, skipped: 1 };
+        Self { upper: vec![c64::ZERO; form.len()], form, reflections, size: n }
     }
 
     fn diagonal(&self, row: usize) -> usize {

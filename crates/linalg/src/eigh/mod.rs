@@ -5,15 +5,12 @@ mod tridiagonal;
 
 use crate::check::{first_sound, is_diagonalised};
 use crate::failure::Result;
-use crate::matrix::{Matrix, with_scratch};
-use crate::reflections::Stored;
+use crate::matrix::Matrix;
+use crate::reduction::{Tridiagonalised, tridiagonalise};
 use crate::scaling::{Scaling, normalise, rescale, unscaled_list};
 use crate::symmetry::{Precision, average, symmetrise};
 use crate::triangle::Triangle;
 use crate::vector::{are_finite, picked, rising_order};
-use faer::Par;
-use faer::linalg::evd::tridiag::{tridiag_in_place, tridiag_in_place_scratch};
-use faer::prelude::default;
 pub use few::Wanted;
 use tridiagonal::Tridiagonal;
 
@@ -41,17 +38,12 @@ impl Eigh {
 
     fn by(a: &Matrix, method: fn(&mut Tridiagonal) -> Option<()>) -> Option<Self> {
         let n = a.rows;
-        let mut reduced = a.clone();
-        let mut taus = Matrix::zeros(1, n - 1);
-        with_scratch(tridiag_in_place_scratch::<f64>(n, Par::Seq, default()), |stack| {
-            tridiag_in_place(reduced.view_mut(), taus.view_mut(), Par::Seq, stack, default());
-        });
-        let diagonal = reduced.diagonal(0, 0);
-        let mut band = Tridiagonal { diagonal, beside: reduced.diagonal(1, 0), vectors: Matrix::identity(n, n) };
+        let Tridiagonalised { diagonal, beside, reflections } = tridiagonalise(a.clone());
+        let mut band = Tridiagonal { diagonal, beside, vectors: Matrix::identity(n, n) };
         (are_finite(&band.diagonal) && are_finite(&band.beside)).then(|| method(&mut band))??;
         let order = rising_order(&band.diagonal);
         let mut vectors = band.vectors.pick_cols(&order);
-        Stored::new(reduced, taus.values, 1).apply(vectors.view_mut());
+        reflections.apply(vectors.view_mut());
         Some(Self { values: picked(&band.diagonal, &order), vectors })
     }
 
@@ -87,21 +79,21 @@ impl Mass {
         Ok(Self { factor: b, scaling })
     }
 
-    /// Solves the ordinary problem of L⁻¹ A L⁻ᵀ, as LAPACK does. The vectors have Vᵀ B V = I.
+    /// Solves the ordinary problem of U⁻ᵀ A U⁻¹, as LAPACK does. The vectors have Vᵀ B V = I.
     pub fn eigh(&self, mut a: Matrix, precision: Precision, wanted: Wanted) -> Result<Eigh> {
         symmetrise(&mut a, precision, false)?;
         let units = &self.scaling.rows;
         // One scale for the whole matrix keeps it in range in B's units.
         let exponent = Scaling::overall(&a, units);
         rescale(&mut a, &units.iter().map(|unit| unit + exponent).collect::<Vec<_>>(), units);
-        let factor = Triangle::lower(self.factor.view());
-        factor.solve(a.view_mut(), false);
+        let factor = Triangle::upper(self.factor.view());
+        factor.solve(a.view_mut(), true);
         a = a.into_transposed();
-        factor.solve(a.view_mut(), false);
+        factor.solve(a.view_mut(), true);
         a = a.unless_overflowed()?;
         average(&mut a);
         let Eigh { values, mut vectors } = of_symmetric(a, exponent, wanted)?;
-        factor.solve(vectors.view_mut(), true);
+        factor.solve(vectors.view_mut(), false);
         rescale(&mut vectors, units, &vec![0; values.len()]);
         Ok(Eigh { values, vectors: vectors.unless_overflowed()? })
     }

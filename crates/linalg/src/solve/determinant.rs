@@ -3,7 +3,6 @@
 use super::general::General;
 use super::triangle_of;
 use crate::failure::{Failure, Result};
-use crate::lu::Lu;
 use crate::matrix::Matrix;
 use crate::scaling::{Scaling, scaled};
 
@@ -19,11 +18,7 @@ impl Determinant {
         if triangle_of(&a).is_some() {
             return Self::of_pivots(&a.diagonal(0, 0), 0, None);
         }
-        let General { a, scaling, mut lu, .. } = General::of(a);
-        // After a subnormal pivot, faer's factors are NaN.
-        if lu.factors.diagonal(0, 0).into_iter().find(|pivot| !pivot.is_normal()).is_some_and(|pivot| pivot != 0.0) {
-            lu = Lu::by_elimination(a);
-        }
+        let General { scaling, lu, .. } = General::of(a);
         Self::of_pivots(&lu.factors.diagonal(0, 0), lu.swaps, Some(&scaling))
     }
 
@@ -53,6 +48,6 @@ impl Determinant {
     /// Where the determinant is in range its own logarithm is taken, which keeps the digits of one near 1.
     pub fn log(self) -> f64 {
         let within = self.exponent.clamp(-1000, 1000);
-        scaled(self.fraction.abs(), within).ln() + f64::from(self.exponent - within) * std::f64::consts::LN_2
+        libm::log(scaled(self.fraction.abs(), within)) + f64::from(self.exponent - within) * std::f64::consts::LN_2
     }
 }

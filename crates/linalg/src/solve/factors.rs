@@ -40,8 +40,8 @@ fn in_units(scaling: &Scaling, mut b: Matrix, solve_scaled: &dyn Fn(Matrix) -> R
 
 fn solve_by_cholesky(factor: &Matrix, b: &Matrix) -> Matrix {
     let mut x = b.clone();
-    Triangle::lower(factor.view()).solve(x.view_mut(), false);
-    Triangle::lower(factor.view()).solve(x.view_mut(), true);
+    Triangle::upper(factor.view()).solve(x.view_mut(), true);
+    Triangle::upper(factor.view()).solve(x.view_mut(), false);
     x
 }
 

@@ -13,7 +13,7 @@ use crate::scaling::{SAME_UNITS, Scaling, spread};
 const MOST_TRUSTED: f64 = 1e6;
 /// Up to this size a quick bound on the condition number mostly spares its estimate.
 const MOST_BOUNDED: usize = 10;
-/// Favouring pivots takes elimination a column at a time. Up to this size that is little slower than faer's blocks.
+/// Favouring pivots takes elimination a column at a time. Up to this size that is little slower than blocks.
 const MOST_CHEAP: usize = 128;
 /// A solution whose equations do not hold to this has suffered from its pivots.
 const MOST_ERROR: f64 = 1e-13;
@@ -41,7 +41,7 @@ impl General {
     pub fn of(mut a: Matrix) -> Self {
         let scaling = Scaling::equilibrating(&a);
         scaling.apply(&mut a);
-        let lu = Lu::of(&a);
+        let lu = Lu::of(a.clone());
         let quick = Self::new(a, scaling, lu, false);
         // Pivots depend on the scales of the rows alone.
         let is_mixed = |scaling: &Scaling| spread(scaling.rows.iter().copied()) > SAME_UNITS;

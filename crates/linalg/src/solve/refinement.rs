@@ -4,14 +4,14 @@
 use crate::check::probe;
 use crate::condition::Solver;
 use crate::matrix::Matrix;
-use crate::product::add_product;
-use crate::vector::{add_scaled, add_scaled_sizes, are_finite, larger, largest};
+use crate::product::{add_image, add_product};
+use crate::vector::{add_scaled, are_finite, larger, largest};
 
 const MOST_STEPS: usize = 5;
 
 /// Gives weights for the columns in which each counts alike. One mixture is judged in n² steps however many there are.
 pub fn mixture_of(x: &Matrix) -> Vec<f64> {
-    probe(x.cols).iter().zip(x.columns()).map(|(weight, column)| weight / larger(1e-300, largest(column))).collect()
+    probe(x.cols).iter().zip(x.of_each_column(largest)).map(|(weight, peak)| weight / larger(1e-300, peak)).collect()
 }
 
 pub fn worst_ratio(residuals: &[f64], sizes: &[f64]) -> f64 {
@@ -28,18 +28,15 @@ fn backward_error(a: &Matrix, b: &Matrix, x: &Matrix) -> f64 {
         return f64::INFINITY;
     }
     let weights = mixture_of(x);
-    let mut residuals = vec![0.0; a.rows];
-    let mut solution = vec![0.0; a.rows];
-    for (col, &weight) in weights.iter().enumerate() {
-        add_scaled(&mut residuals, weight, b.col(col));
-        add_scaled(&mut solution, weight, x.col(col));
-    }
-    let mut sizes = b.sizes_times(&weights);
-    for ((column, value), size) in a.columns().zip(solution).zip(x.sizes_times(&weights)) {
-        add_scaled(&mut residuals, -value, column);
-        add_scaled_sizes(&mut sizes, size, column);
-    }
-    worst_ratio(&residuals, &sizes)
+    let mut lists = Matrix::zeros(a.rows, 4);
+    let [solution, residuals, solution_sizes, sizes] = lists.four_cols_mut();
+    add_image(solution, 1.0, x.view(), &weights);
+    add_image(residuals, 1.0, b.view(), &weights);
+    add_image(residuals, -1.0, a.view(), solution);
+    x.add_sizes_times(solution_sizes, &weights);
+    b.add_sizes_times(sizes, &weights);
+    a.add_sizes_times(sizes, solution_sizes);
+    worst_ratio(residuals, sizes)
 }
 
 pub struct Refined {

@@ -7,6 +7,7 @@ use crate::lanczos::{self, Operator, Report};
 use crate::matrix::Matrix;
 use crate::product::{add_product, image, product};
 use crate::qr::{Householder, orthonormal_basis};
+use crate::sharing::{PARTS, summed, work_of};
 use faer::MatRef;
 
 /// A strip of this many values stays in the cache from its first product to its second.
@@ -16,12 +17,15 @@ const MOST_ROUNDS: usize = 8;
 /// Multiplies rows by AᵀA, and reads A only once.
 fn times_gram(rows: &Matrix, a: MatRef<f64>) -> Matrix {
     let height = (STRIP_VALUES / a.ncols()).max(24).next_multiple_of(6);
-    let mut images = Matrix::zeros(rows.rows, rows.cols);
-    for top in (0..a.nrows()).step_by(height) {
-        let strip = a.get(top..a.nrows().min(top + height), ..);
-        add_product(images.view_mut(), 1.0, product(rows.view(), strip.transpose()).view(), strip);
-    }
-    images
+    let part = a.nrows().div_ceil(PARTS * height) * height;
+    summed(work_of([a.nrows(), a.ncols(), 2 * rows.rows]), &|index| {
+        let mut images = Matrix::zeros(rows.rows, rows.cols);
+        for top in (index * part..a.nrows().min((index + 1) * part)).step_by(height) {
+            let strip = a.get(top..a.nrows().min(top + height), ..);
+            add_product(images.view_mut(), 1.0, product(rows.view(), strip.transpose()).view(), strip);
+        }
+        images
+    })
 }
 
 impl Svd {

@@ -6,15 +6,12 @@ mod few;
 use crate::check::{first_sound, is_diagonalised};
 use crate::failure::{Failure, Result};
 use crate::lanczos::Report;
-use crate::matrix::{Matrix, with_scratch};
+use crate::matrix::Matrix;
 use crate::qr::Householder;
-use crate::reflections::Stored;
+use crate::reduction::{Bidiagonalised, bidiagonalise};
 use crate::scaling::{normalise, unscaled_list};
 use crate::vector::{are_finite, multiply_by, rising_order};
 use bidiagonal::Bidiagonal;
-use faer::Par;
-use faer::linalg::svd::bidiag::{bidiag_in_place, bidiag_in_place_scratch};
-use faer::prelude::default;
 
 /// Up to this size, iteration is faster than divide and conquer.
 pub const MOST_ITERATED: usize = 48;
@@ -84,29 +81,15 @@ impl Svd {
             return Some(svd);
         }
 
-        let mut reduced = a.clone();
-        let mut left_taus = Matrix::zeros(1, n);
-        let mut right_taus = Matrix::zeros(1, n - 1);
-        with_scratch(bidiag_in_place_scratch::<f64>(m, n, Par::Seq, default()), |stack| {
-            bidiag_in_place(
-                reduced.view_mut(),
-                left_taus.view_mut(),
-                right_taus.view_mut(),
-                Par::Seq,
-                stack,
-                default(),
-            );
-        });
+        let Bidiagonalised { diagonal, beside, left, right } = bidiagonalise(a.clone());
         let identity = || Matrix::identity(if vectors == Vectors::None { 0 } else { n }, n);
-        let diagonal = reduced.diagonal(0, 0);
-        let mut band = Bidiagonal { diagonal, beside: reduced.diagonal(0, 1), u: identity(), v: identity() };
+        let mut band = Bidiagonal { diagonal, beside, u: identity(), v: identity() };
         (are_finite(&band.diagonal) && are_finite(&band.beside)).then(|| method(&mut band))??;
         let mut svd = Self::sorted(band);
         if vectors != Vectors::None {
-            let right = Matrix::copy_of(reduced.view().get(..n, ..).transpose());
-            Stored::new(right, right_taus.values, 1).apply(svd.v.view_mut());
+            right.unpacked().apply(svd.v.view_mut());
             svd.u = padded(svd.u);
-            Stored::new(reduced, left_taus.values, 0).apply(svd.u.view_mut());
+            left.apply(svd.u.view_mut());
         }
         Some(svd)
     }

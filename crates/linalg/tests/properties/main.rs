@@ -10,6 +10,7 @@ mod matrices;
 mod memory;
 mod ratios;
 mod systems;
+mod threads;
 
 use tilemul_linalg::eigh::{Eigh, Wanted};
 use tilemul_linalg::{Precision, failure::Result, matrix::Matrix};

@@ -5,8 +5,8 @@ use tilemul_linalg::matrix::Matrix;
 use tilemul_linalg::product::product;
 use tilemul_linalg::{eigh, svd};
 
-/// A method changes past each of these: ours, and faer's for LU, Cholesky, Schur and Hessenberg.
-const THRESHOLDS: [usize; 10] = [2, 7, 12, 16, 48, svd::MOST_ITERATED, eigh::MOST_ITERATED, 75, 128, 256];
+/// A method changes past each of these: ours, and faer's for Schur and Hessenberg.
+const THRESHOLDS: [usize; 11] = [2, 7, 12, 16, 24, svd::MOST_ITERATED, eigh::MOST_ITERATED, 75, 128, 192, 256];
 
 pub fn build(rows: usize, cols: usize, mut at: impl FnMut(usize, usize) -> f64) -> Matrix {
     let values = (0..cols).flat_map(|col| (0..rows).map(move |row| (row, col))).map(|(row, col)| at(row, col));

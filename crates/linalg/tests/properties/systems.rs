@@ -82,7 +82,8 @@ fn a_definite_system_has_the_same_solution_in_any_units() {
         let found = Factors::positive_definite(scaled.clone(), Double)
             .and_then(|it| it.solve(in_units(&times(&a, &x), &scales, &[1.0])));
         assert_near(&in_units(&found.expect(&label), &scales, &[1.0]), &x, 1e-11, &label);
-        let factor = in_units(&cholesky(scaled, Double).expect(&label), &reciprocals(&scales), &vec![1.0; n]);
+        let factor =
+            in_units(&cholesky(scaled, Double).expect(&label).transposed(), &reciprocals(&scales), &vec![1.0; n]);
         assert_near(&times(&factor, &factor.transposed()), &a, 1e-14, &label);
     }
 }

@@ -29,7 +29,7 @@ export type OnGpu = (plan: Plan, backend: Backend, run: Run) => Promise<Float64A
 
 export function onGpu(method: (context: Context, plan: Plan, run: Run) => ReturnType<OnGpu>): OnGpu {
   return async (plan, backend, run) => {
-    if (backend === "cpu" || (backend === "auto" && !paysOnGpu(plan))) return undefined;
+    if (backend === "cpu" || (backend === "auto" && !paysOnGpu(plan, run.threads))) return undefined;
     const attempt = openContext(backend === "webgpu").then((context) => method(context, plan, run));
     try {
       const outputs = await run.progress.unlessStopped(attempt);
