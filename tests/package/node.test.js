@@ -30,6 +30,20 @@ test("linear algebra lets Node end, and says when wasm's memory is too small", (
   assert.equal(String(execFileSync(process.execPath, flags, { timeout: 120_000 })), "OUT_OF_MEMORY 1 2\n");
 });
 
+test("a loop of aborted factorisations does not pile up their memory", () => {
+  const program = `
+    import { singularValues } from "./build/package/dist/linalg.js";
+    const a = { data: new Float64Array(2500 ** 2).map(Math.random), shape: [2500, 2500] };
+    let most = 0;
+    for (let turn = 0; turn < 16; turn++) {
+      await singularValues(a, { threads: 2, signal: AbortSignal.timeout(300) }).catch(() => {});
+      most = Math.max(most, process.memoryUsage().rss);
+    }
+    console.log(most);`;
+  const most = Number(execFileSync(process.execPath, ["--input-type=module", "-e", program], { timeout: 120_000 }));
+  assert(most < 1e9, `${most} bytes`);
+});
+
 test("a page downloads within its limit, and the package depends on nothing", (t) => {
   const read = (name) => readFileSync(`build/package/${name}`);
   for (const [call, entry, files, limit] of [

@@ -10,6 +10,7 @@ import { allocate } from "./failures.js";
 import { Failure, Instance, type Job, MAX_IDLE_BYTES } from "./instance.js";
 import { loadThreaded, mayLoadThreaded, threaded } from "./module.js";
 import { byRows, type Fill, type Run, rowsAtOnce, type Send } from "./run.js";
+import { abandon, sharedMemory } from "./shared-memory.js";
 import { isFatal, type Outcome } from "./task.js";
 import { wasiImports } from "./wasi.js";
 
@@ -17,9 +18,6 @@ import { wasiImports } from "./wasi.js";
 const LEAST_WORK = 2 ** 25;
 /** A call of this much work waits for the module to arrive, and calls its helpers even if the cores were crowded. */
 const LEAST_LONG_WORK = 2 ** 30;
-/** These count pages. The first is in .cargo/config.toml too. A phone may refuse to reserve all of wasm's 4 GiB. */
-const INITIAL_PAGES = 32;
-const MAXIMUM_PAGES = [2 ** 16, 2 ** 14];
 /** Memory that has grown past this is given up after its call, and any other once it has been idle. */
 const MAX_KEPT_BYTES = 512 << 20;
 const IDLE_MILLISECONDS = 5000;
@@ -34,15 +32,6 @@ let crowdedUntil = 0;
 function refuse(reason: string): undefined {
   if (performance.now() >= refusedUntil) noteFallback("threads", `linear algebra runs on one thread: ${reason}`);
   refusedUntil = performance.now() + REFUSED_MILLISECONDS;
-}
-
-function sharedMemory([maximum, ...smaller] = MAXIMUM_PAGES): WebAssembly.Memory {
-  try {
-    return new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum: maximum as number, shared: true });
-  } catch (error) {
-    if (smaller.length === 0) throw error;
-    return sharedMemory(smaller);
-  }
 }
 
 export class Team {
@@ -157,6 +146,7 @@ export class Team {
   end(failure?: string): void {
     if (current !== this) return;
     current = undefined;
+    abandon(this.#memory);
     this.#stopEnlisting?.();
     // Chromium lets a worker run for two seconds after it has been ended.
     this.#instance.run("stop");
