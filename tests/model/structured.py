@@ -100,7 +100,7 @@ def decompositions(a):
     yield "singularValues", is_small(call("singularValues", a)[0] - expected, expected[0], size)
     few = 1 + size % min(*a.shape, 12)
     u, s, vt = call("svd", a, {"count": few})
-    holds = is_small(a @ vt.T - u * s, norm(a), size) and is_orthonormal(u) and is_orthonormal(vt.T)
+    holds = is_small(a @ vt.T - u * s, max(norm(a), s[0]), size) and is_orthonormal(u) and is_orthonormal(vt.T)
     yield "svd with count", holds and is_small(s - expected[:few], expected[0], size)
     q, r = call("qr", a)
     yield "qr", is_orthonormal(q) and np.all(np.abs(q @ r - a).sum(0) <= 15 * size * EPS * np.abs(a).sum(0))

@@ -50,13 +50,13 @@ pub fn sum_of_sizes(values: &[f64]) -> f64 {
     fold_lanes(values, values, |sum, value, _| sum + value.abs(), f64::add)
 }
 
-/// Unlike `f64::max`, this is one instruction in wasm. It passes over a NaN in `value`.
+/// Unlike `f64::max`, this is one instruction in wasm.
 #[inline(always)]
 pub fn larger(peak: f64, value: f64) -> f64 {
     if peak < value { value } else { peak }
 }
 
-/// Gives the largest size, and passes over NaN.
+/// Gives the largest size. Beside a NaN it may give anything, since the compiler uses relaxed SIMD's maximum.
 #[inline(never)]
 pub fn largest(values: &[f64]) -> f64 {
     // A comparison of single values would be a branch, which no processor could predict.

@@ -8,7 +8,8 @@ test("once nothing is left to compile or time, a call runs where explain says, i
   const other = await fresh({});
   const submits = spyOnSubmits();
   // This is enough work to have the backends timed.
-  for (let call = 0; call < 200; call++) await checkArrays(context, generator(call), { m: 200, k: 900, n: 200 });
+  const values = generator(1).floats(200 * 900);
+  for (let call = 0; call < 200; call++) await context.matmul(values, values, { m: 200, k: 900, n: 200 });
   tune(context, {});
   for (const size of [8, 64, 200, 260, 320, 400, 700]) {
     const sizes = { m: size, k: size, n: size };

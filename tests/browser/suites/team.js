@@ -106,7 +106,7 @@ needs("shared memory and the build with threads", crossOriginIsolated && hasThre
       ["pca", [tall, 20]],
     ]) {
       // Factors belong to the copy of the package that made them.
-      const given = args[0] === factors ? [await own.linalg.factor(A), A] : args;
+      const given = args[0] === factors ? [await own.linalg.factor(A, { threads: 5 }), A] : args;
       const result = await onTeam(own, () => own.linalg[name](...given, { ...options, backend: "cpu", threads: 5 }));
       same(result, now[name](...args, options), name);
     }

@@ -73,10 +73,12 @@ impl Svd {
     pub fn is_sound_part(&self, a: MatRef<f64>) -> bool {
         let x = probe(self.s.len());
         let stretched: Vec<f64> = x.iter().zip(&self.s).map(|(x, value)| x * value).collect();
-        let holds = |a: MatRef<f64>, u: &Matrix, v: &Matrix| {
+        let holds = |a: MatRef<f64>, u: &Matrix, v: &Matrix, norm: f64| {
             let images = image(a, &image(v.view(), &x));
-            agree(images, &image(u.view(), &stretched), [a.nrows(), a.ncols()], self.s[0]) && is_orthonormal(v)
+            agree(images, &image(u.view(), &stretched), [a.nrows(), a.ncols()], norm) && is_orthonormal(v)
         };
-        holds(a, &self.u, &self.v) && holds(a.transpose(), &self.v, &self.u)
+        // An iteration stops as soon as it passes, and the sum of its residual's sizes may be this many times the length.
+        let spread = (a.ncols() as f64).sqrt();
+        holds(a, &self.u, &self.v, self.s[0]) && holds(a.transpose(), &self.v, &self.u, self.s[0] / spread)
     }
 }
