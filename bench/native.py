@@ -1,4 +1,4 @@
-"""Times native NumPy and SciPy on the jobs of a section, and prints its rows as JSON: python native.py SECTION."""
+"""Times native NumPy, SciPy or faiss on the jobs of a section, and prints its rows as JSON: python native.py SECTION."""
 
 import json
 import statistics
@@ -69,9 +69,30 @@ LARGE = dict.fromkeys(["Solve", "Cholesky", "Inverse"], [[1024], [1501], [2048]]
     "Least squares": [[20000, 500]],
 }
 
-table, jobs = {
-    "linalg": ("Linear algebra, ms", of_shapes(SMALL)),
-    "linalgOnThreads": ("Linear algebra on 8 threads, ms", of_shapes(LARGE)),
-    "unisolatedLinalg": ("Parts and batches, ms", parts()),
+def searches():
+    import faiss
+
+    rows = random(10_000, 1024).astype(np.float32)
+    floats = np.tile(rows[:, :384], (100, 1))
+    codes = faiss.IndexScalarQuantizer(384, faiss.ScalarQuantizer.QT_8bit_direct_signed, faiss.METRIC_INNER_PRODUCT)
+    for label, index, table in [
+        ("384 of f32", faiss.IndexFlatIP(384), floats),
+        ("384 of i8", codes, np.rint(127 * floats)),
+        ("384 of bit", faiss.IndexBinaryFlat(384), np.packbits(floats > 0, axis=1)),
+        ("1024 of bit", faiss.IndexBinaryFlat(1024), np.tile(np.packbits(rows > 0, axis=1), (100, 1))),
+    ]:
+        index.add(table)
+        yield label, {f"faiss, {count}": milliseconds(lambda: index.search(table[:count], 10)) for count in (1, 64)}
+
+
+def timed(jobs):
+    return ((label, {"NumPy": milliseconds(call)}) for label, call in jobs)
+
+
+table, rows = {
+    "linalg": ("Linear algebra, ms", timed(of_shapes(SMALL))),
+    "linalgOnThreads": ("Linear algebra on 8 threads, ms", timed(of_shapes(LARGE))),
+    "unisolatedLinalg": ("Parts and batches, ms", timed(parts())),
+    "integerSearch": ("Top 10 of a million rows, ms", searches()),
 }[sys.argv[1]]
-print(json.dumps([{"table": table, "label": label, "cells": {"NumPy": milliseconds(call)}} for label, call in jobs]))
+print(json.dumps([{"table": table, "label": label, "cells": cells} for label, cells in rows]))

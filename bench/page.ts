@@ -25,6 +25,7 @@ async function run(): Promise<void> {
     ...(await import("./sections/peers.js")),
     ...(await import("./sections/own.js")),
     ...(await import("./sections/search.js")),
+    ...(await import("./sections/narrow-search.js")),
     ...(await import("./sections/cpu.js")),
     ...(await import("./sections/weights.js")),
     ...(await import("./sections/operations.js")),

@@ -21,6 +21,7 @@ const VISITS: [Browser, string[]][] = [
   ["gpu", ["nameless"]],
   ["gpu", ["tuned"]],
   ["gpu", ["search"]],
+  ["gpu", ["integerSearch"]],
   ["gpu", ["filtered"]],
   ["gpu", ["scaling"]],
   ["gpu", ["weights", "chains", "attention", "reductions", "neighbours"]],
@@ -30,6 +31,7 @@ const VISITS: [Browser, string[]][] = [
   ["gpu", ["firstSecond"]],
   ["gpu", ["namelessFirstSecond"]],
   ["emulated", ["cpu", "tiles"]],
+  ["emulated", ["cpuSearch"]],
   ["emulated", ["linalg"]],
   ["emulated", ["linalgOnThreads"]],
   ["emulated", ["unisolatedLinalg"]],
@@ -51,8 +53,8 @@ const FIRST_VISITS: [section: string, table: string, names: readonly Name[], tur
 ];
 const SECTIONS = [...VISITS.flatMap(([, sections]) => sections), ...FIRST_VISITS.map(([section]) => section)];
 const ON_REQUEST = ["tiles", "latency"];
-/** These sections also run in native NumPy and SciPy. */
-const NATIVE = ["linalg", "linalgOnThreads", "unisolatedLinalg"];
+/** These sections also run in native NumPy, SciPy or faiss. */
+const NATIVE = ["linalg", "linalgOnThreads", "unisolatedLinalg", "integerSearch"];
 const MOUNTS = { "/models/": MODELS, "/": "build/bench" };
 
 const { values } = parseArgs({
@@ -91,9 +93,9 @@ async function firstVisits(section: string, table: string, names: readonly Name[
 }
 
 function timeNative(section: string): void {
-  process.env.OPENBLAS_NUM_THREADS = String(Math.min(availableParallelism(), 8));
+  process.env.OPENBLAS_NUM_THREADS = process.env.OMP_NUM_THREADS = String(Math.min(availableParallelism(), 8));
   const printed = outputOf(process.env.REFERENCE_PYTHON ?? "python3", ["build/bench/native.py", section]);
-  if (!printed) console.error(`${section} has no native times: REFERENCE_PYTHON must be a Python with NumPy and SciPy`);
+  if (!printed) console.error(`${section} has no native times: REFERENCE_PYTHON must be a Python with SciPy and faiss`);
   for (const row of JSON.parse(printed || "[]")) record(row);
 }
 

@@ -21,7 +21,7 @@ interface Outcome {
 }
 
 const NUMERIC = ["arrays", "tensors", "properties", "rows", "norms", "halves", "formats", "numbers"];
-const FOR_MODELS = ["functions", "shapes", "reductions", "lookups", "attention", "search"];
+const FOR_MODELS = ["functions", "shapes", "reductions", "lookups", "attention", "search", "indexes"];
 const LINEAR_ALGEBRA = ["factorisations", "structure", "linalg", "batches"];
 const PORTABLE = [
   ...NUMERIC,
@@ -31,6 +31,7 @@ const PORTABLE = [
   "control",
   "programs",
   "snapshots",
+  "inspection",
   ...LINEAR_ALGEBRA,
 ];
 const ON_GPU = [
@@ -103,6 +104,7 @@ const ENVIRONMENTS: Record<string, Environment> = {
     traits: ["long"],
   },
   gguf: { browser: "emulated", suites: ["gguf"] },
+  faiss: { browser: "emulated", suites: ["faiss"] },
   conformance: { browser: "emulated", suites: ["conformance"] },
   gpu: { browser: "gpu", suites: [...EVERY, "routing", "huge"], traits: ["real-gpu"] },
   "tensor-cores": { browser: "tensor-cores", suites: ["precision"], traits: ["real-gpu", "tensor-cores"] },

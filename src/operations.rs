@@ -17,7 +17,7 @@ use tilemul_ops::matmul::Matmul;
 use tilemul_ops::norms::{LAYER_NORM, NORMALIZE, RMS_NORM};
 use tilemul_ops::reduce::Reduction;
 use tilemul_ops::rope::Rope;
-use tilemul_ops::softmax::SOFTMAX;
+use tilemul_ops::softmax::{LOG_SOFTMAX, SOFTMAX};
 use tilemul_tensors::{Tensor, Term};
 use wasm_bindgen::prelude::*;
 
@@ -43,7 +43,7 @@ pub fn matmul(
     let bias = optional(bias);
     let gemm = Gemm { transpose_a, transpose_b, alpha, beta, activation, precision };
     let (shape, mut product) = Product::new(&a.shape, &b.shape, shape_of(&bias), gemm)?;
-    product.block_lengths = [&a, &b].map(|operand| operand.dtype().format().block);
+    product.block_lengths = [&a, &b].map(|operand| operand.dtype().format().coded_block());
     let inputs = [Some(&*a), Some(&*b), bias.as_deref()];
     a.apply_into(Rc::new(Matmul::from(product)), &inputs, shape, optional(out).as_deref())?.map_or(Ok(0), hold)
 }
@@ -85,9 +85,10 @@ pub fn transpose(x: Handle, axes: Option<Vec<f64>>) -> Exported<Handle> {
 }
 
 #[wasm_bindgen]
-pub fn softmax(x: Handle, axis: Option<f64>) -> Exported<Handle> {
-    let along_last = &|x: &Tensor| x.map(Rc::new(SOFTMAX.along(&x.shape, &[], 0.0)?), &[Some(x)]);
-    hold(get(x).along_axis("softmax", axis.map(|axis| axis as i64), along_last)?)
+pub fn softmax(x: Handle, axis: Option<f64>, is_log: bool) -> Exported<Handle> {
+    let formula = if is_log { &LOG_SOFTMAX } else { &SOFTMAX };
+    let along_last = &|x: &Tensor| x.map(Rc::new(formula.along(&x.shape, &[], 0.0)?), &[Some(x)]);
+    hold(get(x).along_axis(formula.name, axis.map(|axis| axis as i64), along_last)?)
 }
 
 #[wasm_bindgen]
@@ -123,11 +124,8 @@ pub fn variance(x: Handle, axes: Option<Vec<f64>>, keep_dims: bool, ddof: f64) -
 }
 
 #[wasm_bindgen]
-pub fn gather(table: Handle, indices: Handle, axis: f64, are_integers: bool) -> Exported<Handle> {
-    let table = get(table);
-    let indices = get(indices);
-    let (shape, lookup) = Lookup::gather(&table.shape, &indices.shape, axis as i64, are_integers)?;
-    hold(table.apply(Rc::new(lookup), &[Some(&indices), Some(&table)], shape, Dtype::F32)?)
+pub fn gather(table: Handle, indices: Handle, axis: f64, are_integers: bool, keeps_dtype: bool) -> Exported<Handle> {
+    hold(get(table).gather(&get(indices), axis as i64, are_integers, keeps_dtype)?)
 }
 
 #[wasm_bindgen(js_name = oneHot)]

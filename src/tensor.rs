@@ -46,11 +46,13 @@ pub fn topk(tensor: Handle, k: f64) -> Exported<Promise> {
 
 /// The result is as for `topk`. Past the rows that the filter allows, the indices have all their bits set.
 #[wasm_bindgen(unchecked_return_type = "Promise<[Float32Array<ArrayBuffer>, Float32Array<ArrayBuffer>]>")]
+#[expect(clippy::too_many_arguments, reason = "an object of options would need glue of its own")]
 pub fn search(
     table: Handle,
     queries: Handle,
     k: f64,
     metric: Metric,
+    takes_signs: bool,
     filter: Handle,
     is_list: bool,
     checkpoint: Function,
@@ -58,7 +60,7 @@ pub fn search(
     let checkpoint = Box::new(checkpoint_of(checkpoint));
     let filter = optional(filter);
     let filter = filter.as_deref().map(|tensor| Filter { tensor, is_list });
-    Ok(arrays_of(get(table).search(&get(queries), k as u64, metric, filter, checkpoint)?))
+    Ok(arrays_of(get(table).search(&get(queries), k as u64, (metric, takes_signs), filter, checkpoint)?))
 }
 
 #[wasm_bindgen(js_name = listFlagged, unchecked_return_type = "Float32Array | undefined")]

@@ -1,5 +1,7 @@
-// import access/write_halves
+// import access/write_narrow
 // import common/error_flag
+
+const NARROW_BITS = 16u;
 
 // Rounds to nearest even. A NaN stays a NaN.
 fn narrow(value: f32, place: u32) -> u32 {

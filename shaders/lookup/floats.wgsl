@@ -1,4 +1,3 @@
-// import lookup/rows
 // import common/error_flag
 
 // It compares bits, which no NaN or subnormal gets past.

@@ -60,8 +60,10 @@ export type Backend = "auto" | "webgpu" | "cpu";
  * How a tensor stores its values. f32, f16 and bf16 are plain little-endian values. The others are GGUF's block
  * formats, whose blocks (32 values, or 256 for `_k`) run along the last axis. Any dtype can be any operand, and
  * results are f32. Block formats are fastest in `x.matmul(weights, { transposeB: true })` and `weights.matmul(vector)`.
+ * `i8` is a signed byte. `bit` is 1 for a value over 0 and −1 for any other, in rows whose length is a multiple of 8.
  */
-export type Dtype = "f32" | "f16" | "bf16" | "q8_0" | "q5_0" | "q5_1" | "q4_0" | "q4_1" | "q4_k" | "q5_k" | "q6_k";
+export type Dtype =
+  "f32" | "f16" | "bf16" | "i8" | "bit" | "q8_0" | "q5_0" | "q5_1" | "q4_0" | "q4_1" | "q4_k" | "q5_k" | "q6_k";
 
 /** `"gelu"` is the erf form. */
 export type Activation = "relu" | "gelu" | "silu" | "sigmoid" | "tanh";
@@ -200,7 +202,7 @@ export interface Context extends Disposable {
 
   /**
    * Copies before it returns, and rounds to the dtype. A finite value too large for that is an error, as is a NaN or an
-   * infinity in a block format. q4_1, q5_1 and the `_k` formats come only from `fromBytes`.
+   * infinity in i8 or a block format. q4_1, q5_1 and the `_k` formats come only from `fromBytes`.
    */
   tensor(values: Values, shape: Shape, options?: { dtype?: Dtype }): Tensor;
   /**
@@ -208,6 +210,8 @@ export interface Context extends Disposable {
    * names the first row that differs.
    */
   tensor(values: Nested | Values | readonly Values[], options?: { dtype?: Dtype }): Tensor;
+  tensor(values: Int8Array, shape: Shape, options: { dtype: "i8" }): Tensor;
+  tensor(values: Int8Array | readonly Int8Array[], options: { dtype: "i8" }): Tensor;
   /** Takes the shape from the array, which may be a view or a transpose. */
   tensor(values: Dense | DenseWithDims | OpaqueMatrix, options?: { dtype?: Dtype }): Tensor;
   /** Joins tensors along an axis, which is 0 by default. The result is f32. */
@@ -317,6 +321,8 @@ export interface Tensor extends Disposable {
    * −Infinity gives zeros. A NaN or +Infinity makes its row NaN.
    */
   softmax(axis?: number): Tensor;
+  /** The logarithm of `softmax`. It is finite wherever the input is, though `softmax` may be 0 there. */
+  logSoftmax(axis?: number): Tensor;
   /** Scales to unit length, along the last axis by default. A zero row gives zeros. */
   normalize(axis?: number): Tensor;
   /**
@@ -329,9 +335,13 @@ export interface Tensor extends Disposable {
 
   /**
    * As NumPy's `take`, along axis 0 by default, as f32. The shape of the indices replaces that axis. An index that is
-   * not a whole number in range is INVALID_ARGUMENT: at the call, or at the `read` if it came in a tensor.
+   * not a whole number in range is INVALID_ARGUMENT: at the call, or at the `read` if it came in a tensor. With
+   * `keepDtype`, rows keep their bytes, as to drop deleted rows from an index.
    */
-  gather(indices: Tensor | Uint32Array | Int32Array | readonly number[], options?: { axis?: number }): Tensor;
+  gather(
+    indices: Tensor | Uint32Array | Int32Array | readonly number[],
+    options?: { axis?: number; keepDtype?: boolean },
+  ): Tensor;
   /** Adds a last axis of `depth`, which is 1 at each index and 0 elsewhere. Bad indices are treated as in `gather`. */
   oneHot(depth: number): Tensor;
 
@@ -366,19 +376,26 @@ export interface Tensor extends Disposable {
   /**
    * The exact `k` nearest rows of this [rows, size] table, for one query [size] or many [queries, size], in bounded
    * memory, and as of this call. Each query has `count` results, best first: k, or fewer if fewer rows are allowed.
-   * Ties and NaN are as in `topk`. Flat values are one query, or a whole number of them.
+   * Ties and NaN are as in `topk`. Flat values are one query, or a whole number of them. An Int8Array is for an
+   * `i8` table.
    *
    * @example
    * const { values, indices, count } = await table.search(query, 10, { metric: "cosine" });
    */
   search(
-    queries: Tensor | Values | readonly Values[],
+    queries: Tensor | Values | Int8Array | readonly (Values | Int8Array)[],
     k: number,
     options?: {
-      /** `"dot"` by default. `"l2"` gives distances, smallest first, and stays right for points far from the origin. */
-      metric?: "dot" | "cosine" | "l2";
-      /** One value for each row. A row whose value is 0 is never returned. */
-      filter?: Tensor | Uint8Array;
+      /**
+       * `"dot"` by default. `"l2"` gives distances, smallest first, and stays right for points far from the origin.
+       * `"hamming"` is for a `bit` table, and counts the signs that differ from the query's, fewest first.
+       */
+      metric?: "dot" | "cosine" | "l2" | "hamming";
+      /**
+       * A tensor or a Uint8Array has a value for each row, and a row whose value is 0 is never returned. A Uint32Array
+       * lists the rows that are allowed, in any order, and the time then goes by its length alone.
+       */
+      filter?: Tensor | Uint8Array | Uint32Array;
       signal?: Signal;
       onProgress?: (done: number) => void;
     },
@@ -414,11 +431,17 @@ export interface Tensor extends Disposable {
    * @example
    * index.write(embeddings.normalize(), { row: used });
    */
-  write(values: Values | Tensor, options?: { row?: number }): void;
+  write(values: Values | Int8Array | Tensor, options?: { row?: number }): void;
   /** Overwrites whole rows with bytes that `readBytes` gave, in this tensor's dtype. */
   writeBytes(bytes: ArrayBufferView | ArrayBufferLike, options?: { row?: number }): void;
   /** Nested arrays of at most 2²⁵ items, or a number for shape []. */
   toArray(): Promise<number | Nested>;
+  /** The only value of a tensor of size 1. */
+  item(): Promise<number>;
+  /** Logs its shape, dtype and values, with the middle of long axes left out. */
+  print(): Promise<void>;
+  /** Such as "Tensor f32 [2, 3] on webgpu". Node's `console.log` shows the same. */
+  toString(): string;
   /** The values as of this call. */
   read<Out extends Float32Array = Float32Array<ArrayBuffer>>(out?: Out): Promise<NoInfer<Out>>;
   /** The bytes that `fromBytes` would make this tensor from. Every later release opens them. */

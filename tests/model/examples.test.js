@@ -36,6 +36,15 @@ for (const backend of ["cpu", "webgpu"]) {
     assert.match(lines[1], /^0\.\d\d Our puppy/);
     assert.doesNotMatch(lines.join(), /cat/);
   });
+
+  test(`an index of bits and bytes is searched, changed, saved and reopened (${backend})`, async (t) => {
+    const { lines } = await runExample(t, "compact", backend, { "/models/": MODELS });
+    assert.deepEqual(lines, [
+      "Nearest: The cat sleeps on the windowsill.",
+      "Saved 4 sentences in 192 bytes of bits and 1536 of bytes.",
+      "Nearest now: Our puppy naps in the sun.",
+    ]);
+  });
 }
 
 // On the CPU alone: a software GPU takes minutes over it. The benchmark compares a real GPU's tokens with the CPU's.

@@ -26,7 +26,9 @@ use tilemul_ops::norms::{LAYER_NORM, NORMALIZE, RMS_NORM};
 use tilemul_ops::operation::{Divisible, Operands, Operation};
 use tilemul_ops::reduce::{Reduce, Reduction};
 use tilemul_ops::rope::Rope;
-use tilemul_ops::softmax::SOFTMAX;
+use tilemul_ops::scores::Scores;
+use tilemul_ops::search::Metric;
+use tilemul_ops::softmax::{LOG_SOFTMAX, SOFTMAX};
 use tilemul_ops::topk::TopK;
 use tilemul_ops::transpose::Transpose;
 
@@ -89,7 +91,7 @@ fn gemm() -> impl Strategy<Value = Gemm> {
 
 /// An offset and a dtype for each of some operands.
 fn placements() -> impl Strategy<Value = [(usize, Dtype); 4]> {
-    let dtype = prop_oneof![4 => Just(Dtype::F32), 1 => select(&[Dtype::F16, Dtype::Bf16])];
+    let dtype = prop_oneof![4 => Just(Dtype::F32), 1 => select(&[Dtype::F16, Dtype::Bf16, Dtype::I8])];
     prop::array::uniform4((prop_oneof![Just(0), 100..200usize], dtype))
 }
 
@@ -137,6 +139,7 @@ pub fn along_rows(count_bits: u32, length_bits: u32) -> impl Strategy<Value = (O
             let x = Shape::from_sizes("", &[count, length]).ok()?;
             let operations: Vec<Rc<dyn Operation>> = vec![
                 Rc::new(SOFTMAX.along(&x, &[], 0.0).unwrap()),
+                Rc::new(LOG_SOFTMAX.along(&x, &[], 0.0).unwrap()),
                 Rc::new(NORMALIZE.along(&x, &[], 0.0).unwrap()),
                 Rc::new(RMS_NORM.along(&x, &[None], 1e-5).unwrap()),
                 Rc::new(LAYER_NORM.along(&x, &[None, None], 1e-5).unwrap()),
@@ -183,7 +186,7 @@ pub fn for_models(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Oper
                 2 => {
                     let (table, indices) = (of(&[heads, rows, width])?, of(&[cols])?);
                     let (result, lookup) = if flags[0] {
-                        Lookup::gather(&table, &indices, 1, flags[1])
+                        Lookup::gather(&table, &indices, 1, flags[1], Dtype::F32)
                     } else {
                         Lookup::one_hot(&indices, width as u64)
                     }
@@ -269,6 +272,51 @@ pub fn coded(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Operation
     )
 }
 
+/// Scores of integers, rows that keep their dtype, and copies and products of bits.
+pub fn for_indexes(bits: u32) -> impl Strategy<Value = (Operands, Opaque<dyn Operation>)> {
+    let metric = select(&[Metric::Dot, Metric::Cosine, Metric::L2]);
+    let sizes = [size(bits / 2), size(bits), size(bits - 2), size(2)];
+    (0..8usize, select(&Dtype::ALL[1..]), metric, sizes, any::<[bool; 2]>(), 0..3usize).prop_filter_map(
+        "too large",
+        |(kind, any_dtype, metric, [count, rows, blocks, layers], flags, skipped)| {
+            let dtype = match kind {
+                4 | 5 => any_dtype,
+                _ if flags[0] || kind > 5 => Dtype::Bit,
+                _ => Dtype::I8,
+            };
+            let size = blocks * dtype.format().block * if flags[1] && kind < 4 { 16 } else { 1 };
+            let of = |sizes: &[usize]| Shape::from_sizes("", sizes).ok();
+            let table = of(&[rows, size])?;
+            let held = |lines: usize| place((skipped * size, dtype), lines * size);
+            let floats = |count| Operand::whole(Dtype::F32, count);
+            let (inputs, output, operation): (_, _, Rc<dyn Operation>) = match kind {
+                ..4 => {
+                    let limits = Limits { max_binding_bytes: 4096, ..roomy().limits };
+                    let scores = Scores::of_integers([count, rows, size], metric, [dtype; 2], &limits)?;
+                    (vec![Some(held(count)), Some(held(rows))], floats(count * rows), Rc::new(scores))
+                }
+                4 | 5 => {
+                    let table = of(&[layers, rows, size])?;
+                    let (result, lookup) = Lookup::gather(&table, &shape(&[count]), 1, flags[1], dtype).ok()?;
+                    let output = Operand::whole(dtype, result.count());
+                    (vec![Some(floats(count)), Some(held(layers * rows))], output, Rc::new(lookup))
+                }
+                6 => {
+                    let copy = BlockCopy { count: table.count(), rounded_bits: flags[0].then_some(1) };
+                    (vec![Some(if flags[0] { floats(copy.count) } else { held(rows) })], held(rows), Rc::new(copy))
+                }
+                _ => {
+                    let x = of(&[count, if flags[0] { size } else { rows }])?;
+                    let (result, product) =
+                        matmul(&x, &table, None, Gemm { transpose_b: flags[0], ..Gemm::default() }).ok()?;
+                    (vec![Some(floats(x.count())), Some(held(rows)), None], floats(result.count()), Rc::new(product))
+                }
+            };
+            Some((Operands::new(inputs, output), Opaque(operation)))
+        },
+    )
+}
+
 pub fn topk_operands(topk: &TopK) -> Operands {
     let floats = |count| Operand::whole(Dtype::F32, count);
     Operands::new(vec![Some(floats(topk.rows.count * topk.rows.length))], floats(topk.words()))
@@ -291,7 +339,7 @@ pub fn device(least_bits: u32) -> impl Strategy<Value = Profile> {
                 streams_rows: false,
                 submit_work: kind.first_submit_work() << faster,
             };
-            Profile { kind, limits, tensor_cores, integer_dot: true, forced, ..roomy() }
+            Profile { kind, limits, tensor_cores, integer_dot: odd % 4 > 0, forced, ..roomy() }
         },
     )
 }

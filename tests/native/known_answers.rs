@@ -1,5 +1,5 @@
 use crate::generate::{
-    along_rows, coded, device, for_models, roomy, seeded, shape, size, strided, topk_operands, transposes,
+    along_rows, coded, device, for_indexes, for_models, roomy, seeded, shape, size, strided, topk_operands, transposes,
 };
 use proptest::prelude::*;
 use tilemul_arithmetic::product::{A, B, C, Gemm};
@@ -44,6 +44,11 @@ proptest! {
 
     #[test]
     fn so_has_every_variant_for_models((operands, operation) in for_models(10), gpu in device(12)) {
+        has_checks(&*operation, &operands, &gpu)?;
+    }
+
+    #[test]
+    fn so_has_every_variant_for_indexes((operands, operation) in for_indexes(12), gpu in device(13)) {
         has_checks(&*operation, &operands, &gpu)?;
     }
 

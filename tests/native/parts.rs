@@ -1,6 +1,6 @@
 //! The CPU's parts: they are brief at any size, and give the same bits however they are cut and wherever they run.
 
-use crate::generate::{along_rows, coded, for_models, seeded, strided};
+use crate::generate::{along_rows, coded, for_indexes, for_models, seeded, strided};
 use fastrand::Rng;
 use proptest::prelude::*;
 use tilemul_arithmetic::job::{self, MAX_JOB_WORDS, Source};
@@ -101,8 +101,15 @@ proptest! {
     }
 
     #[test]
+    fn scores_of_integers_keep_their_bits((operands, operation) in for_indexes(12), threads in threads()) {
+        check_bits(&*operation, &operands, threads)?;
+    }
+
+    #[test]
     fn softmax_keeps_its_bits((operands, operations) in along_rows(9, 10), threads in threads()) {
-        check_bits(&*operations[0], &Operands::new(operands.inputs[..1].into(), operands.output), threads)?;
+        for operation in &operations[..2] {
+ check_bits(&**operation, &Operands::new(operands.inputs[..1].into(), operands.output), threads)?;
+}
     }
 }
 
@@ -114,11 +121,12 @@ proptest! {
         (_, product) in strided(24),
         (_, weights) in coded(22),
         (_, other) in for_models(24),
+        (_, index) in for_indexes(22),
         (_, rows) in along_rows(24, 28),
         threads in threads(),
     ) {
         for threads in [Threads::ONE, Threads { job_cost: JobCost { busy: 1 << 16, least_shared: 1 << 19 }, ..threads }] {
-            for operation in [&*product as &dyn Operation, &*weights, &*other, &*rows[0], &*rows[3]] {
+            for operation in [&*product as &dyn Operation, &*weights, &*other, &*index, &*rows[0], &*rows[4]] {
                 if operation.cost() < 1 << 42 {
                     check_sizes(operation, threads)?;
                 }

@@ -1,5 +1,5 @@
 use crate::generate::{
-    along_rows, coded, device, for_models, roomy, seeded, shape, size, strided, topk_operands, transposes,
+    along_rows, coded, device, for_indexes, for_models, roomy, seeded, shape, size, strided, topk_operands, transposes,
 };
 use proptest::prelude::*;
 use tilemul_core::dtype::Operand;
@@ -82,6 +82,18 @@ proptest! {
 
     #[test]
     fn plans_for_models_break_no_tiny_limit((operands, operation) in for_models(6), gpu in device(12)) {
+        check_limits(&*operation, &operands, &gpu);
+    }
+
+    #[test]
+    fn plans_for_indexes_break_no_limit((operands, operation) in for_indexes(16), gpu in device(22)) {
+        if fits(&operands, &gpu) && operation.cost() < 1 << 34 {
+            check_limits(&*operation, &operands, &gpu);
+        }
+    }
+
+    #[test]
+    fn plans_for_indexes_break_no_tiny_limit((operands, operation) in for_indexes(8), gpu in device(13)) {
         check_limits(&*operation, &operands, &gpu);
     }
 

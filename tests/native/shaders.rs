@@ -1,5 +1,6 @@
 use crate::generate::{
-    ACTIVATIONS, along_rows, coded, device, for_models, roomy, shape, size, strided, topk_operands, transposes,
+    ACTIVATIONS, along_rows, coded, device, for_indexes, for_models, roomy, shape, size, strided, topk_operands,
+    transposes,
 };
 use crate::wgsl::check;
 use proptest::strategy::{Strategy, ValueTree};
@@ -35,6 +36,8 @@ fn every_file_is_in_a_valid_shader_that_matches_its_plan() {
             vec![operation.plan(&operands, &gpu), transpose.plan(&copied, &gpu), on_blocks.plan(&blocks, &gpu)];
         let (for_model, on_model) = for_models(12).new_tree(&mut runner).unwrap().current();
         plans.push(on_model.plan(&for_model, &gpu));
+        let (for_index, on_index) = for_indexes(9).new_tree(&mut runner).unwrap().current();
+        plans.push(on_index.plan(&for_index, &gpu));
         plans.extend(on_model.plain().map(|plain| plain.plan(&for_model, &gpu)));
         plans.extend(row_operations.iter().map(|operation| operation.plan(&rows, &gpu)));
         let pieces = TopK::pieces(&shape(&[2, length]), k.min(length) as u64, &gpu.limits).unwrap();

@@ -50,7 +50,7 @@ test("a page downloads within its limit, and the package depends on nothing", (t
     ["matmul", "index", ["tilemul-cpu-relaxed"], 95_000],
     ["matmul", "index", ["tilemul-gpu"], 170_000],
     ["matmul", "index", ["tilemul-cpu-relaxed", "tilemul-gpu"], 225_000],
-    ["createContext", "index", ["tilemul-relaxed"], 365_000],
+    ["createContext", "index", ["tilemul-relaxed"], 378_000],
     ["solve", "linalg", ["tilemul-linalg-relaxed"], 230_000],
     ["svd", "linalg", ["tilemul-linalg-relaxed"], 200_000],
   ]) {
@@ -62,6 +62,14 @@ test("a page downloads within its limit, and the package depends on nothing", (t
     assert(script + wasm < limit);
   }
   assert.equal(JSON.parse(read("package.json")).dependencies, undefined);
+});
+
+test("Node's console shows what a tensor is", () => {
+  const program = `
+    import { createContext } from "./build/package/dist/index.js";
+    console.log([(await createContext()).zeros([2, 3])]);`;
+  const output = String(execFileSync(process.execPath, ["--input-type=module", "-e", program]));
+  assert.equal(output, "[ Tensor f32 [2, 3] on cpu ]\n");
 });
 
 test("in Node, the wasm option may be a file's path", () => {

@@ -16,6 +16,8 @@ pub enum Kind {
     Elementwise,
     Softmax,
     Attention,
+    LogSoftmax,
+    Scores,
 }
 
 /// Where a worker finds its dense copy of an input.

@@ -66,11 +66,15 @@ impl<'a> Reader<'a> {
 
     /// With the elements from `start` on, if the dtype has a way that needs no copy.
     pub fn dot(&self, start: usize, values: &[f32]) -> Option<f32> {
-        let (Coding::Floats { dot: Some(dot), .. }, (sixteens, [])) = (&self.format().coding, values.as_chunks::<16>())
+        let (Coding::Plain { dot: Some(dot), .. }, (sixteens, [])) = (&self.format().coding, values.as_chunks::<16>())
         else {
             return None;
         };
-        Some(dot(self.planes[0][(self.operand.offset + start) * 2..].as_chunks().0, bytemuck::cast_slice(sixteens)))
+        dot(&self.planes[0][(self.operand.offset + start) * self.format().planes[0]..], bytemuck::cast_slice(sixteens))
+    }
+
+    pub fn dtype(&self) -> Dtype {
+        self.operand.dtype
     }
 
     pub fn format(&self) -> &'static Format {
@@ -131,6 +135,10 @@ impl<'a> Writer<'a> {
         Self::new(Operand::whole(Dtype::F32, values.len()), values)
     }
 
+    pub fn dtype(&self) -> Dtype {
+        self.operand.dtype
+    }
+
     /// Gives the storage from the operand's first element on. Only a copy has a result that is not f32.
     pub fn floats(&mut self) -> &mut [f32] {
         debug_assert_eq!(self.operand.dtype, Dtype::F32);
@@ -171,11 +179,11 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Copies whole blocks from an operand of the same dtype, as they are.
-    pub fn copy_blocks(&mut self, from: &Reader, elements: Range<usize>) {
+    /// Copies whole blocks from an operand of the same dtype, as they are, to the elements from `start` on.
+    pub fn copy_blocks(&mut self, from: &Reader, elements: Range<usize>, start: usize) {
         for plane in 0..from.format().planes.len() {
-            let [source, target] =
-                [from.operand, self.operand].map(|operand| operand.bytes_in(plane, elements.clone()));
+            let source = from.operand.bytes_in(plane, elements.clone());
+            let target = self.operand.bytes_in(plane, start..start + elements.len());
             bytemuck::cast_slice_mut::<_, u8>(self.words)[target]
                 .copy_from_slice(&bytemuck::cast_slice(from.words)[source]);
         }

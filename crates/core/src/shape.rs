@@ -6,6 +6,8 @@ use std::{fmt, ops::Deref};
 
 /// This limit on what an operation takes keeps every element index and byte count inside 32 bits.
 pub const MAX_ELEMENTS: usize = 1 << 29;
+/// A table of bits reaches this many elements, which also fit 32 bits, before it reaches 2 GiB.
+pub const MAX_STORED: usize = 4_000_000_000;
 pub const MAX_RANK: usize = 8;
 
 pub type Sizes = ArrayVec<usize, MAX_RANK>;
@@ -26,7 +28,12 @@ impl Shape {
         }
         let count = sizes.iter().fold(1u64, |count, &size| count.saturating_mul(size));
         if sizes.iter().chain([&count]).any(|&size| size > most as u64) {
-            let (shape, why) = (List(sizes), if most == MAX_ELEMENTS { "2^29" } else { "2 GiB" });
+            let shape = List(sizes);
+            let why = match most {
+                MAX_ELEMENTS => "2^29",
+                MAX_STORED => "4e9",
+                _ => "2 GiB",
+            };
             return Err(error!(TooLarge, "{name} of shape {shape} is over the limit of {why} ({most} elements)"));
         }
         Ok(Self(sizes.iter().map(|&size| size as usize).collect()))

@@ -10,8 +10,7 @@ pub type Pair = [f64; 2];
 
 /// Each operation has its instruction, and what that does to one lane.
 macro_rules! operations {
-    ($($(#[$doc:meta])* $name:ident($($input:ident),*) = $instruction:ident, $lane:expr;)*) => {$(
-        $(#[$doc])*
+    ($($name:ident($($input:ident),*) = $instruction:ident, $lane:expr;)*) => {$(
         #[inline(always)]
         pub fn $name($($input: Pair),*) -> Pair {
             #[cfg(target_arch = "wasm32")]
@@ -31,7 +30,6 @@ operations! {
     div(a, b) = f64x2_div, a / b;
     mul_add(a, b, c) = f64x2_relaxed_madd, a * b + c;
     abs(a) = f64x2_abs, a.abs();
-    /// This passes over a NaN in `value`.
     larger(peak, value) = f64x2_pmax, if peak < value { value } else { peak };
 }
 

@@ -19,18 +19,20 @@ pub struct Accessors {
 impl Accessors {
     pub fn of(dtype: Dtype) -> Self {
         use shaders::*;
-        let floats = |reader, quad_reader, writer| Self { reader, quad_reader, writer, quad_writer: None, codes: None };
+        let plain = |reader, quad_reader, writer| Self { reader, quad_reader, writer, quad_writer: None, codes: None };
         let blocks = |unpack| Self {
             codes: Some([unpack, &ACCESS_READ_CODES]),
-            ..floats(&ACCESS_READ_BLOCKS, &ACCESS_READ_BLOCKS_QUADS, &ACCESS_WRITE_BLOCKS)
+            ..plain(&ACCESS_READ_BLOCKS, &ACCESS_READ_BLOCKS_QUADS, &ACCESS_WRITE_BLOCKS)
         };
         match dtype.linked() {
             Dtype::F32 => Self {
                 quad_writer: Some(&ACCESS_WRITE_F32_QUADS),
-                ..floats(&ACCESS_READ_F32, &ACCESS_READ_F32_QUADS, &ACCESS_WRITE_F32)
+                ..plain(&ACCESS_READ_F32, &ACCESS_READ_F32_QUADS, &ACCESS_WRITE_F32)
             },
-            Dtype::F16 => floats(&ACCESS_READ_F16, &ACCESS_READ_F16_QUADS, &ACCESS_WRITE_F16),
-            Dtype::Bf16 => floats(&ACCESS_READ_BF16, &ACCESS_READ_BF16_QUADS, &ACCESS_WRITE_BF16),
+            Dtype::F16 => plain(&ACCESS_READ_F16, &ACCESS_READ_F16_QUADS, &ACCESS_WRITE_F16),
+            Dtype::Bf16 => plain(&ACCESS_READ_BF16, &ACCESS_READ_BF16_QUADS, &ACCESS_WRITE_BF16),
+            Dtype::I8 => plain(&ACCESS_READ_I8, &ACCESS_READ_I8_QUADS, &ACCESS_WRITE_I8),
+            Dtype::Bit => plain(&ACCESS_READ_BIT, &ACCESS_READ_BIT_QUADS, &ACCESS_WRITE_SIGNS),
             Dtype::Q8_0 => blocks(&BLOCKS_Q8_0),
             Dtype::Q5_0 => blocks(&BLOCKS_Q5_0),
             Dtype::Q4_0 => blocks(&BLOCKS_Q4_0),

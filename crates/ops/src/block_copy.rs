@@ -1,10 +1,10 @@
-//! Copies into a block format: of its own blocks as they are, or of other values by rounding.
+//! Copies into a block format, or of bytes: of its own blocks as they are, or of other values by rounding.
 
 use crate::operation::{KnownAnswer, Operands, Operation};
 use crate::rows::Rows;
 use std::rc::Rc;
 use tilemul_arithmetic::parts::{CpuParts, PART_ELEMENTS, Threads};
-use tilemul_core::dtype::codes::GROUP;
+use tilemul_core::dtype::Dtype;
 use tilemul_core::layout::{Axis, Layout};
 use tilemul_core::memory::{LINE, required};
 use tilemul_core::partition::{Partition, WORK_PER_ELEMENT};
@@ -35,10 +35,13 @@ impl Operation for BlockCopy {
         let most = (Rows::piece_limit(&gpu.limits, 1) / format.block).max(1) * format.block;
         for start in (0..self.count).step_by(most) {
             let elements = start..self.count.min(start.saturating_add(most));
-            let (blocks, work) = (elements.len() / GROUP, elements.len() as u64 * WORK_PER_ELEMENT);
+            let (blocks, work) = (elements.len() / format.block, elements.len() as u64 * WORK_PER_ELEMENT);
             if let Some(bits) = self.rounded_bits {
                 let mut dispatch = Dispatch::new(&shaders::ROUND_BLOCKS, blocks.div_ceil(LANES), work);
-                dispatch.shader.set("BITS", bits);
+                dispatch.shader.set("BLOCK", format.block);
+                if operands.output.dtype != Dtype::Bit {
+                    dispatch.shader.set("BITS", bits);
+                }
                 let x_offset = dispatch.read("x", input, elements.clone(), Access::Elements);
                 let y_offset = dispatch.write("y", operands.output(), elements, Access::Elements);
                 dispatch.set_params(&RoundParams { x_offset, y_offset, blocks: blocks as u32 });
@@ -48,11 +51,11 @@ impl Operation for BlockCopy {
             for plane in 0..format.planes.len() {
                 let [from, to] = [operands.inputs[0].unwrap_or(operands.output), operands.output]
                     .map(|operand| operand.bytes_in(plane, elements.clone()));
-                let halves = to.len() / 2;
-                let mut dispatch = Dispatch::new(&shaders::COPY_HALVES, (halves / 2 + 1).div_ceil(LANES), work / 2);
-                let source_start = dispatch.bind_range("source", Resource::Input(0), Mode::Read, from) / 2;
-                let start = dispatch.bind_range("copy", Resource::Output, Mode::Write, to) / 2;
-                dispatch.set_params(&CopyParams { source_start, start, end: start + halves as u32 });
+                let bytes = to.len();
+                let mut dispatch = Dispatch::new(&shaders::COPY_BYTES, (bytes / 4 + 2).div_ceil(LANES), work / 2);
+                let source_start = dispatch.bind_range("source", Resource::Input(0), Mode::Read, from);
+                let start = dispatch.bind_range("copy", Resource::Output, Mode::Write, to);
+                dispatch.set_params(&CopyParams { source_start, start, end: start + bytes as u32 });
                 plan.push(dispatch);
             }
         }
@@ -65,7 +68,7 @@ impl Operation for BlockCopy {
 
     fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
         let block = operands.output.dtype.format().block;
-        let copy = Self { count: 5 * block, ..*self };
+        let copy = Self { count: 11 * block, ..*self };
         let operands = operands.resized(&|_, _| [block, copy.count]);
         vec![KnownAnswer::new("write", Rc::new(copy), operands, gpu)]
     }
@@ -80,7 +83,7 @@ impl Operation for BlockCopy {
             let (input, mut spare) = (required(inputs, 0), [0.0; LINE]);
             let (first, end) = (part.corner[1], part.corner[1] + part.layout.outputs());
             if self.rounded_bits.is_none() {
-                output.copy_blocks(input, first..end);
+                output.copy_blocks(input, first..end, first);
                 return Ok(());
             }
             for start in (first..end).step_by(LINE) {

@@ -93,6 +93,10 @@ impl KnownAnswer {
             }
         } else {
             values.iter_mut().enumerate().for_each(|(at, place)| *place = value(sample, hash(operand, at)));
+            // Of the indices, a bit holds only 1.
+            if dtype == Dtype::Bit && sample.index_bias.is_some() {
+                values.fill(1.0);
+            }
             Writer::new(Operand::whole(dtype, capacity), &mut words).write(0, &values);
         }
         Ok(words)

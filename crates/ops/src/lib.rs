@@ -17,6 +17,7 @@ pub mod operation;
 pub mod reduce;
 pub mod rope;
 pub mod rows;
+pub mod scores;
 pub mod search;
 pub mod shared;
 pub mod softmax;

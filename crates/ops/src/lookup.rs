@@ -3,14 +3,15 @@
 use crate::operation::{KnownAnswer, Operands, Operation};
 use crate::reduce::MAX_INDEXED;
 use crate::rows::Rows;
-use std::rc::Rc;
+use std::{ops::Range, rc::Rc};
 use tilemul_arithmetic::parts::{CpuParts, PART_ELEMENTS, Threads};
+use tilemul_core::dtype::{Dtype, Format, Operand};
 use tilemul_core::error::{Result, error};
 use tilemul_core::layout::{Axis, Layout, OUTPUT};
 use tilemul_core::memory::{LINE, Reader, Writer, required};
 use tilemul_core::partition::{Part, Partition, WORK_PER_ELEMENT};
 use tilemul_core::shape::{MAX_ELEMENTS, Shape, count};
-use tilemul_kernel::dispatch::{Access, Dispatch, LANES, Plan};
+use tilemul_kernel::dispatch::{Access, Dispatch, LANES, Mode, Plan, Resource};
 use tilemul_kernel::profile::Profile;
 use tilemul_kernel::shaders;
 use tilemul_kernel::uniform::uniform;
@@ -37,10 +38,25 @@ pub struct Lookup {
 }
 
 impl Lookup {
-    pub fn gather(table: &Shape, indices: &Shape, axis: i64, are_integers: bool) -> Result<(Shape, Self)> {
+    /// The result is of `dtype`, which is f32 or else the table's.
+    pub fn gather(
+        table: &Shape,
+        indices: &Shape,
+        axis: i64,
+        are_integers: bool,
+        dtype: Dtype,
+    ) -> Result<(Shape, Self)> {
         let axis = table.axis("gather", axis)?;
         let (before, bound, after) = (&table[..axis], table[axis], &table[axis + 1..]);
-        let shape = Shape::from_sizes("the result", &[before, indices, after].concat())?;
+        let sizes: Vec<_> = [before, indices, after].concat().iter().map(|&size| size as u64).collect();
+        let Format { name, block, .. } = *dtype.format();
+        let shape = Shape::stored("the result", &sizes, dtype.format().max_elements())?;
+        if after.is_empty() && block > 1 {
+            return Err(error!(
+                InvalidArgument,
+                "gather: axis must not be the last with keepDtype, since {name} has blocks along it, but is {axis}"
+            ));
+        }
         let (layers, width) = (count(before), count(after));
         Self { method: "gather", layers, count: indices.count(), bound, width, are_integers }.with(shape)
     }
@@ -59,17 +75,23 @@ impl Lookup {
             let line = &mut spare[..LINE.min(count - done)];
             for (&value, row) in required(inputs, INDICES).line(origins[INDICES] + done, 1, line).iter().zip(done..) {
                 let index = if self.are_integers { (value.to_bits() - INTEGER_BIAS) as usize } else { value as usize };
-                let values = &mut output.floats()[origins[OUTPUT] + row * self.width..][..cols];
+                let place = origins[OUTPUT] + row * self.width;
                 if !self.are_integers && (index >= self.bound || index as f32 != value) {
                     output.invalid = output.invalid.or(Some(value));
                 } else if let Some(table) = &inputs[TABLE] {
                     let start = origins[TABLE] + index * self.width;
+                    if output.dtype() != Dtype::F32 {
+                        output.copy_blocks(table, start..start + cols, place);
+                        continue;
+                    }
+                    let values = &mut output.floats()[place..][..cols];
                     match values {
                         // Plain loads let the processor wait for several cache misses at once, which calls do not.
                         [value] => *value = table.line(start, 1, &mut [0.0])[0],
                         _ => table.copy(start, 1, values),
                     }
                 } else {
+                    let values = &mut output.floats()[place..][..cols];
                     bytemuck::fill_zeroes(values);
                     values.get_mut(index.wrapping_sub(part.corner[1])).into_iter().for_each(|one| *one = 1.0);
                 }
@@ -114,34 +136,62 @@ uniform! {
     }
 }
 
-impl Operation for Lookup {
-    fn plan(&self, operands: &Operands, gpu: &Profile) -> Plan {
-        let (table, layer, mut plan) = (operands.input(TABLE), self.count * self.width, Plan::default());
-        let (most, window) = (Rows::piece_limit(&gpu.limits, 2), gpu.limits.window_bytes() / 4);
-        let (table_layer, mut start) = (self.bound * self.width, 0);
+impl Lookup {
+    /// Works in units of which a row has `width`. Those are values, or else the bytes of one `plane`.
+    fn plan_in(&self, width: usize, plane: Option<usize>, operands: &Operands, gpu: &Profile, plan: &mut Plan) {
+        let table = operands.input(TABLE);
+        let layer = self.count * width;
+        let table_layer = self.bound * width;
+        let most = Rows::piece_limit(&gpu.limits, 2);
+        let window = gpu.limits.window_bytes() / if plane.is_some() { 1 } else { 4 };
+        let mut start = 0;
         while start < self.layers * layer {
             // A piece lies within one layer or is whole layers, so that its indices are one range.
             let (first_layer, layers) = (start / layer, (most / layer).max(1));
             let end = (start + most).min(self.layers.min(first_layer + layers) * layer);
-            let indices = start % layer / self.width..(end - 1) % layer / self.width + 1;
+            let indices = start % layer / width..(end - 1) % layer / width + 1;
             let sources = table.map_or(0..1, |_| first_layer * table_layer..end.div_ceil(layer) * table_layer);
             for table_start in sources.clone().step_by(window) {
                 let table_end = sources.end.min(table_start.saturating_add(window));
                 let work = (end - start) as u64 * 2 * WORK_PER_ELEMENT;
-                let kernel = if self.are_integers { &shaders::LOOKUP_INTEGERS } else { &shaders::LOOKUP_FLOATS };
-                let mut dispatch = Dispatch::new(kernel, (end - start).div_ceil(4 * LANES), work);
-                if !self.are_integers {
+                let kernel = if plane.is_some() { &shaders::LOOKUP_BYTES } else { &shaders::LOOKUP_ROWS };
+                // Bytes may start anywhere in a word.
+                let span = end - start + plane.map_or(0, |_| 3);
+                let mut dispatch = Dispatch::new(kernel, span.div_ceil(4 * LANES), work);
+                if self.are_integers {
+                    dispatch.shader.link(&shaders::LOOKUP_INTEGERS, "");
+                } else {
+                    dispatch.shader.link(&shaders::LOOKUP_FLOATS, "");
                     dispatch.bind_error_flag();
                 }
-                let params = Params {
-                    indices_offset: dispatch.read(
-                        "indices",
-                        operands.input(INDICES),
-                        indices.clone(),
-                        Access::Elements,
-                    ),
-                    table_offset: dispatch.read("table", table, table_start..table_end, Access::Elements),
-                    y_offset: dispatch.write("y", operands.output(), start..end, Access::Elements),
+                let indices_offset =
+                    dispatch.read("indices", operands.input(INDICES), indices.clone(), Access::Elements);
+                let [table_offset, y_offset] = match (plane, table) {
+                    (Some(plane), Some(table)) => {
+                        let within = |operand: Operand, bytes: Range<usize>| {
+                            let first = operand.bytes_in(plane, 0..0).start;
+                            first + bytes.start..first + bytes.end
+                        };
+                        let source = within(table.operand, table_start..table_end);
+                        [
+                            dispatch.bind_range("source", table.resource, Mode::Read, source),
+                            dispatch.bind_range(
+                                "copy",
+                                Resource::Output,
+                                Mode::Write,
+                                within(operands.output, start..end),
+                            ),
+                        ]
+                    }
+                    _ => [
+                        dispatch.read("table", table, table_start..table_end, Access::Elements),
+                        dispatch.write("y", operands.output(), start..end, Access::Elements),
+                    ],
+                };
+                dispatch.set_params(&Params {
+                    indices_offset,
+                    table_offset,
+                    y_offset,
                     start: start as u32,
                     end: end as u32,
                     table_start: table_start as u32,
@@ -149,12 +199,25 @@ impl Operation for Lookup {
                     count: self.count as u32,
                     first_index: indices.start as u32,
                     bound: self.bound as u32,
-                    width: self.width as u32,
-                };
-                dispatch.set_params(&params);
+                    width: width as u32,
+                });
                 plan.push(dispatch);
             }
             start = end;
+        }
+    }
+}
+
+impl Operation for Lookup {
+    fn plan(&self, operands: &Operands, gpu: &Profile) -> Plan {
+        let mut plan = Plan::default();
+        let Format { block, planes, .. } = operands.output.dtype.format();
+        if operands.output.dtype == Dtype::F32 {
+            self.plan_in(self.width, None, operands, gpu, &mut plan);
+            return plan;
+        }
+        for (plane, bytes) in planes.iter().enumerate() {
+            self.plan_in(self.width / block * bytes, Some(plane), operands, gpu, &mut plan);
         }
         plan
     }
@@ -164,7 +227,7 @@ impl Operation for Lookup {
     }
 
     fn known_answers(&self, operands: &Operands, gpu: &Profile) -> Vec<KnownAnswer> {
-        let lookup = Self { layers: 3, count: 25, bound: 7, width: 7, ..*self };
+        let lookup = Self { layers: 3, count: 25, bound: 7, width: 7 * operands.output.dtype.format().block, ..*self };
         let count = |operand| [lookup.count, lookup.layers * lookup.bound * lookup.width].get(operand).copied();
         let operands =
             operands.resized(&|operand, _| [0, count(operand).unwrap_or(lookup.layers * lookup.count * lookup.width)]);

@@ -14,7 +14,7 @@ const WORK_PER_ELEMENT: u64 = 1024;
 const MEMORY_BOUND_QUERIES: usize = 32;
 
 #[cfg_attr(target_arch = "wasm32", wasm_bindgen::prelude::wasm_bindgen)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Metric {
     Dot,
     Cosine,

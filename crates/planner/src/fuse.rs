@@ -111,7 +111,8 @@ impl<Action> Queue<'_, Action> {
 
     /// Gives the number of a step that this one can take in, and what the two become.
     fn find(&self, consumer: &Step<Action>, rules: &[Rule]) -> Option<(usize, Fused)> {
-        let (operation, output) = consumer.operation()?;
+        // A kernel proves itself on arbitrary values, and an integer cannot show which of its results were NaN.
+        let (operation, output) = consumer.operation().filter(|(_, output)| !output.operand.dtype.is_integer())?;
         let mut latest: Option<(usize, Fused)> = None;
         for storage in consumer.storages_read() {
             // The latest producer is moved least, so that its own inputs live no longer than they must.

@@ -13,6 +13,7 @@ use tilemul_host::room;
 use tilemul_ops::block_copy::BlockCopy;
 use tilemul_ops::concat::{Concat, MAX_PIECES};
 use tilemul_ops::crop::Crop;
+use tilemul_ops::lookup::Lookup;
 use tilemul_ops::operation::Operation;
 use tilemul_ops::transpose::Transpose;
 use tilemul_planner::{Step, Work};
@@ -111,6 +112,13 @@ impl Tensor {
         Self::concat(&parts.iter().collect::<ArrayVec<_, MAX_PIECES>>(), axis)
     }
 
+    /// Indices that `are_integers` come as `INTEGER_BIAS` says.
+    pub fn gather(&self, indices: &Self, axis: i64, are_integers: bool, keeps_dtype: bool) -> Result<Self> {
+        let dtype = if keeps_dtype { self.dtype() } else { Dtype::F32 };
+        let (shape, lookup) = Lookup::gather(&self.shape, &indices.shape, axis, are_integers, dtype)?;
+        self.apply(Rc::new(lookup), &[Some(indices), Some(self)], shape, dtype)
+    }
+
     pub fn transpose(&self, order: Option<&[u64]>) -> Result<Self> {
         let (shape, operation) = Transpose::new(&self.shape, order)?;
         self.apply(
@@ -141,17 +149,15 @@ impl Tensor {
     /// Overwrites this tensor with another of as many elements, converting the dtype.
     pub(crate) fn copy_from(&self, source: &Self) -> Result {
         let count = self.shape.count();
-        let Some(codes) = self.format().codes() else {
-            return self.overwrite(Rc::new(Elementwise::copy(count)), &[Some(source)]);
-        };
         let rounds = source.dtype() != self.dtype();
+        if self.format().block == 1 && (rounds || !self.dtype().is_integer()) {
+            return self.overwrite(Rc::new(Elementwise::copy(count)), &[Some(source)]);
+        }
         if rounds {
             self.format().check_rounds("write")?;
         }
-        self.overwrite(
-            Rc::new(BlockCopy { count, rounded_bits: codes.rounded_bits.filter(|_| rounds) }),
-            &[Some(source)],
-        )
+        let rounded_bits = self.format().codes().map_or(Some(1), |codes| codes.rounded_bits).filter(|_| rounds);
+        self.overwrite(Rc::new(BlockCopy { count, rounded_bits }), &[Some(source)])
     }
 
     fn overwrite(&self, operation: Rc<dyn Operation>, inputs: &[Option<&Self>]) -> Result {

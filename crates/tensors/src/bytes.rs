@@ -48,6 +48,10 @@ pub fn encode(format: &Format, values: &HostArray) -> Result<HostArray> {
 /// Moves one plane's share of each block, in either direction.
 fn exchange(format: &Format, plane: usize, file: &mut [u8], shares: &mut [u8], to_file: bool) {
     let (share, block) = (format.in_file(plane), format.block_bytes());
+    if format.planes.len() == 1 {
+        let shares = &mut shares[..file.len()];
+        return if to_file { file.copy_from_slice(shares) } else { shares.copy_from_slice(file) };
+    }
     // Every share is whole pairs of bytes, and too short to be worth a call of `memcpy`.
     for (block, own) in file.chunks_mut(block).zip(shares.chunks_mut(share.len())) {
         for (in_file, own) in block[share.clone()].as_chunks_mut::<2>().0.iter_mut().zip(own.as_chunks_mut().0) {

@@ -74,7 +74,7 @@ impl Queue {
                 Work::Operation(operation, output) => {
                     let (mut causes, mut own) = (Vec::new(), Vec::new());
                     // Only the result's own causes are kept apart, and only if its values might not fit.
-                    let converts = output.operand.dtype.format().range.is_some();
+                    let converts = output.operand.dtype.format().range.is_some() && operation.requirement().is_none();
                     match sender.run(operation, &step.inputs, *output, &mut causes, converts.then_some(&mut own)) {
                         Err(error) if takes_errors => return Err(error),
                         Err(error) => causes.push(Completion::settled(Err(error))),

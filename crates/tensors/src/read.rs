@@ -95,7 +95,7 @@ impl Tensor {
         if self.format().block > 1 {
             return Err(error!(
                 InvalidArgument,
-                "gpuBuffer: the tensor must be f32, f16 or bf16, but is {}",
+                "gpuBuffer: the tensor must be f32, f16, bf16 or i8, but is {}",
                 self.format().name
             ));
         }

@@ -1,7 +1,8 @@
 //! Queues a search a few steps ahead of its read-backs, which bounds its memory and lets it be stopped.
 
 use crate::apply::Term;
-use crate::heap::Incremental;
+use crate::backend::interface::Fill;
+use crate::heap::{Incremental, Target};
 use crate::storage::Storage;
 use crate::topk::{Best, Winners};
 use crate::view::Tensor;
@@ -14,11 +15,12 @@ use tilemul_core::memory::zeroed;
 use tilemul_core::shape::Shape;
 use tilemul_host::{Pending, TimeSlice};
 use tilemul_ops::distances::Distances;
-use tilemul_ops::lookup::{INTEGER_BIAS, Lookup};
+use tilemul_ops::lookup::INTEGER_BIAS;
 use tilemul_ops::matmul::Matmul;
 use tilemul_ops::norms::NORMALIZE;
 use tilemul_ops::reduce::Reduction;
 use tilemul_ops::rows::Rows;
+use tilemul_ops::scores::Scores;
 use tilemul_ops::search::{Metric, Search, Step};
 use tilemul_ops::topk::TopK;
 
@@ -82,20 +84,30 @@ impl Running {
         let mut queries = self.queries.slice(step.queries.start as u64, Some(step.queries.end as u64))?;
         let rows = match &self.list {
             None => self.table.slice(step.rows.start as u64, Some(step.rows.end as u64))?,
-            Some(list) => {
-                let indices = list.flat_view(step.rows.clone())?;
-                let (shape, gather) = Lookup::gather(&self.table.shape, &indices.shape, 0, true)?;
-                indices.apply(Rc::new(gather), &[Some(&indices), Some(&self.table)], shape, Dtype::F32)?
-            }
+            Some(list) => self.table.gather(&list.flat_view(step.rows.clone())?, 0, true, true)?,
         };
-        if self.search.metric == Metric::Cosine {
+        let metric = self.search.metric;
+        let sizes = [step.queries.len(), step.rows.len(), self.search.size];
+        let in_one_pass = |scores: Scores, queries: &Tensor| {
+            let shape = Shape::from_sizes("the scores", &sizes[..2])?;
+            rows.apply(Rc::new(scores), &[Some(queries), Some(&rows)], shape, Dtype::F32)
+        };
+        if let Some(scores) =
+            Scores::of_integers(sizes, metric, [queries.dtype(), rows.dtype()], &rows.backend().limits())
+        {
+            return in_one_pass(scores, &queries);
+        }
+        if metric == Metric::Cosine {
             queries = queries.map(Rc::new(NORMALIZE.along(&queries.shape, &[], 0.0)?), &[Some(&queries)])?;
         }
+        if let Some(scores) = Scores::on_cpu(sizes, metric).filter(|_| rows.heap.target == Target::Cpu) {
+            return in_one_pass(scores, &queries);
+        }
         let (shape, mut product) = self.search.scores(&queries.shape, &rows.shape)?;
-        product.block_lengths = [queries.format().block, rows.format().block];
+        product.block_lengths = [queries.format().coded_block(), rows.format().coded_block()];
         let scores =
             rows.apply(Rc::new(Matmul::from(product)), &[Some(&queries), Some(&rows), None], shape, Dtype::F32)?;
-        match self.search.metric {
+        match metric {
             Metric::Dot => Ok(scores),
             Metric::Cosine => {
                 scores.combine(Function::Div, Term::Tensor(&rows.reduce(Reduction::Length, Some(&[1]), false)?))
@@ -149,12 +161,12 @@ impl Incremental for Running {
 
 impl Tensor {
     /// Searches the tensors as they are now. `checkpoint` is told the fraction done, and an error from it stops the
-    /// search.
+    /// search. If it `takes_signs`, the queries are first made bits.
     pub fn search(
         &self,
         queries: &Self,
         k: u64,
-        metric: Metric,
+        (metric, takes_signs): (Metric, bool),
         filter: Option<Filter>,
         checkpoint: Box<dyn Fn(f64) -> Result>,
     ) -> Result<Pending<'static, Best>> {
@@ -170,10 +182,16 @@ impl Tensor {
         let mut best = Best::new(search.queries, search.rows, search.k)?;
         let mut table = self.view(0, self.shape.clone())?;
         let excused = filter.map(|filter| filter.excuse(&mut table)).transpose()?;
+        let mut queries = queries.view(0, Shape::from_sizes("queries", &[search.queries, search.size])?)?;
+        if takes_signs && queries.dtype() != Dtype::Bit {
+            let signs = Self::allocate(&self.heap, "queries", queries.shape.clone(), Dtype::Bit, Fill::Operation)?;
+            signs.copy_from(&queries)?;
+            queries = signs;
+        }
         let running = Rc::new(Running {
             search,
             table,
-            queries: queries.view(0, Shape::from_sizes("queries", &[search.queries, search.size])?)?,
+            queries,
             filter: mask.map(|mask| mask.flat_view(0..search.rows)).transpose()?,
             list: list.map(|list| list.flat_view(0..search.rows)).transpose()?,
             next: Cell::new(0),

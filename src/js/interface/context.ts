@@ -29,12 +29,13 @@ import { allowUsing } from "./dispose.js";
 import { bytesOf, dtypeId, dtypeOf, toBytes } from "./dtypes.js";
 import { letCollect } from "./finalizer.js";
 import { flatten } from "./nested.js";
+import { showInNode } from "./printing.js";
 import { Progress } from "./progress.js";
 import { Router } from "./routing.js";
 import { Scopes } from "./scope.js";
 import { WasmTensor } from "./tensor.js";
 import { type Owner, operandOf } from "./tensor-state.js";
-import { checkValues } from "./values.js";
+import { checkValuesFor } from "./values.js";
 
 /** These are the keys of methods that tests and the benchmark use. They are no part of the public interface. */
 const TUNE: unique symbol = /* @__PURE__ */ Symbol.for("tilemul.tune");
@@ -74,8 +75,9 @@ export class WasmContext implements Context {
       }
     },
     noteSuccess: () => this.#route.devices.noteSuccess(),
-    upload: (values, shape) =>
-      this.#heap.upload(bytesOf(values), values.length, Float64Array.from(shape), wasm.Dtype.F32),
+    backend: () => (this.#gpu ? "webgpu" : "cpu"),
+    upload: (values, shape, dtype = "f32") =>
+      this.#heap.upload(toBytes("tensor", values, dtype), values.length, Float64Array.from(shape), dtypeId(dtype)),
     wrap: (handle) => new WasmTensor(this.#owner, handle),
   };
 
@@ -89,6 +91,7 @@ export class WasmContext implements Context {
     }
     allowUsing(this);
     allowUsing(WasmTensor.prototype);
+    showInNode(WasmTensor.prototype);
     Object.defineProperty(this, TUNE, { value: this.#force.bind(this) });
     Object.defineProperty(this, TUNER_IDLE, { value: () => this.#gpu && wasm.tunerIdle(this.#gpu.engine) });
   }
@@ -227,7 +230,7 @@ export class WasmContext implements Context {
     noMore("tensor", 3, extra);
     this.#owner.checkOpen();
     const dtype = dtypeOf(isNested ? shape : given, "f32");
-    const [flat, axes] = isNested ? flatten("values", values, dtype !== "f32") : [checkValues("values", values), shape];
+    const [flat, axes] = isNested ? flatten("values", values, dtype) : [checkValuesFor(dtype, "values", values), shape];
     const [checked, path] = [sizes("shape", axes), isNested ? (axes as Shape) : undefined];
     const handle = this.#heap.upload(toBytes("tensor", flat, dtype, path), flat.length, checked, dtypeId(dtype));
     return new WasmTensor(this.#owner, handle);

@@ -6,7 +6,7 @@ import type * as Public from "../types.js";
 import { invalid, keyOf, kindOf, options } from "./arguments.js";
 import { encodeHalves } from "./half.js";
 import { pathTo } from "./nested.js";
-import { checkNumbers, toSingles } from "./values.js";
+import { allocate, checkNumbers, isBytes, mayBeTooLarge, toSingles } from "./values.js";
 
 const DTYPES: Record<Public.Dtype, keyof typeof Dtype> = {
   f32: "F32",
@@ -20,6 +20,8 @@ const DTYPES: Record<Public.Dtype, keyof typeof Dtype> = {
   q4_k: "Q4K",
   q5_k: "Q5K",
   q6_k: "Q6K",
+  i8: "I8",
+  bit: "Bit",
 };
 
 export const dtypeId = (dtype: Public.Dtype): Dtype => wasm.Dtype[DTYPES[dtype]];
@@ -37,7 +39,7 @@ export function dtypeOf(given: unknown, fallback?: Public.Dtype): Public.Dtype {
 /** Gives a tensor's storage, in whole words. `method` is who asks, and `nesting` is the shape that the values came in. */
 export function toBytes(
   method: string,
-  values: Public.Values,
+  values: Public.Values | Int8Array,
   dtype: Public.Dtype,
   nesting?: Public.Shape,
 ): Uint8Array {
@@ -50,7 +52,22 @@ export function toBytes(
   }
 }
 
-function encode(method: string, values: Public.Values, dtype: Public.Dtype): Uint8Array {
+function padded(bytes: Uint8Array): Uint8Array {
+  if (bytes.length % 4 === 0) return bytes;
+  const words = bytesOf(allocate(Math.ceil(bytes.length / 4)));
+  words.set(bytes);
+  return words;
+}
+
+function signsOf(values: Public.Values): Float32Array {
+  if (Array.isArray(values)) checkNumbers("values", values);
+  return allocate(values.length).map((_, at) => Math.sign(values[at] as number));
+}
+
+function encode(method: string, given: Public.Values | Int8Array, dtype: Public.Dtype): Uint8Array {
+  if (isBytes(given)) return padded(bytesOf(given));
+  // As f32, a tiny value would lose its sign and a huge one would be refused.
+  const values = dtype === "bit" && mayBeTooLarge(given) ? signsOf(given) : given;
   if (dtype === "f16") {
     if (Array.isArray(values)) checkNumbers("values", values);
     const isStored = kindOf(values) === "Float16Array" && values.length % 2 === 0;

@@ -2,10 +2,10 @@
 
 import { TilemulError } from "../error.js";
 import { nextTask } from "../host/slices.js";
-import type { Nested, Shape, Values } from "../types.js";
+import type { Dtype, Nested, Shape, Values } from "../types.js";
 import { invalid, kindOf, MAX_AXES } from "./arguments.js";
 import { countOf, placeOf, type Shaped, shapedOf, unwrapped } from "./shaped.js";
-import { allocate, checkCount, checkValues, tooLarge } from "./values.js";
+import { allocate, checkCount, checkValues, checkValuesFor, isBytes, tooLarge } from "./values.js";
 
 /** An engine that runs out of room for arrays ends the page, with no error to catch. */
 const MAX_NESTED = 2 ** 25;
@@ -33,19 +33,20 @@ function valuesOf(name: string, { shape, data, read }: Shaped): Values {
 }
 
 /** The shape is that of the first row. A dtype narrower than f32 takes f64, so that each value is rounded once. */
-export function flatten(name: string, given: unknown, isNarrow = false): [Values, Shape] {
+export function flatten(name: string, given: unknown, dtype: Dtype = "f32"): [Values | Int8Array, Shape] {
   const nested = unwrapped(given);
   const shaped = kindOf(given) !== "Tensor" && shapedOf(name, nested, (shape) => checkCount(name, countOf(shape)));
+  if (shaped && dtype === "i8" && !shaped.read && isBytes(shaped.data)) return [shaped.data, shaped.shape];
   if (shaped) return [valuesOf(name, shaped), shaped.shape];
   const shape: number[] = [];
   for (let first = nested; isList(first); first = first[0]) {
     if (shape.push(first.length) > MAX_AXES) throw invalid(name, `nested at most ${MAX_AXES} deep`, nested, "deeper");
   }
-  if (shape.length < 2) return [checkValues(name, nested), shape];
+  if (shape.length < 2) return [checkValuesFor(dtype, name, nested), shape];
   // Empty rows count too, since each is visited.
   checkCount(name, countOf(shape.map((size) => size || 1)));
   const count = countOf(shape);
-  const flat = isNarrow ? new Float64Array(allocate(2 * count).buffer) : allocate(count);
+  const flat = dtype !== "f32" ? new Float64Array(allocate(2 * count).buffer) : allocate(count);
 
   const copy = (list: unknown, depth: number, index: number): void => {
     const size = shape[depth] as number;
@@ -55,7 +56,7 @@ export function flatten(name: string, given: unknown, isNarrow = false): [Values
       const came = isList(list) ? `has ${list.length}` : `is the number ${list}`;
       throw new TilemulError("SHAPE_MISMATCH", `${path()} must have ${size} items, as the first does, but ${came}`);
     }
-    if (!Array.isArray(list)) checkValues(path(), list);
+    if (!Array.isArray(list)) checkValuesFor(dtype, path(), list);
     for (let at = 0; at < size; at++) {
       const item = list[at];
       if (depth + 1 < shape.length) copy(item, depth + 1, index * size + at);

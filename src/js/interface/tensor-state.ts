@@ -2,7 +2,7 @@
 
 import { TilemulError } from "../error.js";
 import type { Handle } from "../loading/wasm.js";
-import type { Shape, Tensor } from "../types.js";
+import type { Dtype, Shape, Tensor } from "../types.js";
 import { invalid } from "./arguments.js";
 import type { Scopes } from "./scope.js";
 
@@ -13,8 +13,9 @@ export interface Owner {
   /** Keeps the device until the promise settles. */
   hold<T>(work: () => Promise<T>): Promise<T>;
   noteSuccess(): void;
-  /** Makes an f32 tensor from values that need no check. */
-  upload(values: Float32Array, shape: Shape): Handle;
+  backend(): "webgpu" | "cpu";
+  /** Makes a tensor, of f32 by default, from values that need no check. */
+  upload(values: Float32Array | Int8Array, shape: Shape, dtype?: Dtype): Handle;
   wrap(handle: Handle): Tensor;
 }
 

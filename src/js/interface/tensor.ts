@@ -11,10 +11,11 @@ import { free, freeWhenCollected } from "./finalizer.js";
 import { GEMM_OPTIONS, gemmOptions } from "./gemm.js";
 import { encodeIndices } from "./indices.js";
 import { checkNestable, nest } from "./nested.js";
+import { layOut, readEdges } from "./printing.js";
 import { search } from "./search.js";
 import { countOf } from "./shaped.js";
 import { type Owner, STATE, stateOf, TensorState } from "./tensor-state.js";
-import { checkOut, checkValues } from "./values.js";
+import { checkOut, checkValuesFor } from "./values.js";
 
 const MATMUL_OPTIONS = /* @__PURE__ */ GEMM_OPTIONS.concat("out");
 
@@ -141,7 +142,13 @@ export class WasmTensor extends ElementwiseMethods implements Tensor {
   softmax(axis?: number, ...extra: unknown[]): Tensor {
     const own = this[STATE]();
     noMore("softmax", 1, extra);
-    return own.result(wasm.softmax(own.live(), axisOf(axis)));
+    return own.result(wasm.softmax(own.live(), axisOf(axis), false));
+  }
+
+  logSoftmax(axis?: number, ...extra: unknown[]): Tensor {
+    const own = this[STATE]();
+    noMore("logSoftmax", 1, extra);
+    return own.result(wasm.softmax(own.live(), axisOf(axis), true));
   }
 
   normalize(axis?: number, ...extra: unknown[]): Tensor {
@@ -170,12 +177,16 @@ export class WasmTensor extends ElementwiseMethods implements Tensor {
   gather(indices: unknown, given?: unknown, ...extra: unknown[]): Tensor {
     const own = this[STATE]();
     noMore("gather", 2, extra);
-    const [table, axis] = [own.live(), axisOf(options(given, ["axis"]).axis) ?? 0];
-    if (stateOf(indices)) return own.result(wasm.gather(table, own.operand("indices", indices), axis, false));
+    const table = own.live();
+    const checked = options(given, ["axis", "keepDtype"]);
+    const axis = axisOf(checked.axis) ?? 0;
+    const keepsDtype = flag("keepDtype", checked.keepDtype);
+    if (stateOf(indices))
+      return own.result(wasm.gather(table, own.operand("indices", indices), axis, false, keepsDtype));
     const encoded = encodeIndices(indices, this.shape.at(axis) ?? Number.POSITIVE_INFINITY);
     const uploaded = own.owner.upload(encoded, [encoded.length]);
     try {
-      return own.result(wasm.gather(table, uploaded, axis, true));
+      return own.result(wasm.gather(table, uploaded, axis, true, keepsDtype));
     } finally {
       wasm.free(uploaded);
     }
@@ -213,7 +224,7 @@ export class WasmTensor extends ElementwiseMethods implements Tensor {
     const own = this[STATE]();
     return own.read(() => {
       noMore("search", 3, extra);
-      return search(own, this.shape, queries, k, given);
+      return search(own, this, queries, k, given);
     });
   }
 
@@ -263,7 +274,7 @@ export class WasmTensor extends ElementwiseMethods implements Tensor {
     if (stateOf(values)) {
       wasm.writeTensor(own.live(), row, own.operand("values", values));
     } else {
-      const checked = checkValues("values", values);
+      const checked = checkValuesFor(this.dtype, "values", values);
       const bytes = toBytes("write", checked, this.dtype);
       wasm.writeValues(own.live(), row, bytes, checked.length);
     }
@@ -281,6 +292,28 @@ export class WasmTensor extends ElementwiseMethods implements Tensor {
       checkNestable(this.shape);
       return nest(await wasm.read(own.live(), undefined), this.shape);
     });
+  }
+
+  item(...extra: unknown[]): Promise<number> {
+    const own = this[STATE]();
+    return own.read(async () => {
+      noMore("item", 0, extra);
+      if (this.size === 1) return (await wasm.read(own.live(), undefined))[0] as number;
+      const came = `has shape [${this.shape.join(", ")}]. Use read() or toArray()`;
+      throw new TilemulError("SHAPE_MISMATCH", `item: the tensor must have exactly 1 value, but ${came}`);
+    });
+  }
+
+  print(...extra: unknown[]): Promise<void> {
+    return this[STATE]().read(async () => {
+      noMore("print", 0, extra);
+      console.log(`${this}\n${layOut(await readEdges(this), this.shape)}`);
+    });
+  }
+
+  override toString(): string {
+    const { handle, owner } = this[STATE]();
+    return `Tensor ${this.dtype} [${this.shape.join(", ")}]${handle ? ` on ${owner.backend()}` : ", disposed of"}`;
   }
 
   read<Out extends Float32Array>(out?: Out, ...extra: unknown[]): Promise<Out> {

@@ -1,7 +1,7 @@
 // Arrays as they come: views, shared memory, other frames, other float types and plain arrays.
 
 import { TilemulError } from "../error.js";
-import type { Values } from "../types.js";
+import type { Dtype, Values } from "../types.js";
 import { invalid, kindOf } from "./arguments.js";
 
 export type Floats = Exclude<Values, readonly number[]>;
@@ -9,7 +9,10 @@ export type Floats = Exclude<Values, readonly number[]>;
 const FLOAT_KINDS = ["Float32Array", "Float64Array", "Float16Array", "Uint8ClampedArray"];
 const MAX_ELEMENTS = 2 ** 29;
 
-export function attached<T extends Floats | Int32Array | Uint8Array>(name: string, array: T): T {
+export function attached<T extends Floats | Int32Array | Uint32Array | Int8Array | Uint8Array>(
+  name: string,
+  array: T,
+): T {
   try {
     // A detached array looks empty, but its methods throw.
     if (array.length === 0) array.keys();
@@ -27,6 +30,19 @@ export function checkValues(name: string, value: unknown): Values {
     throw invalid(name, "a Float32Array, Float64Array, Float16Array, Uint8ClampedArray or number[]", value, came);
   checkCount(name, value.length);
   return value;
+}
+
+export const isBytes = (value: unknown): value is Int8Array =>
+  ArrayBuffer.isView(value) && kindOf(value) === "Int8Array";
+
+/** Checks the values for a tensor of this dtype. */
+export function checkValuesFor(dtype: Dtype, name: string, value: unknown): Values | Int8Array {
+  if (dtype === "i8" && isBytes(value)) return attached(name, value);
+  if (dtype === "bit" && kindOf(value) === "Uint8Array") {
+    const came = 'a Uint8Array. If it holds packed bits, use fromBytes(bytes, shape, { dtype: "bit" }) or writeBytes';
+    throw invalid(name, "numbers, one for each bit", value, came);
+  }
+  return checkValues(name, value);
 }
 
 export function checkCount(name: string, count: number): void {

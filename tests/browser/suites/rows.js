@@ -155,3 +155,37 @@ onEachBackend("topk ranks NaN last, and checks k", async (context) => {
   await rejects(row.topk(4), "INVALID_ARGUMENT", /k must be at most the row length 3, but is 4/);
   await rejects(row.topk(1.5), "INVALID_ARGUMENT", /^k must be/);
 });
+
+onEachBackend("logSoftmax matches f64, and is finite wherever its input is", async (context) => {
+  const logSoftmax = (row) => {
+    const peak = row.reduce((peak, x) => Math.max(peak, x));
+    const logarithm = Math.log(row.reduce((sum, x) => sum + Math.exp(x - peak), 0));
+    return row.map((x) => x - peak - logarithm);
+  };
+  for (const shape of [
+    [3, 1],
+    [40, 33],
+    [2, 70_001],
+  ]) {
+    const values = generator(shape[1]).floats(shape[0] * shape[1], 300);
+    close(
+      await context.tensor(values, shape).logSoftmax().read(),
+      mapRows(values, shape[1], logSoftmax),
+      `${shape}`,
+      1e-6,
+    );
+  }
+  const columns = context.tensor([
+    [0, 3e38, -Infinity, -Infinity, Number.NaN, 1],
+    [-200, -3e38, 5, -Infinity, 1, Infinity],
+  ]);
+  equal(await columns.logSoftmax(0).toArray(), [
+    [0, 0, -Infinity, -Infinity, Number.NaN, Number.NaN],
+    [-200, -3.4028234663852886e38, 0, -Infinity, Number.NaN, Number.NaN],
+  ]);
+});
+
+onEachBackend("topk finds a value that lies among NaN", async (context) => {
+  const values = new Float32Array(500).fill(1, 0, 100).fill(Number.NaN, 100).fill(0, 400).with(260, 2);
+  equal(await context.tensor(values).topk(2), { values: [2, 1], indices: [260, 0] });
+});

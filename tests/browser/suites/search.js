@@ -118,7 +118,11 @@ onEachBackend("search names a bad argument, and leaves no tensor behind", async 
   await rejects(table.search(query, -1), "INVALID_ARGUMENT", /^k must be/);
   await rejects(table.search(query, 1, { metric: "euclidean" }), "INVALID_ARGUMENT", /"l2"/);
   for (const filter of [null, [1, 1, 1, 1]])
-    await rejects(table.search(query, 1, { filter }), "INVALID_ARGUMENT", /^filter must be a tensor or a Uint8Array/);
+    await rejects(
+      table.search(query, 1, { filter }),
+      "INVALID_ARGUMENT",
+      /^filter must be a tensor, a Uint8Array of flags or a Uint32Array/,
+    );
   await table.search(query, 1, { filter: new Uint8Array(4), metric: "cosine" });
   equal(context.memory().tensors, before);
 });

@@ -8,8 +8,8 @@ pub static FORMAT: Format = Format {
     name: "bf16",
     block: 1,
     planes: &[2],
-    range: Some(("3.39e38", f32::from_bits(0x7f7f_8000))),
-    coding: Coding::Floats { decode, encode, dot: Some(dot) },
+    range: Some(("at most 3.39e38 in size", f32::from_bits(0x7f7f_8000))),
+    coding: Coding::Plain { decode, encode, dot: Some(dot) },
 };
 
 fn decode(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]) {
@@ -22,8 +22,8 @@ fn decode(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]) {
     }
 }
 
-fn dot(halves: &[[u8; 32]], values: &[[Quad; 4]]) -> f32 {
-    let (sum, _) = dot_widened(halves, values, |halves| {
+fn dot(bytes: &[u8], values: &[[Quad; 4]]) -> Option<f32> {
+    let (sum, _) = dot_widened(bytes.as_chunks().0, values, |halves| {
         let fours = halves.as_chunks().0;
         Some([
             widen_upper_halves(&fours[0]),
@@ -32,7 +32,7 @@ fn dot(halves: &[[u8; 32]], values: &[[Quad; 4]]) -> f32 {
             widen_upper_halves(&fours[3]),
         ])
     });
-    sum_lanes(sum)
+    Some(sum_lanes(sum))
 }
 
 fn encode(bytes: &mut [u8], start: usize, line: &[f32]) {

@@ -96,16 +96,21 @@ impl Codes {
             let (sub_blocks, Unpacked { scales, mins, .. }) =
                 self.unpack_values(format, planes, start, count, &mut unpacked);
             let (part, rest) = line.split_at_mut(count);
-            let done = if skipped.is_multiple_of(SUB_BLOCK) { count / SUB_BLOCK * SUB_BLOCK } else { 0 };
-            for (out, sub_block) in part[..done].as_chunks_mut::<SUB_BLOCK>().0.iter_mut().zip(skipped / SUB_BLOCK..) {
-                let (scale, min, quads) =
-                    (splat(scales[self.scale_of(sub_block)]), splat(mins[sub_block / 2]), out.as_chunks_mut().0);
-                let [a, b, c, d] = widen_codes(&sub_blocks[sub_block]);
-                let mut put = |index: usize, codes| store(&mut quads[index], sub(mul(scale, codes), min));
-                put(0, a);
-                put(1, b);
-                put(2, c);
-                put(3, d);
+            let done = if skipped.is_multiple_of(GROUP) { count / GROUP * GROUP } else { 0 };
+            let groups = sub_blocks[skipped / SUB_BLOCK..].as_chunks::<2>().0;
+            let outs: &mut [Group] = bytemuck::cast_slice_mut(&mut part[..done]);
+            for ((out, codes), group) in outs.iter_mut().zip(groups).zip(skipped / GROUP..UNPACKED / GROUP) {
+                let min = splat(mins[group]);
+                let mut put = |half: usize| {
+                    let scale = splat(scales[self.scale_of(2 * group + half) % scales.len()]);
+                    let [a, b, c, d] = widen_codes(&codes[half]);
+                    store(&mut out[half][0], sub(mul(scale, a), min));
+                    store(&mut out[half][1], sub(mul(scale, b), min));
+                    store(&mut out[half][2], sub(mul(scale, c), min));
+                    store(&mut out[half][3], sub(mul(scale, d), min));
+                };
+                put(0);
+                put(1);
             }
             for (value, at) in part[done..].iter_mut().zip(skipped + done..) {
                 let code: i8 = bytemuck::cast_slice(sub_blocks)[at];

@@ -6,8 +6,8 @@ pub static FORMAT: Format = Format {
     name: "f16",
     block: 1,
     planes: &[2],
-    range: Some(("65504", 65520.0)),
-    coding: Coding::Floats { decode, encode, dot: Some(dot) },
+    range: Some(("at most 65504 in size", 65520.0)),
+    coding: Coding::Plain { decode, encode, dot: Some(dot) },
 };
 
 pub fn decode(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]) {
@@ -29,12 +29,13 @@ pub fn decode(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]) {
 }
 
 /// The sums start anew after each unusual sixteen. If they lived across one, V8 would keep them all in memory.
-fn dot(halves: &[[u8; 32]], values: &[[Quad; 4]]) -> f32 {
+fn dot(bytes: &[u8], values: &[[Quad; 4]]) -> Option<f32> {
+    let halves = bytes.as_chunks().0;
     let (widener, mut total, mut done) = (Widener::load(), splat(0.0), 0);
     loop {
         let (sum, count) = dot_widened(&halves[done..], &values[done..], |halves| widener.normal(halves));
         (total, done) = (add(total, sum), done + count);
-        let Some(values) = values.get(done) else { return sum_lanes(total) };
+        let Some(values) = values.get(done) else { return Some(sum_lanes(total)) };
         (total, done) = (add(total, dot_sixteen(widener.any(std::hint::black_box(&halves[done])), values)), done + 1);
     }
 }

@@ -1,7 +1,7 @@
 use super::{Coding, Format};
 
 pub static FORMAT: Format =
-    Format { name: "f32", block: 1, planes: &[4], range: None, coding: Coding::Floats { decode, encode, dot: None } };
+    Format { name: "f32", block: 1, planes: &[4], range: None, coding: Coding::Plain { decode, encode, dot: None } };
 
 fn decode(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]) {
     if stride == 1 {

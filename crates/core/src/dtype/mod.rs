@@ -1,10 +1,12 @@
 //! How values are stored. Each dtype is one file that describes it.
 
 mod bf16;
+mod bit;
 pub mod codes;
 mod f16;
 mod f32;
 pub mod fused_dot;
+mod i8;
 mod q4_0;
 mod q4_1;
 mod q4_k;
@@ -14,7 +16,7 @@ mod q8_0;
 
 use crate::error::{Result, error};
 use crate::ranges::CopyRanges;
-use crate::shape::{MAX_ELEMENTS, Shape};
+use crate::shape::{MAX_ELEMENTS, MAX_STORED, Shape};
 use crate::simd::Quad;
 use codes::Codes;
 use std::ops::Range;
@@ -33,17 +35,23 @@ pub enum Dtype {
     Q6K,
     Q4_1,
     Q5_1,
+    I8,
+    Bit,
 }
 
 impl Dtype {
-    pub const ALL: [Self; 11] = {
+    pub const ALL: [Self; 13] = {
         use Dtype::*;
-        [F32, F16, Bf16, Q8_0, Q5_0, Q4_0, Q4K, Q5K, Q6K, Q4_1, Q5_1]
+        [F32, F16, Bf16, Q8_0, Q5_0, Q4_0, Q4K, Q5K, Q6K, Q4_1, Q5_1, I8, Bit]
     };
 
     /// Gives the dtype of a dense copy of some runs. It is this one, unless the runs split its blocks.
     pub fn of_copy(self, ranges: &CopyRanges) -> Self {
         if ranges.is_aligned(self.format().block) { self } else { Self::F32 }
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::I8 | Self::Bit)
     }
 
     /// A match on this has only the arms that the module can reach.
@@ -65,6 +73,8 @@ impl Dtype {
             Self::Q6K => &q6_k::FORMAT,
             Self::Q4_1 => &q4_1::FORMAT,
             Self::Q5_1 => &q4_1::WITH_FIFTH_BIT,
+            Self::I8 => &i8::FORMAT,
+            Self::Bit => &bit::FORMAT,
         }
     }
 }
@@ -85,21 +95,23 @@ pub struct Format {
     pub block: usize,
     /// These are a block's bytes in each plane.
     pub planes: &'static [usize],
-    /// These are the largest size that a value may have and the least that it may not, if that matters. The writer then
+    /// These say what a value must be, and give the least size that it may not have, if that matters. The writer then
     /// reports those that do not fit.
     pub range: Option<(&'static str, f32)>,
     pub coding: Coding,
 }
 
-pub type Dot = fn(halves: &[[u8; 32]], values: &[[Quad; 4]]) -> f32;
+pub type Dot = fn(bytes: &[u8], values: &[[Quad; 4]]) -> Option<f32>;
 
 #[derive(Debug)]
 pub enum Coding {
-    Floats {
+    /// Each value stands alone, with no scale.
+    Plain {
         /// Fills a line with the values from `start` on, `stride` apart.
         decode: fn(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]),
         encode: fn(bytes: &mut [u8], start: usize, line: &[f32]),
         /// Gives a dot product of whole sixteens, widening as it goes, so that reading memory overlaps the arithmetic.
+        /// It may decline.
         dot: Option<Dot>,
     },
     Codes(Codes),
@@ -113,9 +125,14 @@ impl Format {
         }
     }
 
+    /// Gives the block that a product's kernels for codes can take whole, or else 1.
+    pub fn coded_block(&self) -> usize {
+        self.codes().map_or(1, |_| self.block)
+    }
+
     pub fn decode(&self, planes: &Planes, start: usize, stride: usize, line: &mut [f32]) {
         match &self.coding {
-            Coding::Floats { decode, .. } => decode(planes[0], start, stride, line),
+            Coding::Plain { decode, .. } => decode(planes[0], start, stride, line),
             Coding::Codes(_) => self.codes().into_iter().for_each(|it| it.decode(self, planes, start, stride, line)),
         }
     }
@@ -131,18 +148,22 @@ impl Format {
     /// Stores whole blocks from `start` on, and gives the range from the first value that did not fit to the last.
     pub fn encode(&self, planes: &mut PlanesMut, start: usize, line: &[f32]) -> Option<Range<usize>> {
         match &self.coding {
-            Coding::Floats { encode, .. } => encode(planes[0], start, line),
+            Coding::Plain { encode, .. } => encode(planes[0], start, line),
             Coding::Codes(codes) => codes.encode(self, planes, start, line),
         }
         let (_, limit) = self.range?;
-        let is_invalid = |value: &f32| if value.is_finite() { value.abs() >= limit } else { self.block > 1 };
+        let is_invalid = |value: &f32| match value.is_finite() {
+            _ if std::ptr::eq(self, &i8::FORMAT) => !i8::fits(*value),
+            true => value.abs() >= limit,
+            false => self.block > 1,
+        };
         Some(line.iter().position(is_invalid)?..line.iter().rposition(is_invalid)? + 1)
     }
 
     /// Gives what a value must be to fit.
     pub fn requirement(&self) -> String {
-        let (finite, (largest, _)) = (if self.block > 1 { "finite and " } else { "" }, self.range.unwrap_or_default());
-        format!("{finite}at most {largest} in size to fit {}", self.name)
+        let finite = if self.block > 1 { "finite and " } else { "" };
+        format!("{finite}{} to fit {}", self.range.unwrap_or_default().0, self.name)
     }
 
     /// Gives an error for a format that only a file can fill. `name` is the method that would have.
@@ -170,7 +191,7 @@ impl Format {
 
     /// A tensor is limited by its bytes, so a narrow dtype holds more values than an operation takes at once.
     pub fn max_elements(&self) -> usize {
-        4 * MAX_ELEMENTS / self.block_bytes() * self.block
+        (4 * MAX_ELEMENTS / self.block_bytes()).saturating_mul(self.block).min(MAX_STORED)
     }
 
     pub fn block_bytes(&self) -> usize {

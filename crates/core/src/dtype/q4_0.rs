@@ -8,7 +8,7 @@ pub static FORMAT: Format = format(
     "q4_0",
     32,
     &[16, 2],
-    Some(("524000", 65520.0 * 8.0)),
+    Some(("at most 524000 in size", 65520.0 * 8.0)),
     Codes {
         unpack,
         dot: Some(dot),

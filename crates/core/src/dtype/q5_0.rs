@@ -8,7 +8,7 @@ pub static FORMAT: Format = format(
     "q5_0",
     32,
     &[16, 6],
-    Some(("1.048e6", 65520.0 * 16.0)),
+    Some(("at most 1.048e6 in size", 65520.0 * 16.0)),
     Codes {
         unpack,
         dot: None,

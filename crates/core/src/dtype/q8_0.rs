@@ -8,7 +8,7 @@ pub static FORMAT: Format = format(
     "q8_0",
     32,
     &[32, 2],
-    Some(("8.32e6", 65520.0 * 127.0)),
+    Some(("at most 8.32e6 in size", 65520.0 * 127.0)),
     Codes {
         unpack,
         dot: Some(dot),

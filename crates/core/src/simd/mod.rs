@@ -1,6 +1,7 @@
 //! Four floats at a time.
 
 pub mod doubles;
+pub mod integers;
 #[cfg_attr(target_arch = "wasm32", path = "wasm.rs")]
 #[cfg_attr(not(target_arch = "wasm32"), path = "portable.rs")]
 mod target;
@@ -24,6 +25,26 @@ pub fn add_squared_difference(a: F32x4, b: F32x4, sum: F32x4) -> F32x4 {
 
 pub fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
     sum_terms(a, b, add_squared_difference)
+}
+
+/// Gives a · b and b · b in one pass.
+pub fn dot_and_squares(a: &[f32], b: &[f32]) -> [f32; 2] {
+    let (a_sixteens, a_rest) = a.as_chunks::<16>();
+    let (b_sixteens, b_rest) = b.as_chunks::<16>();
+    let [mut d0, mut d1, mut d2, mut d3, mut s0, mut s1, mut s2, mut s3] = [splat(0.0); 8];
+    for (a, b) in a_sixteens.iter().zip(b_sixteens) {
+        let step = |at: usize, dot: &mut F32x4, squares: &mut F32x4| {
+            let value = load(&b.as_chunks().0[at]);
+            *dot = multiply_add(load(&a.as_chunks().0[at]), value, *dot);
+            *squares = multiply_add(value, value, *squares);
+        };
+        step(0, &mut d0, &mut s0);
+        step(1, &mut d1, &mut s1);
+        step(2, &mut d2, &mut s2);
+        step(3, &mut d3, &mut s3);
+    }
+    let sums = [sum_lanes(add(add(d0, d1), add(d2, d3))), sum_lanes(add(add(s0, s1), add(s2, s3)))];
+    a_rest.iter().zip(b_rest).fold(sums, |[dot, squares], (a, b)| [dot + a * b, squares + b * b])
 }
 
 #[inline(always)]

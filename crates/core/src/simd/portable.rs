@@ -129,6 +129,25 @@ pub fn widen_codes(codes: &[u8; 16]) -> [F32x4; 4] {
     cast(cast::<_, [i8; 16]>(*codes).map(f32::from))
 }
 
+pub fn widen_bytes(codes: &[u8; 16]) -> [F32x4; 2] {
+    cast(cast::<_, [i8; 16]>(*codes).map(i16::from))
+}
+
+pub fn sub_shorts(a: F32x4, b: F32x4) -> F32x4 {
+    let [a, b]: [[i16; 8]; 2] = cast([a, b]);
+    cast::<[i16; 8], _>(from_fn(|lane| a[lane] - b[lane]))
+}
+
+pub fn dot_shorts(a: F32x4, b: F32x4) -> F32x4 {
+    let [a, b] = cast::<_, [[i16; 8]; 2]>([a, b]).map(|shorts| shorts.map(i32::from));
+    cast::<[i32; 4], _>(from_fn(|lane| a[2 * lane] * b[2 * lane] + a[2 * lane + 1] * b[2 * lane + 1]))
+}
+
+pub fn add_integers(a: F32x4, b: F32x4) -> F32x4 {
+    let [a, b]: [[i32; 4]; 2] = cast([a, b]);
+    cast::<[i32; 4], _>(from_fn(|lane| a[lane] + b[lane]))
+}
+
 pub fn byte_lifter() -> impl Fn(F32x4) -> [F32x4; 4] {
     |bytes| widen_codes(&cast(bytes)).map(|codes| mul(codes, splat(16_777_216.0)))
 }

@@ -13,6 +13,8 @@ pub use core::arch::wasm32::{
     v128 as F64x2,
 };
 
+pub use core::arch::wasm32::{i16x8_sub as sub_shorts, i32x4_add as add_integers, i32x4_dot_i16x8 as dot_shorts};
+
 #[inline(always)]
 pub fn widen(quad: F32x4) -> [F64x2; 2] {
     [f64x2_promote_low_f32x4(quad), f64x2_promote_low_f32x4(i64x2_shuffle::<1, 1>(quad, quad))]
@@ -67,7 +69,7 @@ pub fn widen_upper_halves(halves: &[u8; 8]) -> F32x4 {
 }
 
 #[inline(always)]
-fn widen_bytes(codes: &[u8; 16]) -> [F32x4; 2] {
+pub fn widen_bytes(codes: &[u8; 16]) -> [F32x4; 2] {
     let first = std::ptr::from_ref(codes).cast::<i8>();
     // SAFETY: each reads 8 of the reference's 16 bytes.
     unsafe { [i16x8_load_extend_i8x8(first), i16x8_load_extend_i8x8(first.add(8))] }

@@ -49,7 +49,7 @@ pub fn tile(product: &Matmul, schedule: Schedule, operands: &Operands, gpu: &Pro
 }
 
 fn is_coded(operand: usize, operands: &Operands) -> bool {
-    operands.get(operand).is_some_and(|operand| operand.dtype.format().block > 1)
+    operands.get(operand).is_some_and(|operand| operand.dtype.format().codes().is_some())
 }
 
 pub fn estimate(

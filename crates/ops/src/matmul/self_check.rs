@@ -47,7 +47,7 @@ fn with_samples(mut product: Product, schedule: Schedule, tile: Tile, operands: 
     product.epilogue.beta = Scalar(0.5);
 
     // Decoded values have more bits than some kernels keep.
-    let [a_is_coded, b_is_coded] = [A, B].map(|operand| format(operand).block > 1);
+    let [a_is_coded, b_is_coded] = [A, B].map(|operand| format(operand).codes().is_some());
     let mut tolerance = match order {
         Order::Mma if a_is_coded || b_is_coded => 1e-2,
         Order::Integer { .. } if a_is_coded => 1e-1,

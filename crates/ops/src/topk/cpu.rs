@@ -7,9 +7,19 @@ use tilemul_arithmetic::parts::{CpuParts, PART_ELEMENTS};
 use tilemul_core::layout::{Axis, Layout};
 use tilemul_core::memory::{LINE, Reader, required};
 use tilemul_core::partition::Partition;
+use tilemul_core::simd::{lanes, less, load, or, splat};
 
 /// Any value may enter the ranking, which takes many times as long as moving it.
 const MOST_VALUES: usize = PART_ELEMENTS / 16;
+
+/// Soon few values are among the best so far, and this many are passed over at a time.
+const GLANCE: usize = 64;
+
+fn has_any_over(values: &[f32], bar: f32) -> bool {
+    let (quads, rest) = values.as_chunks();
+    let found = quads.iter().fold(splat(0.0), |found, quad| or(found, less(splat(bar), load(quad))));
+    bytemuck::cast::<_, u128>(lanes(found)) != 0 || rest.iter().any(|&value| value > bar)
+}
 
 /// The row and the columns count from the piece's first.
 fn offer(topk: &TopK, inputs: &[Option<Reader>], row: usize, cols: Range<usize>, ranking: &mut Ranking) {
@@ -23,8 +33,13 @@ fn offer(topk: &TopK, inputs: &[Option<Reader>], row: usize, cols: Range<usize>,
             Some(filter) => filter.line(start, 1, allowed),
             None => allowed,
         };
-        for ((&value, &allowed), index) in line.iter().zip(allowed).zip(col as u32..) {
-            ranking.offer(if allowed == 0.0 { PADDING } else { [key_of(value), index] });
+        for (values, first) in line.chunks(GLANCE).zip((0..).step_by(GLANCE)) {
+            if ranking.bar().is_some_and(|bar| !has_any_over(values, bar)) {
+                continue;
+            }
+            for ((&value, &allowed), index) in values.iter().zip(&allowed[first..]).zip((col + first) as u32..) {
+                ranking.offer(if allowed == 0.0 { PADDING } else { [key_of(value), index] });
+            }
         }
     }
 }

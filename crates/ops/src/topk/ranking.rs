@@ -54,6 +54,13 @@ impl Ranking {
         }
     }
 
+    /// Gives a value that a later one must be over to be kept, once there is such a value.
+    #[inline]
+    pub fn bar(&self) -> Option<f32> {
+        let key = (self.kept.peek().filter(|_| self.kept.len() == self.k)?.0 >> 32) as u32;
+        (key > NAN_KEY).then(|| value_of(key))
+    }
+
     /// Removes the worst entries, and leaves them best first. Taking all leaves it empty for the next row.
     pub fn take_worst(&mut self, entries: &mut [Entry]) {
         for (place, Reverse(entry)) in entries.iter_mut().rev().zip(std::iter::from_fn(|| self.kept.pop())) {

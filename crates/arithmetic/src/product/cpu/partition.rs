@@ -60,10 +60,10 @@ fn thin_parts(whole: &Layout, thin: Thin) -> Partition<'_> {
 
 /// Deals the lines of the large operand out to the threads. The cut follows from the number of threads and from that
 /// operand alone, so that what workers keep of it serves any number of rows.
-fn dealt(whole: &Layout, threads: Threads) -> Option<(Partition<'_>, Sharing)> {
+pub fn dealt(whole: &Layout, cost: u64, threads: Threads) -> Option<(Partition<'_>, Sharing)> {
     let [m, n, k] = whole.sizes();
     let (rows, lines, depth) = (m.min(n), m.max(n), k.clamp(1, STRETCH));
-    let useful = threads.useful(cost(whole));
+    let useful = threads.useful(cost);
     // Few counts of threads make for few different copies.
     let count = if useful == threads.count { useful } else { 1 << useful.ilog2() };
     if count == 1 || whole.batches() > 1 || k < LEAST_KEPT_DEPTH || rows > MOST_KEPT_ROWS.min(lines / 2) {
@@ -82,7 +82,7 @@ fn dealt(whole: &Layout, threads: Threads) -> Option<(Partition<'_>, Sharing)> {
 pub fn cut(product: &Product, threads: Threads) -> CpuParts<'_> {
     let (whole, kernel) = (&product.layout, ProductKernel::of(product));
     let is_in_place = tilemul_core::HAS_TENSORS && !threads.is_copied;
-    let kept = if is_in_place && threads.may_keep { dealt(whole, threads) } else { None };
+    let kept = if is_in_place && threads.may_keep { dealt(whole, cost(whole), threads) } else { None };
     let (grid, sharing) = kept.unwrap_or_else(|| match kernel.thin {
         Some(thin) if is_in_place => (thin_parts(whole, thin), Sharing::None),
         Some(_) => (Partition::new(whole, &Budget::cpu(whole)), Sharing::None),

@@ -101,7 +101,7 @@ impl TensorBackend for GpuTensors {
         let flag = plan.has_error_flag().then(|| {
             let (dtype, whole_bytes) = (output.operand.dtype, operands.whole_bytes);
             let is_bound_whole = dtype.format().storage_bytes(output.operand.capacity) <= whole_bytes;
-            let knows_places = is_bound_whole && dtype.format().range.is_some();
+            let knows_places = is_bound_whole && dtype.format().range.is_some() && operation.requirement().is_none();
             self.error_flags.next(Writer { operation: operation.clone(), dtype, knows_places })
         });
         let resources = Resources {
