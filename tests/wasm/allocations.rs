@@ -40,7 +40,7 @@ async fn step(heap: &Rc<Heap>, x: &Tensor, kind: usize) -> Result<Tensor> {
             table.read_bytes()?.await.map(|_| table)
         }
         5 => x.topk(3)?.await.and_then(|_| x.slice(0, None)),
-        6 => x.search(x, 3, Metric::Cosine, None, Box::new(|_| Ok(())))?.await.and_then(|_| x.slice(0, None)),
+        6 => x.search(x, 3, (Metric::Cosine, false), None, Box::new(|_| Ok(())))?.await.and_then(|_| x.slice(0, None)),
         7 => {
             let heads = x.reshape(Shape::from_sizes("", &[SIDE, 1, SIDE])?)?;
             let (_, attention) = Attention::new([&heads.shape; 3], None, None, true)?;
