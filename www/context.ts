@@ -23,7 +23,7 @@ async function open(): Promise<Context> {
     return context;
   } catch (error) {
     opening = undefined;
-    status.textContent = `tilemul could not start: ${messageOf(error)}`;
+    status.textContent = messageOf(error);
     throw error;
   }
 }

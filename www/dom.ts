@@ -18,7 +18,13 @@ export function tell(note: Element, text: string, isError = false): void {
   note.classList.toggle("error", isError);
 }
 
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+const NOT_LOADED = "The tilemul library did not load. Check the connection and any content blocker, then try again.";
+
+/** The library's message for a missing file is written for developers. */
+export function messageOf(error: unknown): string {
+  const message = error instanceof Error ? error.message : String(error);
+  return message.startsWith("could not load the wasm") ? NOT_LOADED : message;
+}
 
 export const rounded = (value: number, digits = 3): string => String(Number(value.toPrecision(digits)));
 

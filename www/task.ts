@@ -29,7 +29,7 @@ export class Task {
     this.stop();
     const own = new AbortController();
     const onProgress = (done: number) => {
-      if (this.#running === own) this.#bar.value = done;
+      if (this.#running === own) this.#showProgress(done);
     };
     this.#show(own);
     try {
@@ -40,9 +40,15 @@ export class Task {
     if (this.#running === own) this.#show(undefined);
   }
 
+  /** A full factorisation reports only its ends, and a bar with no value shows that it cannot tell. */
+  #showProgress(done: number): void {
+    if (done > 0 && done < 1) this.#bar.value = done;
+    else this.#bar.removeAttribute("value");
+  }
+
   #show(running: AbortController | undefined): void {
     this.#running = running;
-    this.#bar.value = 0;
+    this.#showProgress(0);
     this.#bar.classList.toggle("idle", !running);
     // A button that was truly disabled would drop the keyboard's focus.
     this.#button.ariaDisabled = String(!running);

@@ -30,8 +30,11 @@ export function textBox(name: string, { megabytes, remedy, isProse, onChange }: 
     try {
       if (file.size > megabytes * 1e6) throw new Error(tooLong);
       const text = await readText(file);
-      if (text.includes("\0") || text.startsWith("%PDF")) throw new Error(`${file.name} is not plain text. ${remedy}`);
-      if (isProse && text.includes("\uFFFD"))
+      const format = /^(?:%(PDF)|\{\\(rtf)|\s*<(?:!doctype )?(html))/i.exec(text)?.slice(1).join("").toUpperCase();
+      if (format || text.includes("\0"))
+        throw new Error(`${file.name} is ${format ? `${format}, ` : ""}not plain text. ${remedy}`);
+      // U+FFFD takes more bytes than those that it replaces, so only text that was misread has grown.
+      if (isProse && text.includes("\uFFFD") && new Blob([text]).size > file.size)
         throw new Error(
           `${file.name} is not in UTF-8. It may be in Windows-1252 ("ANSI"). Save it as UTF-8, or paste its text.`,
         );

@@ -4,6 +4,8 @@ import { test } from "node:test";
 import { waitForText } from "./browser.js";
 import { BACKENDS, clipboard, fitsWidth, ON_PHONE, openDemo } from "./demo.js";
 
+const NOT_LOADED = /^The tilemul library did not load\. [^:]*$/;
+
 const cells = (page) => page.locator("#result td").allTextContents();
 
 async function multiply(page, a, b, operation = "multiply") {
@@ -47,24 +49,23 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
       assert.equal((await cells(page)).join(" "), expected, a);
     }
     for (const [a, b, note] of [
-      ["0,5\n1,5\n2,75", "1,5;2;3\n4;5,25;6", /^3 × 1, decimal commas/],
+      ["0,5\n1,5\n2,75", "1,5;2;3", /^3 × 2$/],
       ["1\n2\n\n4", identity, /^3 × 1, skipped empty rows, from row 3/],
       ["1.0e+03 *\n 1 2", identity, /mat2str/],
       ["Columns 1 through 3\n1 2 3", identity, /mat2str/],
       ["[[1. 1. ... 1.]\n ...\n [1. 1. ... 1.]]", identity, /set_printoptions/],
       ["1,2\n3,<b>x</b>", identity, /Row 2, column 2 \("<b>x<\/b>"\)/],
       ["1,234\n2,500\n3,750", identity, /\? Choose/],
-      ["1.200\t2.500\n3.000\t4.750", identity, /1\.2, or 1200\? Choose/],
+      ["1.200\t2.500\n3.000\t4.750", identity, /with 1\.2, or 2 × 2, with 1200\? Choose/],
     ]) {
       await multiply(page, a, b);
       assert.match(await page.textContent("#note-a"), note);
       assert.deepEqual(await cells(page), []);
     }
-    assert.equal(await page.inputValue("#style"), "");
-    await page.selectOption("#style", "1.234,5");
+    await page.selectOption("#reading-a", "Read as 2 × 2, with 1200");
     await waitForText(page, "#result", "1200250030004750");
     await multiply(page, "1.125\t2.250\n3.375\t4.500", identity);
-    assert.match(await page.textContent("#note-a"), /1\.125, or 1125\? Choose/);
+    assert.match(await page.textContent("#note-a"), /with 1\.125, or 2 × 2, with 1125\? Choose/);
   });
 
   demo("a file that is not text, or too large, loses nothing", async (page) => {
@@ -125,7 +126,7 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
       ["inverse", "1 2", "1", "", /Only a square matrix/],
       ["determinant", "1 2\n3 4", "1", "-2", /determinant of A\.$/],
       ["determinant", "1 2\n2 4", "1", "0", /singular/],
-      ["determinant", "-2e200 0\n0 1e200", "1", "", /about -2e400/],
+      ["determinant", "-2e200 0\n0 1e200", "1", "", /about -2 × 10\^400\.$/],
       ["eigenvalues", "2 1\n1 2", "1", "1 3", /are real/],
       ["eigenvalues", "0 -2\n2 0", "1", "0 2 0 -2", /complex/],
       ["svd", "3 0\n4 0", "1", "5 0", /rank of A is 1/],
@@ -193,22 +194,139 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
   });
 }
 
-test("after Back, the results belong to what the boxes hold", async (t) => {
-  const page = await openDemo(t, "cpu");
+function onCpu(title, body, options) {
+  test(title, async (t) => body(await openDemo(t, "cpu", { ...ON_PHONE, ...options })));
+}
+
+onCpu("a value is shown as 0 only if its own rounding error is as large", async (page) => {
+  for (const [operation, a, b, expected] of [
+    ["eigenvalues", "1e9 0\n0 5e-6", "1", "0.000005 1000000000"],
+    ["svd", "1e9 0\n0 5e-6", "1", "1000000000 0.000005"],
+    ["inverse", "1e9 0\n0 5e-6", "1", "1e-9 0 0 200000"],
+    ["multiply", "1e9 0\n0 5e-6", "1\n1", "1000000000 0.000005"],
+    ["multiply", "0.1 0.2 -0.3", "1\n1\n1", "0"],
+    ["multiply", "1000000000000001 1000000000000000", "1\n-1", "1"],
+    ["add", "1.00000001", "-1", "9.99999993922529e-9"],
+    ["solve", "0.1 0.7\n0.3 0.2", "0.3\n0.9", "3 0"],
+    ["solve", "1 1\n1 2\n1 3", "0.7\n0.1\n0.7", "0.5 0"],
+    ["inverse", "0.1 0.2 0.7\n0.3 0.6 0.1\n0.5 0.1 0.3", "1", /^\S+ \S+ \S+ \S+ \S+ \S+ \S+ \S+ 0$/],
+    ["eigenvalues", "1 -1 0\n-1 2 -1\n0 -1 1", "1", "0 1 3"],
+    ["svd", "1 2 3\n4 5 6\n7 8 9", "1", /^16\.848\d+ 1\.068\d+ 0$/],
+    ["determinant", "1 2 3\n4 5 6\n7 8 9", "1", "0"],
+  ]) {
+    await multiply(page, a, b, operation);
+    const shown = (await cells(page)).join(" ");
+    assert(expected.test?.(shown) ?? shown === expected, `${operation} of ${a} shows ${shown}`);
+  }
+  await multiply(page, "2 -1 0\n-1 2 -1\n0 -1 2", "1", "eigenvalues");
+  await page.selectOption("#part", "Eigenvectors");
+  assert.equal((await cells(page))[4], "0");
+});
+
+onCpu("typed text is read as its writer meant, and each box has its own answer", async (page) => {
+  const identity = "1 0\n0 1";
+  for (const [a, note] of [
+    ["np.transpose([[1, 2], [3, 4]])", /^Remove "np.transpose\("/],
+    ["np.array([[1, 2], [3, 4]], dtype=float) / 2", /^Remove "\/ 2"/],
+    ["1 2\n3.015 4", /^2 × 2$/],
+    ["1 200; 3 400", /^Is this 2 × 2, with 1, or 1 × 2, with 1200\?/],
+  ]) {
+    await multiply(page, a, identity);
+    assert.match(await page.textContent("#note-a"), note);
+  }
+  await multiply(page, "2 1\n1 3", "[4 7]", "solve");
+  assert.deepEqual(await cells(page), ["1", "2"]);
+  assert.match(await page.textContent("#summary"), /^B was taken as a column/);
+
+  await multiply(page, "1.500\t2.000", "1.250\t3.000", "add");
+  await page.selectOption("#reading-a", "Read as 1 × 2, with 1500");
+  await waitForText(page, "#summary", "under matrix B");
+  await page.selectOption("#reading-b", "Read as 1 × 2, with 1.25");
+  await waitForText(page, "#result", "1501,252003");
+  assert(await fitsWidth(page));
+});
+
+onCpu(
+  "whole numbers from a German spreadsheet give results that it reads",
+  async (page) => {
+    await multiply(page, "1;2\n3;4", "1", "inverse");
+    assert.equal(await downloaded(page), "-2;1\n1,5;-0,5\n");
+    await multiply(page, "1\t2\n3\t4", "1", "inverse");
+    assert.equal(await downloaded(page), "-2\t1\n1,5\t-0,5\n");
+    await multiply(page, "1;2\n3;4.0", "1", "inverse");
+    assert.equal(await downloaded(page), "-2;1\n1.5;-0.5\n");
+    await multiply(page, "1 2\n3 4", "1", "inverse");
+    await page.selectOption("#decimal-mark", ",");
+    assert.equal(await downloaded(page), "-2;1\n1,5;-0,5\n");
+  },
+  { locale: "de-DE" },
+);
+
+onCpu("eigenvalues and determinants say what they are", async (page) => {
+  await multiply(page, "1 0 0\n2 1 0\n3 4 1", "1", "eigenvalues");
+  assert.match(await page.textContent("#summary"), /are real/);
+  assert.deepEqual(await cells(page), ["1", "1", "1"]);
+  await multiply(page, "1 -2\n2 1", "1", "eigenvalues");
+  assert.deepEqual(await page.locator("#result th").allTextContents(), ["Real part", "Imaginary part"]);
+  assert.match(await downloaded(page), /^Real part,Imaginary part\n1,-?2\n/);
+  for (const [a, size] of [
+    ["1e200 0\n0 1e200", "1 × 10^400"],
+    ["1e-200 0\n0 -3e-200", "-3 × 10^-400"],
+    ["0 1e300\n9.9999999e300 0", "-1 × 10^601"],
+  ]) {
+    await multiply(page, a, "1", "determinant");
+    assert.equal(await page.textContent("#summary"), `The determinant of A is about ${size}.`);
+  }
+});
+
+onCpu("a result that is wider than the page says that it scrolls", async (page) => {
   await multiply(page, "2", "21");
-  await page.fill("#text-passage", "One. Two.");
-  await page.goto(new URL("icon.svg", page.url()).href);
-  await page.goBack();
-  await waitForText(page, "#result", /^42$/);
-  await waitForText(page, "#note-passage", "2 sentences");
+  assert(await page.isHidden("#overflow"));
+  await multiply(page, "3 1 1\n1 7 1\n1 1 11", "1", "inverse");
+  assert(await page.isVisible("#overflow"));
+  await page.setViewportSize({ width: 1000, height: 700 });
+  await page.locator("#overflow").waitFor({ state: "hidden" });
+});
+
+onCpu("a factorisation's progress bar shows that it cannot tell", async (page) => {
+  await page.click("#eigenvalues");
+  await page.selectOption("#source", "2048");
+  await page.waitForFunction(() => document.querySelector("#calculate-progress").value > 0);
+  await page.locator("#calculate-progress:not(.idle):indeterminate").waitFor();
+});
+
+onCpu("after Back, the page has the boxes, the operation and the question that it had", async (page) => {
+  const leave = {
+    part: () => page.click('a[href="#race"]'),
+    page: () => page.goto(new URL("icon.svg", page.url()).href),
+  };
+  for (const [index, go] of Object.values(leave).entries()) {
+    await multiply(page, `${index}`, "21", "add");
+    await page.fill("#text-passage", "One. Two.");
+    await page.fill("#query", `question ${index}`);
+    await go();
+    await page.goBack();
+    await waitForText(page, "#result", new RegExp(`^${21 + index}$`));
+    await waitForText(page, "#note-passage", "2 sentences");
+    assert.deepEqual(
+      [await page.getAttribute("#add", "aria-pressed"), await page.inputValue("#query")],
+      ["true", `question ${index}`],
+    );
+  }
 });
 
 test("after the wasm files have failed to load, the next try works", async (t) => {
   const page = await openDemo(t, "cpu");
   await page.route("**/*.wasm", (route) => route.abort());
   await page.reload();
-  await waitForText(page, "#summary", "could not load");
-  await waitForText(page, "#adapter", "could not start");
+  await waitForText(page, "#summary", NOT_LOADED);
+  await waitForText(page, "#adapter", NOT_LOADED);
+  await page.click("#race-start");
+  await waitForText(page, "#race-status", NOT_LOADED);
+  await page.click("#draw-picture");
+  await waitForText(page, "#compress-status", NOT_LOADED);
+  await page.click("#load");
+  await waitForText(page, "#model-status", NOT_LOADED);
   await page.unroute("**/*.wasm");
   await page.click("#multiply");
   await waitForText(page, "#summary", "A × B is 3 × 4");

@@ -35,6 +35,7 @@ for (const backend of Object.keys(BACKENDS)) {
     const page = await openDemo(t, backend, ON_PHONE);
     await page.press('a[href="#compress"]', "Enter");
     await waitForText(page, "#rebuilt-caption", "From 16 of 340");
+    await waitForText(page, "#compress-status", "took");
     const errors = [await difference(page)];
     for (const [key, count] of [
       ["Home", 1],
@@ -76,8 +77,42 @@ test("a huge photo is scaled down, other files get a message, and nothing is sen
   assert(await page.isVisible("#rebuilt"));
   await page.setInputFiles("#photo", tiny);
   await waitForText(page, "#rebuilt-caption", "From 1 of 1 ");
+  await page.setInputFiles("#photo", await photo(page, 90, 60));
+  await waitForText(page, "#rebuilt-caption", "From 16 of 60 ");
   assert(
     requests.every((request) => /^GET (blob:)?http:\/\/localhost/.test(request)),
     `${requests}`,
   );
 });
+
+test("a white logo on a transparent PNG can be seen", async (t) => {
+  const page = await openDemo(t, "cpu");
+  const bytes = await page.evaluate(async () => {
+    const pen = new OffscreenCanvas(64, 64).getContext("2d", { willReadFrequently: true });
+    pen.fillStyle = "white";
+    pen.fillRect(16, 16, 32, 32);
+    return new Uint8Array(await (await pen.canvas.convertToBlob()).arrayBuffer()).toBase64();
+  });
+  await page.setInputFiles("#photo", { name: "logo.png", mimeType: "image/png", buffer: Buffer.from(bytes, "base64") });
+  await waitForText(page, "#rebuilt-caption", "of 64");
+  const [logo, ground] = await page.evaluate(() =>
+    [32, 8].map((at) => document.querySelector("#rebuilt").getContext("2d").getImageData(at, 24, 1, 1).data[0]),
+  );
+  assert(logo - ground > 60, `${logo} on ${ground}`);
+});
+
+for (const width of [320, 1200]) {
+  test(`Compress fills without moving the parts below it, at ${width} pixels`, async (t) => {
+    const page = await openDemo(t, "cpu", { viewport: { width, height: 700 } });
+    const gap = () =>
+      page.evaluate(() => document.querySelector("#race").offsetTop - document.querySelector("#compress").offsetTop);
+    const before = await gap();
+    await page.click("#draw-picture");
+    await waitForText(page, "#compress-status", "took");
+    assert.equal(await gap(), before);
+    await page.goto(`${page.url()}?again#race`);
+    await waitForText(page, "#summary", "A × B is 3 × 4");
+    const { y } = await page.locator("#race").boundingBox();
+    assert(y > -1 && y < 300, `the race starts ${y} pixels down`);
+  });
+}

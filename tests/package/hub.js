@@ -6,15 +6,17 @@ const HEADERS = { "access-control-allow-origin": "*" };
 
 /** `hub.mode` is "refuse", "reset", "stall", "cut", "short", "portal" or nothing. */
 export async function mockHub(t, page, files) {
-  const hub = { mode: undefined, requests: 0 };
+  const hub = { mode: undefined, takesRanges: false, asked: [] };
   const storage = await host(t, {
     mounts: {},
     intercept(request, response) {
-      const body = Buffer.from(files[request.url.slice(1)]);
+      const file = Buffer.from(files[request.url.slice(1)]);
+      const start = hub.takesRanges ? Number(/\d+/.exec(request.headers.range)?.[0] ?? 0) : 0;
+      const body = file.subarray(start);
+      hub.asked.push([request.url, start]);
       const [mode, half] = [request.url.endsWith(".safetensors") && hub.mode, body.subarray(0, body.length >> 1)];
-      hub.requests++;
       if (mode === "reset") return request.socket.destroy();
-      response.writeHead(mode === "refuse" ? 503 : 200, {
+      response.writeHead(mode === "refuse" ? 503 : start > 0 ? 206 : 200, {
         ...HEADERS,
         ...(mode !== "short" && mode !== "portal" && { "content-length": body.length }),
       });

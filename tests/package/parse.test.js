@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Readings } from "../../www/calculate/readings.ts";
+import { describe, readingsOf } from "../../www/calculate/readings.ts";
 import { sentencesOf } from "../../www/search/sentences.ts";
 
-const parseMatrix = (text, choice) => Object.assign(new Readings(text), { choice }).settle()[0];
+function parseMatrix(text, choice) {
+  const { all, usual } = readingsOf(text);
+  return all[choice] ?? usual ?? assert.fail(`it asks: ${all.map((reading) => describe(reading, all)).join(", or ")}`);
+}
 
 const FORMS = {
   spaces: "1.5 -2 3000\n  4   5.25  6\n",
@@ -52,9 +55,21 @@ const REFUSALS = [
   ["1,,3\n4,5,6", /^Row 1, column 2.*empty/],
   ["x,2,3\n4,5,6", /^Row 1, column 1 \("x"\)/],
   ["NaN NaN\n1 2", /^Row 1, column 1/],
-  ["1,234\t5\n6\t7", /have 1234, or 1.234\? Choose/],
-  ["1.234;5\n6;7", /have 1.234, or 1234\? Choose/],
-  ["1,234\n2,500\n3,750", /have 1 in a cell of its own, or 1234, or 1.234\?/],
+  ["1,234\t5\n6\t7", /asks: 2 × 2, with 1234, or 2 × 2, with 1.234$/],
+  ["1.234;5\n6;7", /asks: 2 × 2, with 1.234, or 2 × 2, with 1234$/],
+  ["1,234\n2,500\n3,750", /asks: 3 × 2, with 1, or 3 × 1, with 1234, or 3 × 1, with 1.234$/],
+  ["1.200\n2.500", /asks/],
+  ["1 200; 3 400", /asks: 2 × 2, with 1, or 1 × 2, with 1200$/],
+  ["1 200;\n3 400;", /asks: 2 × 2, with 1, or 2 × 1, with 1200$/],
+  ["np.transpose([[1, 2], [3, 4]])", /Remove "np.transpose\("/],
+  ["diag([1 2])", /Remove "diag\("/],
+  ["A = single([1 2; 3 4])", /Remove "single\("/],
+  ["np.exp(np.array([[1, 2], [3, 4]]))", /Remove "np.exp\(np.array\("/],
+  ["np.dot(A,\n[[1, 2], [3, 4]])", /Remove "\)"/],
+  ["np.array([[1, 2], [3, 4]], dtype=float) * 2", /Remove "\* 2"/],
+  ["np.array([[1, 2], [3, 4]], dtype=float).reshape(4)", /Remove ".reshape\(4\)"/],
+  ["np.array([1, 2], ndmin=3)", /Remove ", ndmin=3\)"/],
+  ["np.array([1.5, 2], dtype=int)", /would round/],
   ["1,5;2.5", /^Row 1, column 2.*one decimal mark/],
   ["1,000,5\n2,500,6", /^Row 1, column 2.*leading zero/],
   ["A =\n   1.0e+03 *\n\n  0.0015  3.0000", /1\.0e\+03 \*.*mat2str/],
@@ -87,16 +102,25 @@ test("reads rows and columns that look like something else", () => {
     ["[\n 1,\n 2\n]", undefined, [2, 1, 1, 2]],
     ["ans =\n\n    '5'", undefined, [1, 1, 5]],
     [`[${"0.25000000 ".repeat(6)}\n 0.25]`, undefined, [1, 7, ...Array(7).fill(0.25)]],
-    ["[[1.250, 2.500]]", "1.234,5", [1, 2, 1.25, 2.5]],
-    ["1,234\n2,500", "1234.5", [2, 2, 1, 234, 2, 500]],
-    ["1,234\n2,500", "1,234.5", [2, 1, 1234, 2500]],
-    ["1,234\n2,500", "1.234,5", [2, 1, 1.234, 2.5]],
+    ["[[1.250, 2.500]]", undefined, [1, 2, 1.25, 2.5]],
+    ["1,234\n2,500", 0, [2, 2, 1, 234, 2, 500]],
+    ["1,234\n2,500", 1, [2, 1, 1234, 2500]],
+    ["1,234\n2,500", 2, [2, 1, 1.234, 2.5]],
+    ["3.015", undefined, [1, 1, 3.015]],
+    ["1 2\n3.015 4", undefined, [2, 2, 1, 2, 3.015, 4]],
+    ["1, 2\n3.015, 4", undefined, [2, 2, 1, 2, 3.015, 4]],
+    ["1.234.567", undefined, [1, 1, 1234567]],
+    ["1 2; 3 4", undefined, [2, 2, 1, 2, 3, 4]],
+    ["1, 2; 3, 4;", undefined, [2, 2, 1, 2, 3, 4]],
+    ["1 200;3 400\n5;6", undefined, [2, 2, 1200, 3400, 5, 6]],
+    ["np.array([[1, 2]], dtype=np.int64).T", undefined, [2, 1, 1, 2]],
+    ["tensor([[1.5, 2]], grad_fn=<MmBackward0>)", undefined, [1, 2, 1.5, 2]],
   ]) {
     const { rows, cols, values } = parseMatrix(text, choice);
     assert.deepEqual([rows, cols, ...values], expected, text);
   }
   assert.match(parseMatrix("1\n2\n\n4").remarks.join(), /empty rows, from row 3/);
-  assert.match(parseMatrix("1,2\n3,4").remarks.join(), /commas between cells.*decimal marks/);
+  assert.deepEqual([parseMatrix("1,2\n3,4").cols, parseMatrix("1,2\n3,4", 1).cols], [2, 1]);
 });
 
 test("cuts prose into sentences, however its lines were wrapped", () => {
@@ -120,6 +144,33 @@ test("cuts prose into sentences, however its lines were wrapped", () => {
     [" ", "the boat was late.", "we ate at 8.", "was it good?", "yes"],
     ["\n", "buy some milk and a dozen eggs at the market", "take the old bicycle to the repair shop"],
     ["\n", "1. Take the old bicycle to the repair shop", "2. Buy milk."],
+    [
+      " ",
+      "It opened in 1889.[1]",
+      "It is tall.[2][note 3]",
+      "Few say so.[citation needed]",
+      "He fought in War I.[4]",
+      "It",
+    ],
+    [" ", "It is made of iron.12", "It rusts.3,4", "It is painted.¹²", "See Fig.3 Left for version 2.10 Beta."],
+    [
+      "\n",
+      "# How to install the package on a new machine",
+      "Run the installer from the folder that you made.",
+      "- It needs a connection to the internet and about",
+      "| The first column of the table | The second one |",
+      "> Mind the gap between the train and the platform.",
+    ],
+    ["\n", "Call the plumber about the kitchen sink", "Book the flights for the summer holiday", "Pay the rent."],
+    [
+      "\n",
+      "hey are you coming to the party tonight",
+      "Yeah I think so, what time does it start?",
+      "around 8 but come whenever you like",
+      "Ok great.",
+    ],
+    ["\n", "anna: are you coming to the party at my place tonight", "bob: yes, and I will bring the big salad bowl."],
+    ["\n", "[9:41] did anyone find the keys that I left in the hall", "[9:43] they are on the shelf by the door."],
     ["", "今天下雨。", "我们在家。"],
   ])
     assert.deepEqual(sentencesOf(sentences.join(separator)), sentences);
@@ -135,4 +186,17 @@ test("cuts prose into sentences, however its lines were wrapped", () => {
     1000,
   );
   assert.throws(() => sentencesOf(Array.from({ length: 5001 }, (_, at) => `Line ${at}`).join("\n")), /5,000 sentences/);
+});
+
+test("prose reads alike at every width that it is wrapped to", () => {
+  const sentences = [
+    "The ferry from Oban was cancelled because of the storm, and nobody could say when the next would leave.",
+    "We spent the night at a small inn by the harbour, where Mrs. Campbell served fish soup with black bread.",
+    "In the morning the sea was flat and grey.",
+    "Two tickets for the crossing to Mull cost forty pounds, which my brother Tom paid without a word.",
+  ];
+  for (let width = 55; width <= 120; width++) {
+    const wrapped = sentences.join(" ").replace(new RegExp(`(.{1,${width}})(?: |$)`, "g"), "$1\n");
+    assert.deepEqual(sentencesOf(`A short title\n${wrapped}`), ["A short title", ...sentences], `${width}`);
+  }
 });

@@ -13,7 +13,9 @@ for (const backend of Object.keys(BACKENDS)) {
     await page.locator("#chart circle").first().waitFor();
     await page.keyboard.press("Enter");
     await waitForText(page, "#race-status", "Stopped");
-    assert.match(await page.textContent("#report"), /was stopped/);
+    await page.click("#copy-report");
+    await waitForText(page, "#report-status", "Copied");
+    assert.match(await clipboard(page), /^tilemul race: a partial report/);
 
     await page.click("#race-start");
     await waitForText(page, "#race-status", /^Finished\. .* GFLOP\/s, .* best\./);
@@ -27,6 +29,7 @@ for (const backend of Object.keys(BACKENDS)) {
       await page.locator(".duel h3").allTextContents(),
       backend === "cpu" ? ["Weights", "Solving"] : ["Tuning", "Weights", "Solving"],
     );
+    for (const card of await page.locator(".duel").allTextContents()) assert.match(card, /[\d.]+ times as fast/);
     assert.equal((await page.textContent("#race-table")).includes("WebGPU"), backend === "webgpu");
     assert.match(
       await page.textContent("#race-status"),
@@ -38,6 +41,7 @@ for (const backend of Object.keys(BACKENDS)) {
     const own = backend === "cpu" ? [/no GPU: WebGPU/] : [/GPU: disguised/, /Tuning.*After: .* ms, kernel tiled/];
     for (const part of [
       ...own,
+      /^tilemul race\n/,
       /All cores 256³: .* GFLOP\/s.* kernel tiled-\dx12, error \d/,
       /4-bit, 9 MB/,
       /Solving.*Plain JavaScript: .*\n.*tilemul: .* ms/,

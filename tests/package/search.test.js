@@ -30,7 +30,7 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
       buffer: Buffer.from("A <b>dog</b>. Hot soup. The ferry."),
     });
     await waitForText(page, "#note-passage", "3 sentences");
-    assert.deepEqual([await page.textContent("#load"), hub.requests], ["Download the model (91\u00a0MB)", 0]);
+    assert.deepEqual([await page.textContent("#load"), hub.asked.length], ["Download the model (91\u00a0MB)", 0]);
     await page.click("#load");
     await page.focus("#text-a");
     await best(page, "Hot soup.");
@@ -47,6 +47,17 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
     assert.match(await page.textContent("#matches li"), /^It rained\. The dog/);
     await page.setInputFiles("#file-passage", { name: "b.txt", mimeType: "", buffer: Buffer.from("Café.", "latin1") });
     await waitForText(page, "#note-passage", "Windows-1252");
+    const open = (name, text) => page.setInputFiles("#file-passage", { name, mimeType: "", buffer: Buffer.from(text) });
+    await open("c.rtf", "{\\rtf1\\ansi Hot soup.}");
+    await waitForText(page, "#note-passage", "c.rtf is RTF");
+    await open("d.txt", "A dog called Andr\uFFFD. Soup.");
+    await best(page, "A dog called Andr\uFFFD.");
+    await page.fill(
+      "#text-passage",
+      "The dog barked.[1] We left.\n# Notes on the food that we were given on board\nSoup.",
+    );
+    await waitForText(page, "#note-passage", "4 sentences");
+    await best(page, "The dog barked.[1]");
     await page.fill("#text-passage", "Go on. ".repeat(5001));
     await waitForText(page, "#note-passage", "5,000 sentences");
     assert.equal(await page.textContent("#search-status"), "");
@@ -56,7 +67,7 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
     await page.fill("#query", "ferry");
     await page.locator("#load", { hasText: "Open the saved model" }).click();
     await best(page, "Boat.");
-    assert.equal(hub.requests, 3);
+    assert.equal(hub.asked.length, 3);
     await page.click("#forget");
     await page.locator("#forget").waitFor({ state: "hidden" });
     assert.deepEqual(await page.evaluate(async () => (await (await caches.open("tilemul-model")).keys()).length), 0);
@@ -96,3 +107,23 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
     await best(page, "Soup.");
   });
 }
+
+test("a first use that loses its connection goes on from where it was", async (t) => {
+  const page = await openDemo(t, "cpu");
+  const hub = await mockHub(t, page, FILES);
+  await waitForText(page, "#adapter", "Using");
+  // The page's own server is out of reach too.
+  await page.route("**/some/folder/*.js", (route) => route.abort());
+  Object.assign(hub, { mode: "stall", takesRanges: true });
+  await page.click("#load");
+  await page.waitForFunction(() => document.querySelector("#search-progress").value > 0.0129);
+  await page.click("#search-cancel");
+  hub.mode = "reset";
+  await page.click("#load");
+  await waitForText(page, "#model-status", "cut off");
+  hub.mode = undefined;
+  await page.click("#load");
+  await best(page, "soup");
+  const again = hub.asked.slice(3);
+  assert(again.length > 1 && again.every(([url, start]) => url === "/model.safetensors" && start > 1e6), `${again}`);
+});

@@ -1,7 +1,20 @@
 // Solving and decomposing, in f64.
 
-import { type DenseResult, det, eig, eigh, inverse, lstsq, slogdet, solve, svd, TilemulError } from "tilemul/linalg";
-import { type Job, rounded } from "../dom.js";
+import {
+  type DenseResult,
+  det,
+  eig,
+  eigh,
+  factor,
+  inverse,
+  lstsq,
+  rank,
+  slogdet,
+  solve,
+  svd,
+  TilemulError,
+} from "tilemul/linalg";
+import type { Job } from "../dom.js";
 import { asDense, checkResultSize } from "./arithmetic.js";
 import type { Matrix } from "./parse.js";
 import { type Part, type Result, sizeOf } from "./result.js";
@@ -22,15 +35,6 @@ const partOf = (name: string, { data, shape: [rows, cols] }: DenseResult): Part 
   digits: DIGITS,
 });
 const column = (data: Float64Array<ArrayBuffer>): DenseResult => ({ data, shape: [data.length, 1] });
-
-/** A decomposition is right only beside its largest value, so anything far below that is shown as 0. */
-function tidied(name: string, matrix: DenseResult): Part {
-  const { data } = matrix;
-  let peak = 0;
-  for (let at = 0; at < data.length; at++) peak = Math.max(peak, Math.abs(data[at] as number));
-  for (let at = 0; at < data.length; at++) if (Math.abs(data[at] as number) < 1e-14 * peak) data[at] = 0;
-  return partOf(name, matrix);
-}
 
 function checkSquare(a: Matrix, what: string): void {
   if (a.rows !== a.cols) throw new InputError(`A is ${sizeOf(a)}. Only a square matrix has ${what}.`);
@@ -58,10 +62,10 @@ export async function solved(a: Matrix, b: Matrix, job: Job): Promise<Result> {
     if (!x) throw new InputError(`${SINGULAR}, so A X = B has either no solution or many.`);
     return { parts: [partOf("X", x)], summary: `${headline} It solves A X = B.` };
   }
-  const { x, rank } = await lstsq(asDense(a), asDense(b), job);
-  const choice = rank < a.cols ? " Many fit equally well, and this is the smallest." : "";
+  const fit = await lstsq(asDense(a), asDense(b), job);
+  const choice = fit.rank < a.cols ? " Many fit equally well, and this is the smallest." : "";
   return {
-    parts: [partOf("X", x)],
+    parts: [partOf("X", fit.x)],
     summary: `${headline} A is not square, so X is the least-squares fit to A X = B.${choice}`,
   };
 }
@@ -75,21 +79,19 @@ export async function inverted(a: Matrix, job: Job): Promise<Result> {
 
 export async function determinant(a: Matrix, job: Job): Promise<Result> {
   checkSquare(a, "a determinant");
-  const { sign, log } = await slogdet(asDense(a), job);
-  if (sign !== 0 && Math.abs(log) > 700) {
-    const power = Math.floor(log / Math.LN10);
-    const size = `${rounded(sign * 10 ** (log / Math.LN10 - power), 6)}e${power}`;
-    return { parts: [], summary: `The determinant of A is about ${size}, which is beyond 64-bit numbers.` };
-  }
-  const [value, x] = await Promise.all([
-    det(asDense(a), job),
-    unlessSingular(solve(asDense(a), new Float64Array(a.rows), job)),
-  ]);
-  const doubt = x ? "" : ` ${SINGULAR}${value === 0 ? "" : ", so this may be only rounding error"}.`;
-  return {
+  const result = (value: number, doubt = ""): Result => ({
     parts: [partOf("The determinant", column(Float64Array.of(value)))],
     summary: `This is the determinant of A.${doubt}`,
-  };
+  });
+  const factors = await unlessSingular(factor(asDense(a), job));
+  if (!factors) return result(0, ` ${SINGULAR}.`);
+  const { sign, log } = await slogdet(factors, job);
+  const exponent = log / Math.LN10;
+  if (exponent > -307 && exponent < 308) return result(await det(factors, job));
+  // Rounding may carry the digits up to 10.
+  const [digits, carry] = (sign * 10 ** (exponent - Math.floor(exponent))).toExponential(5).split("e");
+  const size = `${Number(digits)} × 10^${Math.floor(exponent) + Number(carry)}`;
+  return { parts: [], summary: `The determinant of A is about ${size}.` };
 }
 
 function isSymmetric({ rows, values }: Matrix): boolean {
@@ -103,7 +105,7 @@ export async function eigenvalues(a: Matrix, job: Job): Promise<Result> {
   checkDecomposable(a);
   const order = "Eigenvector number i, a column, belongs to eigenvalue number i.";
   const real = (values: Float64Array<ArrayBuffer>, vectors: DenseResult) => ({
-    parts: [tidied("Eigenvalues", column(values)), tidied("Eigenvectors", vectors)],
+    parts: [partOf("Eigenvalues", column(values)), partOf("Eigenvectors", vectors)],
     summary: `The eigenvalues of A are real. ${order}`,
   });
   if (isSymmetric(a)) return eigh(asDense(a), job).then(({ values, vectors }) => real(values, vectors));
@@ -115,21 +117,20 @@ export async function eigenvalues(a: Matrix, job: Job): Promise<Result> {
   );
   return {
     parts: [
-      tidied("Eigenvalues", { data: pairs, shape: [a.rows, 2] }),
-      tidied("Eigenvectors, real parts", vectors.re),
-      tidied("Eigenvectors, imaginary parts", vectors.im),
+      { ...partOf("Eigenvalues", { data: pairs, shape: [a.rows, 2] }), headings: ["Real part", "Imaginary part"] },
+      partOf("Eigenvectors, real parts", vectors.re),
+      partOf("Eigenvectors, imaginary parts", vectors.im),
     ],
-    summary: `Some eigenvalues of A are complex, so each row has a real part and an imaginary part. ${order}`,
+    summary: `Some eigenvalues of A are complex. ${order}`,
   };
 }
 
 export async function singularValues(a: Matrix, job: Job): Promise<Result> {
   checkDecomposable(a);
   const { u, s, vt } = await svd(asDense(a), job);
-  const rank = s.filter((value) => value > Number.EPSILON * Math.max(a.rows, a.cols) * (s[0] as number)).length;
   return {
-    parts: [tidied("Singular values", column(s)), tidied("U", u), tidied("Vᵀ", vt)],
-    summary: `A = U S Vᵀ, where S has the singular values on its diagonal. The rank of A is ${rank}.`,
+    parts: [partOf("Singular values", column(s)), partOf("U", u), partOf("Vᵀ", vt)],
+    summary: `A = U S Vᵀ, where S has the singular values on its diagonal. The rank of A is ${await rank(asDense(a), job)}.`,
   };
 }
 

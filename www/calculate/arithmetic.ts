@@ -1,7 +1,7 @@
 // Products and sums: in f64 for the visitor's own numbers, and in f32 for generated ones.
 
 import { add, type Backend, type Context, matmul } from "tilemul";
-import { matmul as matmulDoubles } from "tilemul/linalg";
+import { add as addDoubles, matmul as matmulDoubles } from "tilemul/linalg";
 import { BACKEND_NAMES, type Job } from "../dom.js";
 import type { Matrix } from "./parse.js";
 import { type Result, sizeOf, timeSince } from "./result.js";
@@ -54,12 +54,12 @@ export const asDense = ({ rows, cols, values }: Matrix) => ({ data: values, shap
 
 export async function inDoubles(isSum: boolean, a: Matrix, b: Matrix, job: Job): Promise<Result> {
   checkShapes(isSum, a, b);
-  const values = isSum
-    ? a.values.map((value, at) => value + (b.values[at] as number))
-    : (await matmulDoubles(asDense(a), asDense(b), job)).data;
+  const { data: values } = isSum
+    ? addDoubles(asDense(a), asDense(b))
+    : await matmulDoubles(asDense(a), asDense(b), job);
   for (const value of values)
     if (!Number.isFinite(value)) throw new InputError("The result is too large. The limit is 1.8e308.");
-  const part = { name: isSum ? "A + B" : "A × B", rows: a.rows, cols: b.cols, values, digits: DIGITS };
+  const part = { name: isSum ? "A + B" : "A × B", rows: a.rows, cols: b.cols, values, digits: DIGITS, isSum: true };
   return {
     parts: [part],
     summary: `${part.name} is ${sizeOf(part)}. It has about ${DIGITS} digits, as in a spreadsheet.`,

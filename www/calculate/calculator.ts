@@ -4,11 +4,12 @@ import { byId, copyText, type Job, make, messageOf, nextTask, onRestore, tell } 
 import { Task } from "../task.js";
 import { determinant, eigenvalues, explained, inverted, singularValues, solved } from "./algebra.js";
 import { inDoubles, inFloats } from "./arithmetic.js";
-import { display } from "./display.js";
-import { download, MOST_COPIED, toText } from "./export.js";
+import { display, noteOverflow } from "./display.js";
+import { decimalMarkFor, download, MOST_COPIED, separatorFor, toText } from "./export.js";
 import { generate } from "./generate.js";
-import { Operands } from "./operands.js";
-import type { Matrix } from "./parse.js";
+import { withoutNoise } from "./noise.js";
+import { Operand } from "./operand.js";
+import type { Matrix, Reading } from "./parse.js";
 import type { Part, Result } from "./result.js";
 
 const TYPING_PAUSE_MILLISECONDS = 300;
@@ -16,6 +17,17 @@ const TYPING_PAUSE_MILLISECONDS = 300;
 const OF_ONE = { inverse: inverted, determinant, eigenvalues, svd: singularValues };
 const OPERATIONS = ["multiply", "add", "solve", ...(Object.keys(OF_ONE) as (keyof typeof OF_ONE)[])] as const;
 type Operation = (typeof OPERATIONS)[number];
+
+function inF64(operation: Operation, [a, b]: [Matrix, Matrix], job: Job): Promise<Result> {
+  if (operation === "multiply" || operation === "add") return inDoubles(operation === "add", a, b, job);
+  return operation === "solve" ? solved(a, b, job) : OF_ONE[operation](a, job);
+}
+
+/** NumPy prints a vector as a row. B is taken for one where it fits only as a column. */
+function isVector(operation: Operation, a: Matrix, b: Matrix): boolean {
+  const length = operation === "solve" ? a.rows : operation === "multiply" ? a.cols : 0;
+  return length > 1 && b.rows === 1 && b.cols === length;
+}
 
 export function startCalculator(): void {
   const [summary, exported] = [byId("summary"), byId("exported")];
@@ -27,11 +39,16 @@ export function startCalculator(): void {
   const task = new Task("calculate", () =>
     parts ? tell(exported, "Cancelled.") : show({ parts: [], summary: "Cancelled." }),
   );
-  const operands = new Operands(() => {
+  const onEdit = () => {
     withdraw();
     pause = window.setTimeout(() => run(), TYPING_PAUSE_MILLISECONDS);
-  });
-  let operation: Operation = "multiply";
+  };
+  const operands = ["a", "b"].map((name) => new Operand(name, onEdit));
+  /** It is kept in a field, so that the browser puts it back with the others. */
+  const operation = byId<HTMLInputElement>("operation");
+  const mark = byId<HTMLSelectElement>("decimal-mark");
+  let hasChosenMark = false;
+  let readings: Reading[] = [];
   /** There are none while the result on the page is out of date. */
   let parts: Part[] | undefined;
   let generated: [Matrix, Matrix] | undefined;
@@ -40,7 +57,7 @@ export function startCalculator(): void {
 
   function showPart(): void {
     tell(exported, "");
-    if (parts) display(parts[choice.selectedIndex], operands.style);
+    if (parts) display(parts[choice.selectedIndex], mark.value);
   }
 
   function show(result: Result, isError = false): void {
@@ -68,25 +85,36 @@ export function startCalculator(): void {
   async function inputs(count: number, job: Job): Promise<Matrix[]> {
     const size = Number(source.value);
     byId("own").hidden = size > 0;
-    byId("backend-choice").hidden = size === 0 || !(operation === "multiply" || operation === "add");
-    if (size === 0) return operands.read(count);
-    if (generated?.[0].rows !== size) generated = await generate(size, job);
-    return generated;
+    byId("backend-choice").hidden = size === 0 || !["multiply", "add"].includes(operation.value);
+    if (size > 0) {
+      if (generated?.[0].rows !== size) generated = await generate(size, job);
+      return generated;
+    }
+    const used = operands.map((operand) => operand.read()).slice(0, count);
+    if (!used.every((reading) => reading !== undefined))
+      throw new Error(`See the note under matrix ${used[0] ? "B" : "A"} first.`);
+    readings = used;
+    if (!hasChosenMark) mark.value = decimalMarkFor(used);
+    return used;
   }
 
   async function compute(chosen: Operation, job: Job): Promise<Result> {
     const [a, b] = (await inputs(chosen in OF_ONE ? 1 : 2, job)) as [Matrix, Matrix];
     // This lets the browser lay out new text first, which would otherwise count as the operation's time.
     await nextTask();
-    if (chosen === "solve") return solved(a, b, job);
-    if (chosen !== "multiply" && chosen !== "add") return OF_ONE[chosen](a, job);
-    if (a.values instanceof Float64Array) return inDoubles(chosen === "add", a, b, job);
-    return inFloats(await openContext(), chosen === "add", a, b, backend.value as Backend, job);
+    if (a.values instanceof Float32Array) {
+      if (chosen !== "multiply" && chosen !== "add") return inF64(chosen, [a, b], job);
+      return inFloats(await openContext(), chosen === "add", a, b, backend.value as Backend, job);
+    }
+    const isTurned = isVector(chosen, a, b);
+    const given = isTurned ? [a, { ...b, rows: b.cols, cols: 1 }] : chosen in OF_ONE ? [a] : [a, b];
+    const { parts, summary } = await withoutNoise((own) => inF64(chosen, own as [Matrix, Matrix], job), given, job);
+    return { parts, summary: isTurned ? `B was taken as a column. ${summary}` : summary };
   }
 
-  function run(chosen = operation): void {
+  function run(chosen = operation.value as Operation): void {
     withdraw();
-    operation = chosen;
+    operation.value = chosen;
     for (const id of OPERATIONS) byId(id).ariaPressed = String(id === chosen);
     tell(summary, "Working…");
     running = task.run(
@@ -114,19 +142,24 @@ export function startCalculator(): void {
   for (const id of OPERATIONS) byId(id).onclick = () => run(id);
   source.onchange = backend.onchange = () => run();
   choice.onchange = showPart;
+  mark.onchange = () => {
+    hasChosenMark = true;
+    showPart();
+  };
+  addEventListener("resize", noteOverflow);
   byId("calculate").onkeydown = (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) run();
   };
   byId("copy").onclick = () =>
     exportWith(async (part, job) => {
       if (part.values.length > MOST_COPIED) throw new Error("This is too much for the clipboard. Download it instead.");
-      const text = await (await toText(part, operands.style, "\t", job)).text();
+      const text = await (await toText(part, mark.value, "\t", job)).text();
       await copyText(text, exported, "Copied, ready for a spreadsheet.", "Download the result instead.");
     });
   byId("download").onclick = () =>
     exportWith(async (part, job) => {
       tell(exported, "Writing the file…");
-      tell(exported, `Saved as ${await download(part, operands.style, operands.separator, job)}.`);
+      tell(exported, `Saved as ${await download(part, mark.value, separatorFor(readings, mark.value), job)}.`);
     });
   onRestore(() => run());
 }

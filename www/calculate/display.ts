@@ -1,8 +1,7 @@
 // A result as a table. A large one gets a heat map, and a window on its numbers that can be moved anywhere.
 
 import { byId, make, rounded } from "../dom.js";
-import { type Style, toCell } from "./numbers.js";
-import type { Part } from "./result.js";
+import { type Part, toCell } from "./result.js";
 
 const MOST_WHOLE = 16;
 const WINDOW_ROWS = 8;
@@ -35,12 +34,19 @@ function drawHeatMap(canvas: HTMLCanvasElement, { rows, cols, values }: Part): v
     `Blue is −${rounded(peak)}, white 0 and orange ${rounded(peak)}. Press anywhere to read the numbers there.`;
 }
 
-export function display(result: Part | undefined, style: Style): void {
+/** A number that the edge cuts short reads as another, so the page says that there is more. */
+export function noteOverflow(): void {
+  const { scrollWidth, clientWidth } = byId("result");
+  byId("overflow").hidden = scrollWidth <= clientWidth;
+}
+
+export function display(result: Part | undefined, decimalMark: string): void {
   const isLarge = result !== undefined && Math.max(result.rows, result.cols) > MOST_WHOLE;
   const [canvas, table] = [byId<HTMLCanvasElement>("heat-map"), byId("result")];
   const corner = ["from-row", "from-col"].map((id) => byId<HTMLInputElement>(id));
   for (const id of ["map", "corner"]) byId(id).hidden = !isLarge;
   table.replaceChildren();
+  noteOverflow();
   if (!result) return;
   const sizes = [result.rows, result.cols];
 
@@ -59,10 +65,12 @@ export function display(result: Part | undefined, style: Style): void {
     });
     const label = (index?: number) => (isLarge ? [make("th", "", index === undefined ? "" : `${index + 1}`)] : []);
     const cell = (row: number, col: number) =>
-      make("td", "", toCell(result.values[row * result.cols + col] as number, style, result.digits));
+      make("td", "", toCell(result.values[row * result.cols + col] as number, decimalMark, result.digits));
     const lines = rows.map((row) => make("tr", "", ...label(row), ...cols.map((col) => cell(row, col))));
-    if (isLarge) lines.unshift(make("tr", "", ...label(), ...cols.flatMap(label)));
+    const headings = result.headings?.map((heading) => make("th", "", heading)) ?? cols.flatMap(label);
+    if (headings.length > 0) lines.unshift(make("tr", "", ...label(), ...headings));
     table.replaceChildren(Object.assign(make("table", "", ...lines), { ariaLabel: "Result" }));
+    noteOverflow();
   };
   for (const [axis, input] of corner.entries()) Object.assign(input, { max: sizes[axis], oninput: drawTable });
   canvas.onpointerdown = canvas.onpointermove = ({ buttons, offsetX, offsetY }) => {

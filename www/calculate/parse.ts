@@ -1,5 +1,6 @@
 // Reads a matrix from text in one style of numbers, or says where and why it cannot.
 
+import { transpose } from "tilemul/linalg";
 import { isNumber, type Style, toNumber } from "./numbers.js";
 import { fromBrackets, LEFT_OUT, withoutPrompts } from "./printouts.js";
 import { findSeparator, InputError, type Row, type Separator, toRows } from "./table.js";
@@ -15,6 +16,8 @@ export interface Reading extends Matrix {
   remarks: string[];
   /** There is none for a matrix in brackets. */
   separator?: Separator;
+  /** There is none if the text does not show one. */
+  decimalMark?: "." | ",";
 }
 
 export const MAX_MEGABYTES = 4;
@@ -96,12 +99,10 @@ function toMatrix(all: Row[], style: Style, separator?: Separator): Reading {
   // An empty row may be a missing value, or the gap between two tables.
   const beforeGap = rows.find(({ number }, index) => Number(rows[index + 1]?.number) > number + 1);
   if (beforeGap) remarks.push(`skipped empty rows, from row ${beforeGap.number + 1}`);
-  return { rows: rows.length, cols, values: Float64Array.from(values), remarks, separator };
-}
-
-function transposed({ rows, cols, values, remarks }: Reading): Reading {
-  const turned = values.map((_, at) => values[(at % rows) * cols + Math.floor(at / rows)] as number);
-  return { rows: cols, cols: rows, values: turned, remarks: [...remarks, "transposed"] };
+  const hasPoint = rows.some(({ cells }) => cells.some((cell) => cell.includes(".")));
+  const decimalMark = style === "1.234,5" ? "," : hasPoint || style === "1,234.5" ? "." : undefined;
+  if (style !== "1234.5") remarks.push(`numbers like ${style}`);
+  return { rows: rows.length, cols, values: Float64Array.from(values), remarks, separator, decimalMark };
 }
 
 export function parseMatrix(given: string, style: Style): Reading {
@@ -117,10 +118,17 @@ export function parseMatrix(given: string, style: Style): Reading {
   if (bracketed) {
     // Code has only one way to write a number.
     const matrix = toMatrix(bracketed.rows, "1234.5");
-    return bracketed.isTransposed ? transposed(matrix) : matrix;
+    if (!bracketed.isTransposed) return matrix;
+    const { rows, cols, values } = matrix;
+    const { data } = transpose({ data: values, shape: [rows, cols] });
+    return { ...matrix, rows: cols, cols: rows, values: data, remarks: ["transposed"] };
   }
   const separator = findSeparator(text, style !== "1234.5");
   const rows = toRows(text, separator);
+  // As in MATLAB, semicolons end rows if there are several numbers between them.
+  const hasSeveral = ({ cells }: Row) => cells.some((cell) => /^[-+.\de]+,? +[-+.\d]/.test(cell));
+  if (separator === ";" && style === "1234.5" && rows.some(hasSeveral))
+    return parseMatrix(text.replace(/; *\n?/g, "\n"), style);
   // In a column, "3 000" is one number.
   const isColumn =
     separator === " " &&

@@ -5,8 +5,10 @@ import { InputError, type Row } from "./table.js";
 const PROMPT = /^(?:>>>?|In \[\d*\]:|julia>)(.*)$/gm;
 /** Before the brackets there may be a name, a quotation mark, and calls such as `np.array(`. */
 const OPENING = /^\s*(?:[\w. ]+=\s*)?(['"]?)((?:[\w.]+\(\s*)*)(?=\[[\s["]*(?:[\d.+−\]-]|nan|inf))/im;
-/** After them there may be a call's options, a transposition and a semicolon. */
-const CLOSING = /^(?:,\s*\w+=[^[\]]*?)?[\s)]*(\.?'|\.T)?;?$/;
+/** These calls and their options leave the numbers as they are. */
+const WRAPPER = /^(?:\w+\.)?(?:array|asarray|matrix|tensor)\(\s*$/i;
+const OPTIONS = /^(?:,\s*(?:dtype|device|requires_grad|grad_fn|shape)=(?:\([\d, ]*\)|[\w.:'"<>]+))*\s*\)/;
+const CLOSING = /^(\.?'|\.T)?;?$/;
 const COMMENT = /(?:^|(?<=[\s;]))[%#].*/gm;
 const MATLAB_DISPLAY = /^[ \t]*(?:\d\.\d+e[+-]\d+ \*|Columns? \d+(?: (?:through|and) \d+)?:?)[ \t]*$/m;
 export const LEFT_OUT =
@@ -46,10 +48,18 @@ export function fromBrackets(text: string): { rows: Row[]; isTransposed: boolean
   const opening = OPENING.exec(text);
   if (!opening || /^[ \t]*[\d.+-]/m.test(text.slice(0, opening.index))) return undefined;
   const [before, quote = "", wrapper] = opening;
+  if (wrapper && !WRAPPER.test(wrapper))
+    throw new InputError(`Remove "${wrapper.trim()}" and its ")". Only numbers are read here.`);
   const code = text.slice(opening.index + before.length).replace(COMMENT, "");
   const end = code.lastIndexOf("]") + 1;
   if (end === 0) throw new InputError("The closing bracket is missing.");
-  const [whole, after] = [code.slice(0, end), code.slice(end).replace(quote, "").trim()];
+  const whole = code.slice(0, end);
+  const after = code
+    .slice(end)
+    .replace(wrapper ? OPTIONS : quote, "")
+    .trim();
+  if (/dtype=\S*(?:int|long|bool)/.test(code) && /\.\d/.test(whole))
+    throw new InputError("This dtype would round the numbers. Remove it, or round them first.");
   const closing = CLOSING.exec(after);
   if (!closing)
     throw new InputError(`Remove "${after.slice(0, 30)}" after the last bracket. Only numbers are read here.`);

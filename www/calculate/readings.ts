@@ -1,71 +1,46 @@
-// Tries each style of numbers on a text. Where they disagree, the visitor's choice decides.
+// Tries each style of numbers on a text. Where they disagree, the visitor chooses.
 
-import { hasDecimalComma, STYLES, type Style } from "./numbers.js";
+import { STYLES } from "./numbers.js";
 import { parseMatrix, type Reading } from "./parse.js";
 import { InputError } from "./table.js";
+
+export interface Readings {
+  /** No two of these are the same matrix. */
+  all: Reading[];
+  /** There is none if the visitor must choose. */
+  usual: Reading | undefined;
+}
 
 const areEqual = (one: Reading, other: Reading) =>
   one.rows === other.rows && one.cols === other.cols && one.values.every((value, at) => value === other.values[at]);
 
-export class Readings {
-  readonly #byStyle = new Map<Style, Reading>();
-  #failure: InputError | undefined;
-  /** This is the visitor's answer for this text. It says nothing of the next. */
-  choice: Style | undefined;
+/** A lone number such as 3.015 was typed with a decimal point, unless a spreadsheet wrote the cells around it. */
+const mayBeGrouped = (text: string) => /[\t;]|\d,\d/.test(text) || text.split(/[1-9]\d{0,2}\.\d{3}(?!\d)/).length > 2;
 
-  constructor(text: string) {
-    // With no comma, and no point before exactly three digits, the other styles have nothing to add.
-    for (const style of /,|[1-9]\d{0,2}\.\d{3}(?!\d)/.test(text) ? STYLES : [STYLES[0]]) {
-      try {
-        this.#byStyle.set(style, parseMatrix(text, style));
-      } catch (error) {
-        if (!(error instanceof InputError)) throw error;
-        if (error.progress > (this.#failure?.progress ?? -1)) this.#failure = error;
-      }
+/** It throws the fault of the style that read furthest, if none reads the whole text. */
+export function readingsOf(text: string): Readings {
+  const all: Reading[] = [];
+  let failure: InputError | undefined;
+  for (const style of STYLES) {
+    if (all.length > 0 && !mayBeGrouped(text)) break;
+    try {
+      const reading = parseMatrix(text, style);
+      if (!all.some((other) => areEqual(reading, other))) all.push(reading);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      if (error.progress > (failure?.progress ?? -1)) failure = error;
     }
   }
-
-  /** The style that the text must be in, if that is not the plain one. */
-  get evidence(): Style | undefined {
-    return this.#byStyle.size === 1 ? [...this.#byStyle.keys()].find((style) => style !== "1234.5") : undefined;
-  }
-
-  /** `neighbour` is the other matrix's evidence. Gives the style too, or throws the fault or the question. */
-  settle(neighbour?: Style): [Reading, Style] {
-    const { choice } = this;
-    const [first, ...others] = this.#byStyle;
-    if (!first) throw this.#failure;
-    const take = (style: Style, remark?: string): [Reading, Style] => {
-      const reading = this.#byStyle.get(style) as Reading;
-      return [{ ...reading, remarks: remark ? [...reading.remarks, remark] : reading.remarks }, style];
-    };
-    const named = (style: Style) => take(style, hasDecimalComma(style) ? "decimal commas" : `numbers like ${style}`);
-    if (others.every(([, reading]) => areEqual(reading, first[1])))
-      return first[0] === "1234.5" ? take(first[0]) : named(first[0]);
-    if (choice && this.#byStyle.has(choice)) return named(choice);
-    // Two columns of whole numbers always look like one of decimals, and are far more common.
-    if (
-      first[0] === "1234.5" &&
-      first[1].cols === 2 &&
-      !this.#byStyle.has("1,234.5") &&
-      first[1].values.every(Number.isInteger) &&
-      others[0]?.[1].cols === 1
-    ) {
-      return neighbour === "1.234,5"
-        ? named(neighbour)
-        : take(first[0], "with commas between cells. If they are decimal marks, choose 1.234,5 below");
-    }
-    const at = Math.max(
-      0,
-      first[1].values.findIndex((value, at) => others.some(([, { values }]) => values[at] !== value)),
-    );
-    const meanings = new Set(
-      [...this.#byStyle.values()].map(
-        ({ values, cols }) => `${values[at]}${cols > (others.at(-1)?.[1].cols ?? 0) ? " in a cell of its own" : ""}`,
-      ),
-    );
-    throw new Question(`Does this have ${[...meanings].join(", or ")}? Choose below how its numbers are written.`);
-  }
+  const [first] = all;
+  if (!first) throw failure;
+  // Two columns of whole numbers always look like one of decimals, and are far more common.
+  const arePairs =
+    all.length === 2 && first.cols === 2 && first.separator === "," && first.values.every(Number.isInteger);
+  return { all, usual: all.length === 1 || arePairs ? first : undefined };
 }
 
-export class Question extends InputError {}
+/** Names a reading by its shape, and by the first value in which any reading differs. */
+export function describe({ rows, cols, values }: Reading, all: Reading[]): string {
+  const at = values.findIndex((value, at) => all.some((other) => other.values[at] !== value));
+  return `${rows} × ${cols}, with ${values[Math.max(at, 0)]}`;
+}

@@ -4,6 +4,9 @@ import { decompose, type Layers, rebuild } from "./layers.js";
 import { drawPicture, openPhoto, type Picture } from "./picture.js";
 import { plot } from "./plot.js";
 
+/** Each picture starts at this many singular values. */
+const FIRST_SHOWN = 16;
+
 function put(canvas: HTMLCanvasElement, image: ImageData): void {
   Object.assign(canvas, { width: image.width, height: image.height }).getContext("2d")?.putImageData(image, 0, 0);
 }
@@ -23,15 +26,16 @@ export function startCompressor(): void {
     isDrawing = true;
     while (isStale && layers) {
       isStale = false;
-      const [own, k] = [layers, slider.valueAsNumber];
+      const own = layers;
+      const k = Math.min(slider.valueAsNumber, own.singularValues.length);
       const image = await rebuild(own, k).catch(fail);
       if (!image || own !== layers) continue;
       const share = (k * (own.height + 3 * own.width)) / (3 * own.width * own.height);
       put(byId("rebuilt"), image);
-      plot(chart, own.singularValues, k);
+      plot(chart, own, k);
       tell(
         byId("rebuilt-caption"),
-        `From ${k} of ${own.singularValues.length} singular values, in ${rounded(100 * share, 2)}% as many numbers`,
+        `From ${k} of ${own.total} singular values, in ${rounded(100 * share, 2)}% as many numbers`,
       );
     }
     isDrawing = false;
@@ -40,25 +44,25 @@ export function startCompressor(): void {
   /** The picture before stays on the page until the new one is ready. */
   async function show({ pixels, caption }: Picture, job: Job): Promise<void> {
     job.signal.throwIfAborted();
+    // The first few take under half the time of all, so the picture is shown from those meanwhile.
+    layers = await decompose(pixels, job, FIRST_SHOWN);
+    slider.max = String(layers.total);
+    slider.valueAsNumber = FIRST_SHOWN;
+    put(byId("original"), pixels);
+    tell(byId("original-caption"), caption);
+    await draw();
+
     const start = performance.now();
     layers = await decompose(pixels, job);
     const time = rounded((performance.now() - start) / 1000, 2);
     tell(status, `The SVD of its ${pixels.height} × ${3 * pixels.width} colour values took ${time} seconds.`);
-    slider.max = String(layers.singularValues.length);
-    put(byId("original"), pixels);
-    tell(byId("original-caption"), caption);
-    byId("pictures").hidden = false;
     await draw();
   }
 
   function start(open: () => Picture | Promise<Picture>): void {
     firstSight.disconnect();
     tell(status, "Working…");
-    task.run(async (job) => {
-      // An SVD cannot say how far it has come.
-      byId("compress-progress").removeAttribute("value");
-      await show(await open(), job);
-    }, fail);
+    task.run(async (job) => show(await open(), job), fail);
   }
 
   const openFile = (file: File | undefined) => file && start(() => openPhoto(file));
@@ -80,5 +84,5 @@ export function startCompressor(): void {
     openFile(event.dataTransfer?.files[0]);
   };
   slider.oninput = draw;
-  new ResizeObserver(() => layers && plot(chart, layers.singularValues, slider.valueAsNumber)).observe(chart);
+  new ResizeObserver(() => layers && plot(chart, layers, slider.valueAsNumber)).observe(chart);
 }

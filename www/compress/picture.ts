@@ -2,9 +2,10 @@
 
 import { make } from "../dom.js";
 
-/** At this size an SVD takes about a second on a laptop. */
+/** At this size an SVD takes a fraction of a second on a laptop. */
 const LONGEST_SIDE = 512;
 const MAX_MEGAPIXELS = 120;
+const SQUARE = 16;
 
 export interface Picture {
   pixels: ImageData;
@@ -12,13 +13,17 @@ export interface Picture {
   caption: string;
 }
 
-/** Whatever is transparent lies on white. */
+/** Whatever is transparent lies on grey squares, against which any colour shows. */
 function paint(width: number, height: number, draw: (pen: CanvasRenderingContext2D) => void): ImageData {
   const pen = Object.assign(make("canvas", ""), { width, height }).getContext("2d", {
     willReadFrequently: true,
   }) as CanvasRenderingContext2D;
-  pen.fillStyle = "white";
-  pen.fillRect(0, 0, width, height);
+  for (let row = 0; row * SQUARE < height; row++) {
+    for (let col = 0; col * SQUARE < width; col++) {
+      pen.fillStyle = (row + col) % 2 ? "#999" : "#bbb";
+      pen.fillRect(col * SQUARE, row * SQUARE, SQUARE, SQUARE);
+    }
+  }
   draw(pen);
   return pen.getImageData(0, 0, width, height);
 }

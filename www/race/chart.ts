@@ -64,6 +64,7 @@ export const legend = (laps: Lap[]): HTMLElement[] => runnersIn(laps).map(([runn
 
 export function duelCard({ title, work, sides }: Duel): HTMLElement {
   const longest = Math.max(...sides.map(({ milliseconds }) => milliseconds));
+  const [before = 0, after = 0] = sides.map(({ milliseconds }) => milliseconds);
   const rows = sides.map(({ name, milliseconds }) => {
     const bar = make("span", "bar");
     bar.style.width = `${(100 * milliseconds) / longest}%`;
@@ -75,5 +76,6 @@ export function duelCard({ title, work, sides }: Duel): HTMLElement {
     make("h3", "", title),
     make("p", "note", `Time for ${work}`),
     make("ul", "ranking", ...rows),
+    make("p", "note ratio", `The second is ${rounded(before / after, 2)} times as fast as the first.`),
   );
 }

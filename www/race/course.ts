@@ -31,4 +31,5 @@ export type Report =
   /** A remark is for the visitor, and a fact for the report alone. */
   | { remark: string }
   | { fact: string }
+  | { failure: string }
   | { finished: true };

@@ -20,6 +20,8 @@ export function startRace(): void {
   ];
   let [laps, duels, facts] = [[] as Lap[], [] as Duel[], [] as string[]];
   let worker: Worker | undefined;
+  let isFinished = false;
+  const report = () => reportText(facts, laps, duels, isFinished);
 
   function draw(): void {
     byId("race-results").hidden = laps.length === 0;
@@ -27,7 +29,7 @@ export function startRace(): void {
     byId("legend").replaceChildren(...legend(laps));
     byId("race-table").replaceChildren(lapTable(laps));
     byId("duels").replaceChildren(...duels.map(duelCard));
-    byId("report").textContent = reportText(facts, laps, duels);
+    byId("report").textContent = report();
   }
 
   /** Focus follows to the button that works, so that the keyboard is never left on a disabled one. */
@@ -49,13 +51,17 @@ export function startRace(): void {
   start.onclick = () => {
     let remarks = "";
     [laps, duels, facts] = [[], [], []];
+    isFinished = false;
     tell(byId("report-status"), "");
     progress.value = 0;
     draw();
     setRunning(true);
     worker = new Worker(new URL("racer.js", import.meta.url), { type: "module" });
     worker.onerror = () => end("The race could not start in a worker.", true);
-    worker.onmessage = ({ data }: MessageEvent<Report>) => {
+    worker.onmessage = ({ data, target }: MessageEvent<Report>) => {
+      // A worker that has been ended may have messages under way.
+      if (target !== worker) return;
+      if ("failure" in data) return end(data.failure, true);
       if ("done" in data) {
         progress.value = data.done;
         return tell(status, data.status + remarks);
@@ -64,22 +70,14 @@ export function startRace(): void {
       if ("duel" in data) duels.push(data.duel);
       if ("fact" in data || "remark" in data) facts.push("fact" in data ? data.fact : data.remark);
       if ("remark" in data) remarks += ` ${data.remark}`;
-      if ("finished" in data) end(verdict(laps) + remarks);
+      isFinished = "finished" in data;
+      if (isFinished) end(verdict(laps) + remarks);
       draw();
     };
   };
-  stop.onclick = () => {
-    facts.push("The race was stopped before its end.");
-    end("Stopped.");
-    draw();
-  };
+  stop.onclick = () => end("Stopped.");
   byId("copy-report").onclick = () =>
-    copyText(
-      reportText(facts, laps, duels),
-      byId("report-status"),
-      "Copied. Nothing was sent anywhere.",
-      "Copy it from below instead.",
-    );
+    copyText(report(), byId("report-status"), "Copied. Nothing was sent anywhere.", "Copy it from below instead.");
   new ResizeObserver(() => drawChart(chart, laps)).observe(chart);
   draw();
 }

@@ -34,7 +34,7 @@ const running = new Set<Runner>();
 
 /** A failure costs this part of the race and no more. */
 async function attempt(name: string, part: () => Promise<unknown>): Promise<void> {
-  await part().catch((error) => report({ remark: `${name} is out: ${messageOf(error)}.` }));
+  await part().catch((error) => report({ remark: `${name} is out: ${messageOf(error).replace(/\.?$/, ".")}` }));
 }
 
 async function lap(runner: Runner, a: Float32Array, size: number): Promise<void> {
@@ -56,18 +56,18 @@ const OPTIONS = {
   cores: { backend: "cpu", threads: navigator.hardwareConcurrency },
   cpu: { backend: "cpu", threads: 1 },
 } as const;
-for (const runner of Object.keys(RUNNERS) as Runner[]) {
-  await attempt(RUNNERS[runner], async () => {
-    try {
-      if (runner !== "loop") contexts.set(runner, await createContext(OPTIONS[runner]));
-      running.add(runner);
-    } catch (error) {
-      if (runner !== "webgpu") throw error;
-      report({ remark: "This browser offers no GPU, so only the CPU races." });
-      report({ fact: `Why there is no GPU: ${messageOf(error)}` });
-    }
-  });
+// The CPU is always there, so without it there is no library to race. The page then ends this worker.
+for (const runner of ["cores", "cpu", "webgpu"] as const) {
+  try {
+    contexts.set(runner, await createContext(OPTIONS[runner]));
+  } catch (error) {
+    if (runner !== "webgpu") report({ failure: messageOf(error) });
+    report({ remark: "This browser offers no GPU, so only the CPU races." });
+    report({ fact: `Why there is no GPU: ${messageOf(error)}` });
+  }
 }
+for (const runner of Object.keys(RUNNERS) as Runner[])
+  if (runner === "loop" || contexts.has(runner)) running.add(runner);
 const gpu = contexts.get("webgpu");
 report({
   fact: `GPU: ${gpu ? `${adapterName(gpu.info.adapter)}, tensors of up to ${gpu.info.maxTensorBytes} bytes` : "none"}`,

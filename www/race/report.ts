@@ -6,7 +6,7 @@ import { type Duel, type Lap, RUNNERS, type Timing } from "./course.js";
 const figures = ({ milliseconds, kernel, error }: Timing) =>
   `${rounded(milliseconds)} ms, kernel ${kernel}, error ${error.toExponential(1)}`;
 
-export function reportText(facts: string[], laps: Lap[], duels: Duel[]): string {
+export function reportText(facts: string[], laps: Lap[], duels: Duel[], isFinished: boolean): string {
   const byRunner = Object.entries(RUNNERS).flatMap(([runner, name]) =>
     laps
       .filter((lap) => lap.runner === runner)
@@ -17,7 +17,7 @@ export function reportText(facts: string[], laps: Lap[], duels: Duel[]): string 
   );
   const machine = [`Browser: ${navigator.userAgent}`, `Cores: ${navigator.hardwareConcurrency}`];
   return [
-    "tilemul race",
+    isFinished ? "tilemul race" : "tilemul race: a partial report, from before the end",
     ...machine,
     ...facts,
     "",

@@ -33,30 +33,52 @@ export async function save(files: Files): Promise<void> {
 
 export const forget = (): Promise<boolean> => caches.delete(CACHE);
 
+/** What has come so far outlives a failure, so that the next try goes on from there. */
+const pieces = new Map<string, Uint8Array<ArrayBuffer>[]>();
+const whole: Files = new Map();
+
+const sizeOf = (chunks: Uint8Array[]) => chunks.reduce((sum, { length }) => sum + length, 0);
+
+async function downloadRest(name: string, signal: AbortSignal, onBytes: (count: number) => void): Promise<Blob> {
+  let chunks = pieces.get(name) ?? [];
+  const start = sizeOf(chunks);
+  const headers: HeadersInit = start > 0 ? { range: `bytes=${start}-` } : {};
+  const response = await fetch(urlOf(name), { signal, headers, cache: "no-store" });
+  if (response.status === 416) pieces.delete(name);
+  if (!response.ok || !response.body) throw new Error(`the server answered ${response.status}`);
+  // A server may send the whole file in place of the range.
+  if (response.status !== 206) chunks = [];
+  pieces.set(name, chunks);
+  onBytes(sizeOf(chunks));
+  const reader = response.body.getReader();
+  for (let next = await reader.read(); !next.done; next = await reader.read()) {
+    chunks.push(next.value);
+    onBytes(next.value.length);
+  }
+  pieces.delete(name);
+  return new Blob(chunks);
+}
+
 export async function download({ signal, onProgress }: Job): Promise<Files> {
-  const [stall, files] = [new AbortController(), new Map<string, Blob>()];
+  const stall = new AbortController();
   // Some browsers that have all else that this page needs lack AbortSignal.any.
   signal.throwIfAborted();
   signal.addEventListener("abort", () => stall.abort());
-  let [timer, received] = [0, 0];
+  let timer = 0;
+  let received = [...whole.values()].reduce((sum, { size }) => sum + size, 0);
   const count = (bytes: number) => {
     received += bytes;
-    onProgress(Math.min(1, received / MEGABYTES / 1e6));
+    onProgress(received / MEGABYTES / 1e6);
     clearTimeout(timer);
     timer = window.setTimeout(() => stall.abort(), STALL_SECONDS * 1000);
   };
   try {
     for (const name of MODEL_FILES) {
       count(0);
-      const response = await fetch(urlOf(name), { signal: stall.signal, cache: "no-store" });
-      if (!response.ok || !response.body) throw new Error(`the server answered ${response.status}`);
-      const [reader, chunks] = [response.body.getReader(), [] as Uint8Array<ArrayBuffer>[]];
-      for (let next = await reader.read(); !next.done; next = await reader.read()) {
-        chunks.push(next.value);
-        count(next.value.length);
-      }
-      files.set(name, new Blob(chunks));
+      if (!whole.has(name)) whole.set(name, await downloadRest(name, stall.signal, count));
     }
+    const files = new Map(whole);
+    whole.clear();
     return files;
   } catch (error) {
     if (stall.signal.aborted) throw new Error(`nothing came for ${STALL_SECONDS} seconds`);

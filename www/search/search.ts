@@ -3,7 +3,8 @@ import { BACKEND_NAMES, byId, type Job, make, messageOf, onRestore, rounded, tel
 import { Task } from "../task.js";
 import { textBox } from "../text-box.js";
 import { download, forget, MEGABYTES, save, savedFiles } from "./download.js";
-import type { Finder, Match } from "./finder.js";
+// A browser remembers a dynamic import that has failed, so this one is static.
+import { Finder, type Match } from "./finder.js";
 import { MAX_MEGABYTES, sentencesOf } from "./sentences.js";
 
 const TYPING_PAUSE_MILLISECONDS = 200;
@@ -102,9 +103,11 @@ export function startSearch(): void {
   }
 
   async function loadModel(job: Job): Promise<void> {
-    const [context, saved] = [await openContext(), await savedFiles()];
+    const context = await openContext().catch((error) => tell(modelStatus, messageOf(error), true));
+    if (!context) return;
+    const saved = await savedFiles();
     tell(modelStatus, saved ? "Opening…" : "Downloading from huggingface.co…");
-    const [files, { Finder }] = await Promise.all([saved ?? download(job), import("./finder.js")]);
+    const files = saved ?? (await download(job));
     const opened = await Finder.open(context, files).catch(async () => {
       if (saved) await forget();
       throw new Error("its files are damaged");
