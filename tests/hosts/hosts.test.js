@@ -153,7 +153,7 @@ test("Node, Deno and Bun factor on several threads, and then end", { skip }, () 
 });
 
 test("a page that Vite isolates as the docs say factors on several threads", { skip }, async (t) => {
-  const config = /```js\n(\/\/ vite\.config\.js.*?)```/s.exec(readFileSync("docs/hosts.md", "utf8"))[1];
+  const config = /```ts\n(\/\/ vite\.config\.ts.*?)```/s.exec(readFileSync("docs/hosts.md", "utf8"))[1];
   writeFileSync(join(project, "isolated.config.js"), config);
   const url = await serveWith(t, vite("vite7"), "--config", "isolated.config.js", "--host", "127.0.0.1", "--force");
   const page = await newPage(t);
