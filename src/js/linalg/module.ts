@@ -8,10 +8,12 @@ declare const LINALG_RELEASE: string;
 /** This is false in a package whose Rust had no target for threads. */
 declare const HAS_THREADS: boolean;
 
+const OPTION = "synchronous({ wasm })";
+
 const FILE: ModuleFile = {
   name: "tilemul-linalg",
   release: LINALG_RELEASE,
-  option: "synchronous({ wasm })",
+  option: OPTION,
   // Bundlers find and copy a file that is named in exactly this form.
   url: (isRelaxed) =>
     isRelaxed
@@ -19,16 +21,18 @@ const FILE: ModuleFile = {
       : new URL("./tilemul-linalg.wasm", import.meta.url),
 };
 
+// A spread of `FILE` would keep both files in a bundle that needs neither.
 const THREADED_FILE: ModuleFile = {
-  ...FILE,
   name: "tilemul-linalg-threads",
+  release: LINALG_RELEASE,
+  option: OPTION,
   // A bundler must not see the name of a file that is not there.
   url: HAS_THREADS
     ? (isRelaxed) =>
         isRelaxed
           ? new URL("./tilemul-linalg-threads-relaxed.wasm", import.meta.url)
           : new URL("./tilemul-linalg-threads.wasm", import.meta.url)
-    : FILE.url,
+    : (isRelaxed) => FILE.url(isRelaxed),
 };
 
 /** These are set once `loadLinalg` has resolved. The instance serves the calls that end before they return. */
