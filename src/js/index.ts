@@ -33,8 +33,8 @@ export async function matmul<Out extends Float32Array = Float32Array<ArrayBuffer
   options: MatmulOptions & { backend?: Backend; out?: Out },
   ...extra: never[]
 ): Promise<NoInfer<Out>> {
-  noMore("matmul", 3, extra);
   const given = checkOptions(options, [...MATMUL_OPTIONS, "backend"]);
+  noMore("matmul", 3, extra);
   return runMatmul(route(given), a, b, given) as Promise<Out>;
 }
 

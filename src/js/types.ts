@@ -20,7 +20,8 @@ type Signal = Global<"AbortSignal", { aborted: boolean }>;
 
 /**
  * `Float32Array` is the fast path; the others are converted. A `Uint8ClampedArray` is an image's pixels. Other integer
- * arrays and raw buffers are refused, because they may hold bytes and not values.
+ * arrays and raw buffers are refused, because they may hold bytes and not values. Views, shared memory and arrays from
+ * other frames work.
  */
 export type Values = Float32Array | Float64Array | Float16Array | Uint8ClampedArray | readonly number[];
 
@@ -100,7 +101,7 @@ export interface CallOptions {
 }
 
 /**
- * op(A) is m × k and op(B) is k × n. `bias` holds 1, n, m·n or batch·m·n values.
+ * op(A) is m × k and op(B) is k × n, where any size may be 0. `bias` holds 1, n, m·n or batch·m·n values.
  */
 export interface MatmulOptions extends GemmOptions<Values>, CallOptions {
   m: number;
@@ -124,8 +125,8 @@ export interface ContextOptions {
   /** `"high-performance"` by default. */
   powerPreference?: "low-power" | "high-performance";
   /**
-   * Where the wasm module comes from, for hosts that cannot find it beside the script. Once loaded it
-   * serves the top-level functions too.
+   * Where the wasm module comes from, for hosts that cannot find it beside the script. In Node it may be a path. Once
+   * loaded it serves the top-level functions too.
    */
   wasm?: Global<"URL", { href: string }> | string | ArrayBuffer | ArrayBufferView | WasmModule;
   /** Starts from an earlier `tune`. One from another device or release, or a damaged one, is ignored. */
@@ -232,7 +233,10 @@ export interface Context extends Disposable {
   scope<T>(body: () => T): T;
   /** Submits what is queued and resolves when the device has finished it. After a loss, waits for the new device. */
   sync(): Promise<void>;
-  /** Undisposed tensors (views count), the bytes of their storage, and the bytes kept for reuse. */
+  /**
+   * Undisposed tensors (views count), the bytes of their storage, and the bytes kept for reuse. A tensor counts from the
+   * call that makes it, though it gets its buffer only when the queue is sent.
+   */
   memory(): { tensors: number; liveBytes: number; pooledBytes: number };
   /** Frees every tensor. Calls and reads that are under way still finish. */
   dispose(): void;
@@ -240,10 +244,11 @@ export interface Context extends Disposable {
 
 /**
  * Operations never consume their operands. On the GPU they queue and return at once, as large products
- * do on the CPU. Given `out`, they write into its storage and return that same handle.
+ * do on the CPU. Given `out`, they write into its storage and return that same handle. It may be an operand, at the
+ * cost of one copy. A negative axis counts from the end.
  *
  * A bad argument throws at the call. A device failure rejects the `read` of every result that depends on
- * it, until that tensor is wholly overwritten.
+ * it, until those rows are overwritten.
  */
 export interface Tensor extends Disposable {
   readonly shape: Shape;
@@ -276,7 +281,7 @@ export interface Tensor extends Disposable {
   exp(): Tensor;
   /** The natural logarithm. */
   log(): Tensor;
-  /** Within 1e-6 at any size. So is `cos`. */
+  /** It stays accurate for an angle of any size. So does `cos`. */
   sin(): Tensor;
   cos(): Tensor;
   floor(): Tensor;
@@ -296,20 +301,20 @@ export interface Tensor extends Disposable {
   lessEqual(other: Tensor | number, options?: { out?: Tensor }): Tensor;
   greater(other: Tensor | number, options?: { out?: Tensor }): Tensor;
   greaterEqual(other: Tensor | number, options?: { out?: Tensor }): Tensor;
-  /** Either bound may be infinite, and `low` must not be over `high`. */
+  /** Either bound may be infinite, and `low` must not be over `high`. NaN stays NaN. */
   clamp(low: number, high: number, options?: { out?: Tensor }): Tensor;
   /** This tensor where `condition` is not 0, and `other` elsewhere. A NaN on the side not taken has no effect. */
   where(condition: Tensor, other: Tensor | number, options?: { out?: Tensor }): Tensor;
 
-  /** The axes are dropped, or with `keepDims` left at size 1. */
+  /** The axes are dropped, or with `keepDims` left at size 1. It overflows only if its result does. */
   sum(axes?: Axes, options?: { keepDims?: boolean }): Tensor;
   /** As `sum`. The mean of nothing is NaN. */
   mean(axes?: Axes, options?: { keepDims?: boolean }): Tensor;
-  /** As `sum`. NaN wins, as in NumPy. */
+  /** As `sum`. NaN wins, as in NumPy, and an empty axis is an error. */
   max(axes?: Axes, options?: { keepDims?: boolean }): Tensor;
   /** As `max`. */
   min(axes?: Axes, options?: { keepDims?: boolean }): Tensor;
-  /** Divides by the count less `ddof`, which is 0 by default. It stays accurate when the mean is large. */
+  /** As `mean`, and divides by the count less `ddof`, which is 0 by default. It stays accurate when the mean is large. */
   variance(axes?: Axes, options?: { keepDims?: boolean; ddof?: number }): Tensor;
   /** As `max`, and the first of equal values. Indices are f32, so an axis longer than 2²⁴ is TOO_LARGE. */
   argmax(axis: number, options?: { keepDims?: boolean }): Tensor;
@@ -317,17 +322,18 @@ export interface Tensor extends Disposable {
   argmin(axis: number, options?: { keepDims?: boolean }): Tensor;
 
   /**
-   * Along the last axis by default; a negative axis counts from the end. −Infinity gives 0, and a row that is all
-   * −Infinity gives zeros. A NaN or +Infinity makes its row NaN.
+   * Along the last axis by default. −Infinity gives 0, and a row that is all −Infinity gives zeros.
+   * A NaN or +Infinity makes its row NaN.
    */
   softmax(axis?: number): Tensor;
   /** The logarithm of `softmax`. It is finite wherever the input is, though `softmax` may be 0 there. */
   logSoftmax(axis?: number): Tensor;
-  /** Scales to unit length, along the last axis by default. A zero row gives zeros. */
+  /** Scales to unit length, along the last axis by default, with no overflow or underflow. A zero row gives zeros. */
   normalize(axis?: number): Tensor;
   /**
    * (x − mean) / √(variance + epsilon) · weight + bias, along the last axis, whose size `weight` and `bias` have.
-   * `epsilon` is 1e-5 by default. The variance stays accurate when the mean is large.
+   * `epsilon` is 1e-5 by default. It stays accurate at any scale, and when the mean is large. With an `epsilon` of 0, a
+   * constant row gives zeros before the bias.
    */
   layerNorm(options?: { weight?: Tensor; bias?: Tensor; epsilon?: number }): Tensor;
   /** x / √(mean of x² + epsilon) · weight, along the last axis. `epsilon` is 1e-5 by default. */
@@ -335,7 +341,7 @@ export interface Tensor extends Disposable {
 
   /**
    * As NumPy's `take`, along axis 0 by default, as f32. The shape of the indices replaces that axis. An index that is
-   * not a whole number in range is INVALID_ARGUMENT: at the call, or at the `read` if it came in a tensor. With
+   * negative or out of range is INVALID_ARGUMENT: at the call, or at the `read` if it came in a tensor. With
    * `keepDtype`, rows keep their bytes, as to drop deleted rows from an index.
    */
   gather(
@@ -387,7 +393,8 @@ export interface Tensor extends Disposable {
     k: number,
     options?: {
       /**
-       * `"dot"` by default. `"l2"` gives distances, smallest first, and stays right for points far from the origin.
+       * `"dot"` by default. `"l2"` gives distances, smallest first, and stays right for points far from the origin
+       * and over the whole range of f32. `"cosine"` lies in [−1, 1], and is 0 for a zero row.
        * `"hamming"` is for a `bit` table, and counts the signs that differ from the query's, fewest first.
        */
       metric?: "dot" | "cosine" | "l2" | "hamming";
@@ -402,7 +409,7 @@ export interface Tensor extends Disposable {
   ): Promise<{ values: Float32Array<ArrayBuffer>; indices: Uint32Array<ArrayBuffer>; count: number }>;
 
   /**
-   * Along the last axis, largest first and NaN last; of equal values the lower index first.
+   * Along the last axis, largest first and NaN last. Of equal values, such as −0 and 0, the lower index is first.
    *
    * @example
    * const { values, indices } = await table.matmul(query).topk(10);

@@ -162,7 +162,10 @@ impl Tensor {
 
     fn overwrite(&self, operation: Rc<dyn Operation>, inputs: &[Option<&Self>]) -> Result {
         if inputs.iter().flatten().any(|input| !Rc::ptr_eq(&input.heap, &self.heap)) {
-            return Err(error!(DeviceLost, "a tensor belongs to a GPU device that was lost and has been replaced"));
+            return Err(error!(
+                DeviceLost,
+                "a tensor belongs to a GPU device that was lost and has been replaced. Upload it again"
+            ));
         }
         if self.shape.count() == 0 {
             return Ok(());

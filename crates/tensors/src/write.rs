@@ -51,9 +51,10 @@ impl Tensor {
             return Err(error!(ShapeMismatch, "{name} must be whole rows of {width}, but there are {length}"));
         }
         if row.saturating_add(given) > rows {
+            let end = row.saturating_add(given);
             return Err(error!(
                 ShapeMismatch,
-                "{name} must fit within {rows} rows, but are {given} rows from row {row}"
+                "{name} must fit within {rows} rows, but from row {row} would need {end}"
             ));
         }
         let elements = (row * width) as usize..(row * width + length) as usize;

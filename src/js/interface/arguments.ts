@@ -2,37 +2,31 @@
 
 import { TilemulError } from "../error.js";
 import type { ContextOptions } from "../types.js";
+import { describe, describeNumber, kindOf } from "./describe.js";
 
 export const MAX_AXES = 8;
 
 export type Options = Record<string, unknown>;
 
-/** "Float32Array", "Array" and so on, also for objects from another frame. */
-export function kindOf(value: unknown): string {
-  return Object.prototype.toString.call(value).slice(8, -1);
-}
-
-function describe(value: unknown): string {
-  if (typeof value === "string") return JSON.stringify(value.slice(0, 40));
-  if (typeof value === "bigint") return `${value}n`;
-  if (typeof value === "function") return "a function";
-  if (typeof value !== "object" || value === null) return String(value);
-  return `${/^[AEIO]/.test(kindOf(value)) ? "an" : "a"} ${kindOf(value)}`;
-}
-
 export function invalid(name: string, expected: string, value: unknown, came = describe(value)): TilemulError {
   return new TilemulError("INVALID_ARGUMENT", `${name} must be ${expected}, but is ${came}`);
 }
 
+export function invalidNumber(name: string, expected: string, value: unknown): TilemulError {
+  return invalid(name, expected, value, describeNumber(value));
+}
+
 export function options(value: unknown, names: readonly string[]): Options {
   if (value === undefined) return {};
-  if (kindOf(value) !== "Object") throw invalid("options", "an object", value);
+  if (kindOf(value) !== "Object") {
+    const example = names.length > 0 ? ` such as { ${names.slice(0, 3).join(", ")} }` : "";
+    throw invalid("options", `an object${example}`, value);
+  }
   for (const name of Object.keys(value as Options)) {
     if (names.includes(name)) continue;
     const near = names.find((known) => known.toLowerCase() === name.toLowerCase());
-    const hint = near
-      ? `did you mean "${near}"?`
-      : `expected ${names.length > 0 ? `one of ${names.join(", ")}` : "none"}`;
+    const known = `${names.length > 1 ? "one of " : ""}${names.join(", ") || "none"}`;
+    const hint = near ? `did you mean "${near}"?` : `expected ${known}`;
     throw new TilemulError("INVALID_ARGUMENT", `unknown option "${name}": ${hint}`);
   }
   return value as Options;
@@ -40,7 +34,7 @@ export function options(value: unknown, names: readonly string[]): Options {
 
 export function size(name: string, value: unknown, fallback?: number): number {
   if (value === undefined && fallback !== undefined) return fallback;
-  if (!Number.isInteger(value) || (value as number) < 0) throw invalid(name, "a non-negative integer", value);
+  if (!Number.isInteger(value) || (value as number) < 0) throw invalidNumber(name, "a non-negative integer", value);
   return value as number;
 }
 
@@ -51,7 +45,7 @@ export function index(name: string, value: unknown, fallback?: number): number {
 }
 
 export function integer(name: string, value: unknown): number {
-  if (!Number.isSafeInteger(value)) throw invalid(name, "an integer", value);
+  if (!Number.isSafeInteger(value)) throw invalidNumber(name, "an integer", value);
   return value as number;
 }
 
@@ -69,7 +63,7 @@ export function noMore(method: string, takes: number, extra: unknown[]): void {
 }
 
 export function sizes(name: string, value: unknown): Float64Array {
-  if (!Array.isArray(value)) throw invalid(name, "an array of non-negative integers", value);
+  if (!Array.isArray(value)) throw invalid(name, "an array of sizes, such as [2, 3]", value);
   if (value.length > MAX_AXES)
     throw invalid(name, `an array of at most ${MAX_AXES} axes`, value, `one of ${value.length}`);
   const checked = new Float64Array(value.length);
@@ -100,7 +94,7 @@ export function backendOf(given: Options) {
 export function threadsOf({ threads }: Options): number | undefined {
   if (threads === undefined || (Number.isInteger(threads) && (threads as number) > 0))
     return threads as number | undefined;
-  throw invalid("threads", "a positive integer", threads);
+  throw invalidNumber("threads", "a positive integer", threads);
 }
 
 export function checkWasm(source: unknown): ContextOptions["wasm"] {
@@ -116,7 +110,8 @@ export function flag(name: string, value: unknown): boolean {
 
 export function finite(name: string, value: unknown, fallback?: number): number {
   if (value === undefined && fallback !== undefined) return fallback;
-  if (typeof value !== "number" || !Number.isFinite(Math.fround(value))) throw invalid(name, "a finite f32", value);
+  if (typeof value !== "number" || !Number.isFinite(Math.fround(value)))
+    throw invalidNumber(name, "a finite f32", value);
   return value;
 }
 

@@ -4,21 +4,28 @@ import { TilemulError } from "../error.js";
 import { inBatches } from "../host/slices.js";
 import type { Call, CallExports } from "../loading/wasm.js";
 import { pool } from "../workers/pool.js";
-import { flag, type Options, size } from "./arguments.js";
+import { flag, invalid, type Options, size } from "./arguments.js";
 import { Attempts, type MakeCall, type Route, type Sized } from "./attempts.js";
 import { GEMM_OPTIONS, gemmOptions } from "./gemm.js";
 import { Input } from "./input.js";
 import { Progress } from "./progress.js";
 import { allocate, checkOut, checkValues, mayOverlap } from "./values.js";
 
+const SIZES = ["m", "k", "n"];
 export const ADD_OPTIONS = ["out", "signal", "onProgress"];
-export const MATMUL_OPTIONS = /* @__PURE__ */ ["m", "k", "n", "batch"].concat(GEMM_OPTIONS, ADD_OPTIONS);
+export const MATMUL_OPTIONS = /* @__PURE__ */ SIZES.concat("batch", GEMM_OPTIONS, ADD_OPTIONS);
 
 /** Copying this many takes a few milliseconds. */
 const COPIED_AT_ONCE = 2 ** 20;
 
 /** Checks the options now, and leaves the arrays for later. */
 export function matmulCall(given: Options): (wasm: CallExports, a?: Sized, b?: Sized, bias?: Sized) => Call {
+  const missing = SIZES.find((name) => given[name] === undefined);
+  if (missing) {
+    const came =
+      'missing. Flat arrays need the options { m, k, n }. For arrays of rows, use matmul from "tilemul/linalg"';
+    throw invalid(missing, "a non-negative integer", undefined, came);
+  }
   const m = size("m", given.m);
   const k = size("k", given.k);
   const n = size("n", given.n);

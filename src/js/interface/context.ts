@@ -10,21 +10,10 @@ import { fullModule, type Heap, wasm } from "../loading/wasm.js";
 import type { Context, Profile, Shape, Tensor } from "../types.js";
 import { pool } from "../workers/pool.js";
 import { threadsFor } from "../workers/threads.js";
-import {
-  axisOf,
-  backendOf,
-  checkWasm,
-  index,
-  invalid,
-  kindOf,
-  noMore,
-  oneOf,
-  options,
-  sizes,
-  threadsOf,
-} from "./arguments.js";
+import { axisOf, backendOf, checkWasm, index, invalid, noMore, oneOf, options, sizes, threadsOf } from "./arguments.js";
 import type { Route } from "./attempts.js";
 import { ADD_OPTIONS, describedCall, MATMUL_OPTIONS, runAdd, runMatmul } from "./calls.js";
+import { kindOf } from "./describe.js";
 import { allowUsing } from "./dispose.js";
 import { bytesOf, dtypeId, dtypeOf, toBytes } from "./dtypes.js";
 import { letCollect } from "./finalizer.js";
@@ -57,10 +46,15 @@ export class WasmContext implements Context {
   #disposed = false;
   declare [Symbol.dispose]: () => void;
 
+  readonly #scopes = new Scopes((isOpen) => this.#heap.setInScope(isOpen));
   readonly #owner: Owner = {
-    scopes: new Scopes((isOpen) => this.#heap.setInScope(isOpen)),
+    scopes: this.#scopes,
     checkOpen: () => {
-      if (this.#disposed) throw new TilemulError("DISPOSED", "the context has been disposed of");
+      if (this.#disposed)
+        throw new TilemulError(
+          "DISPOSED",
+          "the context has been disposed of, with its tensors. Make another with createContext",
+        );
     },
     hold: async (work) => {
       this.#owner.checkOpen();
@@ -185,8 +179,9 @@ export class WasmContext implements Context {
 
   matmul<Out>(a: unknown, b: unknown, given: unknown, ...extra: unknown[]): Promise<Out> {
     return this.#owner.hold(() => {
+      const checked = options(given, MATMUL_OPTIONS);
       noMore("matmul", 3, extra);
-      return runMatmul(this.#route, a, b, options(given, MATMUL_OPTIONS)) as Promise<Out>;
+      return runMatmul(this.#route, a, b, checked) as Promise<Out>;
     });
   }
 
@@ -229,9 +224,10 @@ export class WasmContext implements Context {
     const isNested = given === undefined && (shape === undefined || kindOf(shape) === "Object");
     noMore("tensor", 3, extra);
     this.#owner.checkOpen();
+    const givenSizes = isNested ? undefined : sizes("shape", shape);
     const dtype = dtypeOf(isNested ? shape : given, "f32");
     const [flat, axes] = isNested ? flatten("values", values, dtype) : [checkValuesFor(dtype, "values", values), shape];
-    const [checked, path] = [sizes("shape", axes), isNested ? (axes as Shape) : undefined];
+    const [checked, path] = [givenSizes ?? sizes("shape", axes), isNested ? (axes as Shape) : undefined];
     const handle = this.#heap.upload(toBytes("tensor", flat, dtype, path), flat.length, checked, dtypeId(dtype));
     return new WasmTensor(this.#owner, handle);
   }
@@ -247,8 +243,7 @@ export class WasmContext implements Context {
   zeros(shape: Shape, given?: unknown, ...extra: unknown[]): Tensor {
     noMore("zeros", 2, extra);
     this.#owner.checkOpen();
-    const dtype = dtypeOf(given, "f32");
-    return new WasmTensor(this.#owner, this.#heap.zeros(sizes("shape", shape), dtypeId(dtype)));
+    return new WasmTensor(this.#owner, this.#heap.zeros(sizes("shape", shape), dtypeId(dtypeOf(given, "f32"))));
   }
 
   fromBytes(bytes: unknown, shape: Shape, given: unknown, ...extra: unknown[]): Tensor {
@@ -274,7 +269,7 @@ export class WasmContext implements Context {
   scope<T>(body: () => T, ...extra: unknown[]): T {
     noMore("scope", 1, extra);
     this.#owner.checkOpen();
-    return this.#owner.scopes.run(body);
+    return this.#scopes.run(body);
   }
 
   sync(...extra: unknown[]): Promise<void> {

@@ -3,7 +3,8 @@
 import { TilemulError } from "../error.js";
 import { type Dtype, wasm } from "../loading/wasm.js";
 import type * as Public from "../types.js";
-import { invalid, keyOf, kindOf, options } from "./arguments.js";
+import { invalid, keyOf, options } from "./arguments.js";
+import { describe, kindOf } from "./describe.js";
 import { encodeHalves } from "./half.js";
 import { pathTo } from "./nested.js";
 import { allocate, checkNumbers, isBytes, mayBeTooLarge, toSingles } from "./values.js";
@@ -79,8 +80,10 @@ function encode(method: string, given: Public.Values | Int8Array, dtype: Public.
 
 export function bytesOf(bytes: unknown): Uint8Array {
   const isView = ArrayBuffer.isView(bytes);
-  if (!isView && !kindOf(bytes).endsWith("ArrayBuffer"))
-    throw invalid("bytes", "an ArrayBuffer or a view of one", bytes);
+  if (!isView && !kindOf(bytes).endsWith("ArrayBuffer")) {
+    const advice = ["Blob", "File", "Response"].includes(kindOf(bytes)) && "Pass await bytes.arrayBuffer()";
+    throw invalid("bytes", "an ArrayBuffer or a view of one", bytes, describe(bytes, advice));
+  }
   try {
     return isView
       ? new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength)

@@ -2,7 +2,7 @@
 
 import { type Elementary, wasm } from "../loading/wasm.js";
 import type { Tensor } from "../types.js";
-import { invalid, noMore, options } from "./arguments.js";
+import { invalid, invalidNumber, noMore, options } from "./arguments.js";
 import { activationOf } from "./gemm.js";
 import { STATE, type TensorState } from "./tensor-state.js";
 
@@ -19,7 +19,7 @@ function checkScalar(name: string, value: number, isDivisor = false): number {
 }
 
 function checkBound(name: string, value: unknown): number {
-  if (typeof value !== "number" || Number.isNaN(value)) throw invalid(name, "a number", value);
+  if (typeof value !== "number" || Number.isNaN(value)) throw invalidNumber(name, "a number", value);
   return checkScalar(name, value);
 }
 
@@ -37,6 +37,8 @@ function binary(tensor: ElementwiseMethods, name: Name, other: unknown, given: u
   refuseExtra(name, 2, extra);
   const [own, { out }] = [tensor[STATE](), options(given, OUT_OPTION)];
   const [x, isNumber] = [own.live(), typeof other === "number"];
+  if (typeof other === "string" || typeof other === "bigint")
+    throw invalidNumber("other", "a tensor or a number", other);
   const second = isNumber ? 0 : own.operand("other", other, "a tensor or a number");
   const number = isNumber ? checkScalar("other", other as number, name === "Div") : 0;
   return own.result(wasm.elementwise(wasm.Elementary[name], x, own.optional("out", out), second, number, 0, 0), out);

@@ -1,6 +1,7 @@
 // Indices for `gather` that come from the host.
 
-import { invalid, kindOf } from "./arguments.js";
+import { invalid, invalidNumber } from "./arguments.js";
+import { kindOf } from "./describe.js";
 import { allocate, attached } from "./values.js";
 
 /** crates/ops/src/lookup.rs has the same constant, and says why. */
@@ -16,7 +17,11 @@ export function encodeIndices(indices: unknown, rows: number): Float32Array {
   for (let at = 0; at < bits.length; at++) {
     const index = given[at] as number;
     if (!Number.isInteger(index) || index < 0 || index >= rows) {
-      throw invalid(`indices[${at}]`, `a whole number under ${rows}, the size of the axis`, index);
+      throw invalidNumber(
+        `indices[${at}]`,
+        `a whole number that is 0 or more and under ${rows}, the size of the axis`,
+        index,
+      );
     }
     bits[at] = index + INTEGER_BIAS;
   }

@@ -3,7 +3,8 @@
 import { TilemulError } from "../error.js";
 import { nextTask } from "../host/slices.js";
 import type { Dtype, Nested, Shape, Values } from "../types.js";
-import { invalid, kindOf, MAX_AXES } from "./arguments.js";
+import { invalid, invalidNumber, MAX_AXES } from "./arguments.js";
+import { kindOf } from "./describe.js";
 import { countOf, placeOf, type Shaped, shapedOf, unwrapped } from "./shaped.js";
 import { allocate, checkCount, checkValues, checkValuesFor, isBytes, tooLarge } from "./values.js";
 
@@ -26,7 +27,7 @@ function valuesOf(name: string, { shape, data, read }: Shaped): Values {
   const values = new Float64Array(allocate(2 * countOf(shape)).buffer);
   for (let index = 0; index < values.length; index++) {
     const value = read ? read(index) : data?.[index];
-    if (typeof value !== "number") throw invalid(name + pathTo(index, shape), "a number", value);
+    if (typeof value !== "number") throw invalidNumber(name + pathTo(index, shape), "a number", value);
     values[index] = value;
   }
   return values;
@@ -64,7 +65,7 @@ export function flatten(name: string, given: unknown, dtype: Dtype = "f32"): [Va
         flat[index * size + at] = item;
         if (!Number.isFinite(flat[index * size + at]) && Number.isFinite(item))
           throw tooLarge(`${path()}[${at}]`, item);
-      } else if (!isList(item)) throw invalid(`${path()}[${at}]`, "a number", item);
+      } else if (!isList(item)) throw invalidNumber(`${path()}[${at}]`, "a number", item);
       else
         throw new TilemulError("SHAPE_MISMATCH", `${path()}[${at}] must be a number, as the first is, but is an array`);
     }

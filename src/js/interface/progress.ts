@@ -1,6 +1,7 @@
 // A call's `signal` and `onProgress`, as the one callback that the wasm module takes.
 
-import { invalid, kindOf, type Options } from "./arguments.js";
+import { invalid, type Options } from "./arguments.js";
+import { describe, kindOf } from "./describe.js";
 
 export class Progress {
   readonly #signal: AbortSignal | undefined;
@@ -9,7 +10,10 @@ export class Progress {
   #stop: { reason: unknown } | undefined;
 
   constructor({ signal, onProgress }: Options) {
-    if (signal !== undefined && kindOf(signal) !== "AbortSignal") throw invalid("signal", "an AbortSignal", signal);
+    if (signal !== undefined && kindOf(signal) !== "AbortSignal") {
+      const advice = kindOf(signal) === "AbortController" && "Pass its signal";
+      throw invalid("signal", "an AbortSignal", signal, describe(signal, advice));
+    }
     if (onProgress !== undefined && typeof onProgress !== "function")
       throw invalid("onProgress", "a function", onProgress);
     this.#signal = signal as AbortSignal | undefined;

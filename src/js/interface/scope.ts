@@ -1,7 +1,9 @@
 // `Context.scope`: disposes of the tensors that a function makes and does not return.
 
 import type { Tensor } from "../types.js";
-import { invalid, kindOf } from "./arguments.js";
+import { invalid } from "./arguments.js";
+import { kindOf } from "./describe.js";
+import { stateOf } from "./tensor-state.js";
 
 function reachable(root: unknown): Set<unknown> {
   const found = new Set([root]);
@@ -37,7 +39,13 @@ export class Scopes {
   run<T>(body: () => T): T {
     const expected = "a synchronous function";
     if (typeof body !== "function") throw invalid("scope: body", expected, body);
-    if (kindOf(body).startsWith("Async")) throw invalid("scope: body", expected, body, "async");
+    if (kindOf(body).startsWith("Async"))
+      throw invalid(
+        "scope: body",
+        expected,
+        body,
+        "async. Await outside it, as in await context.scope(() => x.read())",
+      );
     const made: Tensor[] = [];
     let kept = new Set<unknown>();
     if (this.#open.push(made) === 1) this.#onOutermost(true);
@@ -51,9 +59,11 @@ export class Scopes {
       return result;
     } finally {
       this.#open.pop();
+      // The function itself would keep all that it refers to alive.
+      const name = body.name || String(body);
       for (const tensor of made) {
         if (kept.has(tensor)) this.noteTensor(tensor);
-        else tensor.dispose();
+        else stateOf(tensor)?.endWithScope(name);
       }
       if (this.#open.length === 0) this.#onOutermost(false);
     }

@@ -2,7 +2,8 @@
 
 import { type Handle, type Metric, wasm } from "../loading/wasm.js";
 import type { Dtype, Shape, Tensor } from "../types.js";
-import { index, invalid, keyOf, kindOf, options } from "./arguments.js";
+import { index, invalid, keyOf, options } from "./arguments.js";
+import { describe, kindOf } from "./describe.js";
 import { encodeIndices } from "./indices.js";
 import { flatten } from "./nested.js";
 import { Progress } from "./progress.js";
@@ -14,6 +15,8 @@ const METRICS = { dot: "Dot", cosine: "Cosine", l2: "L2", hamming: "Dot" } satis
   string,
   keyof typeof Metric
 >;
+
+const FILTERS = "a tensor, a Uint8Array of flags or a Uint32Array of rows";
 
 /** Fills the ranks for which a filter leaves no row. */
 const NO_ROW = 0xffffffff;
@@ -110,10 +113,12 @@ export async function search(
     const asked = plain ? upload(plain, shape) : table.operand("queries", queries);
     const bytes = kindOf(checked.filter) === "Uint8Array" && attached("filter", checked.filter as Uint8Array);
     if (kindOf(checked.filter) === "Uint32Array") listed = listedRows(checked.filter as Uint32Array, rows);
+    if (Array.isArray(checked.filter)) {
+      const advice = "Pass Uint32Array.from(filter) if it lists rows, or Uint8Array.from(filter) if it flags each";
+      throw invalid("filter", FILTERS, checked.filter, describe(checked.filter, advice));
+    }
     const isTensor = !bytes && !listed && checked.filter !== undefined;
-    let filter = isTensor
-      ? table.operand("filter", checked.filter, "a tensor, a Uint8Array of flags or a Uint32Array of rows")
-      : 0;
+    let filter = isTensor ? table.operand("filter", checked.filter, FILTERS) : 0;
     const values = isTensor ? wasm.peek(filter) : bytes;
     if (values && values.length === rows) listed = fewRows(values);
     if (listed) filter = upload(encodeIndices(listed, rows));

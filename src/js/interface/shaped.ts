@@ -2,7 +2,8 @@
 // has, and refuses what it cannot be sure of.
 
 import { TilemulError } from "../error.js";
-import { invalid, kindOf, MAX_AXES, size } from "./arguments.js";
+import { invalid, MAX_AXES, size } from "./arguments.js";
+import { kindOf } from "./describe.js";
 
 export type List = ArrayLike<number>;
 

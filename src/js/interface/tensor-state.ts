@@ -4,11 +4,12 @@ import { TilemulError } from "../error.js";
 import type { Handle } from "../loading/wasm.js";
 import type { Dtype, Shape, Tensor } from "../types.js";
 import { invalid } from "./arguments.js";
-import type { Scopes } from "./scope.js";
+import { describe } from "./describe.js";
+import { free } from "./finalizer.js";
 
 /** What tensors need of their context. */
 export interface Owner {
-  readonly scopes: Scopes;
+  readonly scopes: { noteTensor(tensor: Tensor): void; noteRead(read: Promise<unknown>): void };
   checkOpen(): void;
   /** Keeps the device until the promise settles. */
   hold<T>(work: () => Promise<T>): Promise<T>;
@@ -32,15 +33,29 @@ export function stateOf(value: unknown): TensorState | undefined {
 /** Gives the handle of an argument, which must be a live tensor of this context. */
 export function operandOf(owner: Owner, name: string, value: unknown, expected = "a tensor"): Handle {
   const state = stateOf(value);
-  if (!state) throw invalid(name, expected, value);
-  if (state.owner !== owner) throw invalid(name, "a tensor of the same context", value, "of another context");
+  if (!state) {
+    const isData = Array.isArray(value) || ArrayBuffer.isView(value);
+    throw invalid(name, expected, value, describe(value, isData && `Make one with context.tensor(${name})`));
+  }
+  if (state.owner !== owner) {
+    const came = `of another context. Copy it with context.tensor(await ${name}.read(), ${name}.shape)`;
+    throw invalid(name, "a tensor of the same context", value, came);
+  }
   return state.live(name);
+}
+
+function disposalBy(scope: string | undefined): string {
+  if (scope === undefined) return "by dispose() or using";
+  const body = scope.replace(/\s+/g, " ").replace(/^(.{60}).+/, "$1…");
+  return `at the end of scope(${body}), which made it. To keep it, return it from there, alone or in an array or a plain object`;
 }
 
 export class TensorState {
   readonly owner: Owner;
   /** This is 0 once the tensor has been disposed of. */
   handle: Handle;
+  /** If a scope has disposed of the tensor, this is the name or the source of that scope's function. */
+  #scope: string | undefined;
 
   constructor(owner: Owner, handle: Handle) {
     this.owner = owner;
@@ -48,9 +63,14 @@ export class TensorState {
   }
 
   live(name = "the tensor"): Handle {
-    if (!this.handle) throw new TilemulError("DISPOSED", `${name} has been disposed of`);
+    if (!this.handle) throw new TilemulError("DISPOSED", `${name} has been disposed of ${disposalBy(this.#scope)}`);
     this.owner.checkOpen();
     return this.handle;
+  }
+
+  endWithScope(scope: string): void {
+    if (this.handle) this.#scope = scope;
+    free(this);
   }
 
   operand(name: string, value: unknown, expected?: string): Handle {

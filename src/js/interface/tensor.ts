@@ -4,7 +4,21 @@ import { NOTHING } from "../devices/guard.js";
 import { TilemulError } from "../error.js";
 import { type Handle, type Reduction, wasm } from "../loading/wasm.js";
 import type { Dtype, Shape, Tensor } from "../types.js";
-import { axisOf, finite, flag, index, integer, integers, invalid, noMore, options, size, sizes } from "./arguments.js";
+import {
+  axisOf,
+  finite,
+  flag,
+  index,
+  integer,
+  integers,
+  invalid,
+  invalidNumber,
+  noMore,
+  options,
+  size,
+  sizes,
+} from "./arguments.js";
+import { describe } from "./describe.js";
 import { bytesOf, dtypeName, toBytes } from "./dtypes.js";
 import { ElementwiseMethods } from "./elementwise.js";
 import { free, freeWhenCollected } from "./finalizer.js";
@@ -37,14 +51,25 @@ function reduce(own: TensorState, reduction: Reduction, axes: unknown, given: un
 
 /** A negative row counts from the end. */
 function rowOf(name: string, value: number, rows = 0): number {
-  if (!(Number.isInteger(value) && value < 0)) return index(name, value);
+  if (Array.isArray(value)) throw invalid(name, "an integer", value, describe(value, "For several axes, use crop"));
+  if (integer(name, value) >= 0) return value;
   if (value < -rows) throw invalid(name, `at least -${rows}, for ${rows} rows`, value);
   return rows + value;
+}
+
+/** A negative axis counts from the end. */
+function orderOf(axes: unknown, rank: number): Float64Array {
+  return integers("axes", axes).map((axis, at) => {
+    if (axis < -rank) throw invalid(`axes[${at}]`, `at least -${rank}, for ${rank} axes`, axis);
+    return axis < 0 ? rank + axis : axis;
+  });
 }
 
 /** Gives the sizes of a shape of `count` values, of which one may be given as −1. */
 function inferred(shape: Shape, count: number): Float64Array {
   const open = Array.isArray(shape) ? shape.indexOf(-1) : -1;
+  const bad = Array.isArray(shape) ? shape.findIndex((size) => !Number.isInteger(size) || size < -1) : -1;
+  if (bad >= 0) throw invalidNumber(`shape[${bad}]`, "a non-negative integer, or -1", shape[bad]);
   if (open < 0) return sizes("shape", shape);
   if (shape.includes(-1, open + 1))
     throw invalid("shape", "an array with at most one -1", shape, `[${shape.join(", ")}]`);
@@ -239,8 +264,9 @@ export class WasmTensor extends ElementwiseMethods implements Tensor {
 
   reshape(shape: Shape, ...extra: unknown[]): Tensor {
     const own = this[STATE]();
+    const checked = inferred(shape, this.size);
     noMore("reshape", 1, extra);
-    return own.result(wasm.reshape(own.live(), inferred(shape, this.size)));
+    return own.result(wasm.reshape(own.live(), checked));
   }
 
   slice(start: number, end?: number, ...extra: unknown[]): Tensor {
@@ -263,8 +289,9 @@ export class WasmTensor extends ElementwiseMethods implements Tensor {
 
   transpose(axes?: readonly number[], ...extra: unknown[]): Tensor {
     const own = this[STATE]();
+    const order = axes === undefined ? axes : orderOf(axes, this.shape.length);
     noMore("transpose", 1, extra);
-    return own.result(wasm.transpose(own.live(), axes === undefined ? axes : sizes("axes", axes)));
+    return own.result(wasm.transpose(own.live(), order));
   }
 
   write(values: unknown, given?: unknown, ...extra: unknown[]): void {

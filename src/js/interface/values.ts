@@ -2,7 +2,8 @@
 
 import { TilemulError } from "../error.js";
 import type { Dtype, Values } from "../types.js";
-import { invalid, kindOf } from "./arguments.js";
+import { invalid } from "./arguments.js";
+import { describeNumber, describeValues, kindOf } from "./describe.js";
 
 export type Floats = Exclude<Values, readonly number[]>;
 
@@ -24,10 +25,8 @@ export function attached<T extends Floats | Int32Array | Uint32Array | Int8Array
 
 export function checkValues(name: string, value: unknown): Values {
   if (ArrayBuffer.isView(value) && FLOAT_KINDS.includes(kindOf(value))) return attached(name, value as Floats);
-  const isTensor = kindOf(value) === "Tensor";
-  const came = isTensor ? "a tensor: use its own methods, such as a.matmul(b), or its values from read()" : undefined;
   if (!Array.isArray(value))
-    throw invalid(name, "a Float32Array, Float64Array, Float16Array, Uint8ClampedArray or number[]", value, came);
+    throw invalid(name, `a ${FLOAT_KINDS.join(", ")} or number[]`, value, describeValues(name, value));
   checkCount(name, value.length);
   return value;
 }
@@ -69,8 +68,11 @@ export function checkNumbers(name: string, values: readonly unknown[], start = 0
   for (let index = start; index < end; index++) {
     const value = values[index];
     if (typeof value === "number") continue;
-    const nested = Array.isArray(value) ? "a nested array: flatten the rows into one" : undefined;
-    throw invalid(`${name}[${index}]`, "a number", value, index in values ? nested : "a hole");
+    const isRow = Array.isArray(value) || ArrayBuffer.isView(value);
+    const came = isRow
+      ? `a nested array. Join the rows with ${name}.flatMap((row) => [...row])`
+      : describeNumber(value);
+    throw invalid(`${name}[${index}]`, "a number", value, index in values ? came : "a hole");
   }
 }
 

@@ -74,7 +74,7 @@ export async function call<Result>(name: Name, args: unknown[], onGpu?: OnGpu): 
   const isOnCpu = !onGpu || plan.batch !== undefined || plan.factors;
   if (backend === "webgpu" && isOnCpu) {
     const what = onGpu ? `${name} ${plan.factors ? "from factors" : "of a batch"}` : name;
-    throw new TilemulError("UNAVAILABLE", `${what} runs only on the CPU, since WebGPU has no f64`);
+    throw new TilemulError("UNAVAILABLE", `${what} runs only on the CPU, since WebGPU has no f64. Leave out backend`);
   }
   const report = (done: number) => {
     if (!progress.checkpoint(done)) progress.throwIfStopped();

@@ -22,7 +22,10 @@ export function worded(failure: unknown, name: string, inputs: Operand[]): unkno
       return invalid(path(first, second), "finite", third);
     case "not_symmetric": {
       const entries = `${entry(first, second, third)} and ${entry(second, first, fourth)}`;
-      return error("INVALID_ARGUMENT", `${a} must be symmetric, but ${entries}`);
+      return error(
+        "INVALID_ARGUMENT",
+        `${a} must be symmetric, but ${entries}${name === "eigh" && input === 0 ? ". For any square matrix, use eig" : ""}`,
+      );
     }
     case "not_triangular": {
       const side = first < second ? "lower" : "upper";

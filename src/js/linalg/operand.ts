@@ -1,7 +1,8 @@
 // A vector, a matrix or a batch as the user gave it: its checks, and copies of its blocks.
 
 import { TilemulError } from "../error.js";
-import { invalid, kindOf } from "../interface/arguments.js";
+import { invalid, invalidNumber } from "../interface/arguments.js";
+import { kindOf } from "../interface/describe.js";
 import { isList, type List, shapedOf, unwrapped } from "../interface/shaped.js";
 import type { Tensor } from "../types.js";
 
@@ -12,7 +13,7 @@ const MAX_SIDE = 2 ** 24;
 const MAX_BATCH_VALUES = 2 ** 28;
 const MAX_STREAMED_VALUES = 2 ** 29;
 const SHAPES = ["", "[length]", "[rows, columns]", "[count, rows, columns]"];
-const FORMS = ["", "a vector", "an array of rows, or { data, shape }", "a batch of matrices"];
+const FORMS = ["", "a vector", "a matrix (an array of rows, or { data, shape })", "a batch of matrices"];
 
 export interface Operand {
   name: string;
@@ -90,7 +91,7 @@ function checkLimits(operand: Operand, { isStreamed }: Allowed): Operand {
 function checkItems(lists: ArrayLike<unknown>, length: number, items: string, path: (at: number) => string): void {
   for (let at = 0; at < lists.length; at++) {
     const list = lists[at];
-    if (!isList(list)) throw invalid(path(at), items === "rows" ? "an array of rows" : "a row of numbers", list);
+    if (!isList(list)) throw invalid(path(at), items === "rows" ? "an array of rows" : "an array of numbers", list);
     if (list.length === length) continue;
     const first = `as the first ${items === "rows" ? "matrix" : "row"} does`;
     throw new TilemulError(
@@ -125,6 +126,10 @@ export function operandOf(name: string, given: unknown, allowed: Allowed): Opera
     const first = value[0];
     if (axes.includes(1) && !isList(first))
       return checkLimits(described(name, "list", [value.length], [value as List], true), allowed);
+    if (typeof first === "number") {
+      const came = `a flat array. Pass { data: ${name}, shape: [rows, columns] }`;
+      throw invalid(name, "a matrix", value, came);
+    }
     if (Array.isArray(value)) {
       if (!isList(first) || !isList(first[0])) return ofRows(name, value, allowed);
       if (axes.includes(3)) return ofNestedBatch(name, value, allowed);
@@ -141,7 +146,7 @@ export function operandOf(name: string, given: unknown, allowed: Allowed): Opera
     return checkLimits({ ...described(name, "dense", tensor.shape, [], true), tensor }, allowed);
   }
   const shaped = shapedOf(name, value, checkShape);
-  if (!shaped) throw invalid(name, axes.map((count) => FORMS[count]).join(", or "), value);
+  if (!shaped) throw invalid(name, axes.map((count) => FORMS[count]).join(" or "), value);
   const { shape, data, read } = shaped;
   const operand = described(name, data ? "dense" : "rows", shape, data ? [data] : [], true);
   operand.readView = read;
@@ -206,7 +211,7 @@ function copyRun(
     const value = readView ? readView(start + index) : list[start + index];
     if (typeof value !== "number") {
       const place = column + index;
-      throw invalid(pathTo(operand, row + Math.floor(place / columns), place % columns), "a number", value);
+      throw invalidNumber(pathTo(operand, row + Math.floor(place / columns), place % columns), "a number", value);
     }
     target[at + index] = value;
   }

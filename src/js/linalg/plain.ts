@@ -194,6 +194,7 @@ export function norm(a: Matrix | Vector, ...extra: never[]): number {
   return unit * Math.sqrt(sumOfSquares(values, 0, values.length, unit));
 }
 
+/** A matrix of any form as an array of rows. */
 export function toRows(a: Matrix, ...extra: never[]): number[][] {
   noMore("toRows", 1, extra);
   const [{ rows, columns }, values] = read("a", a, MATRIX);

@@ -1,7 +1,8 @@
 // Each function's shape rule, which checks its arguments and gives its plan.
 
 import { TilemulError } from "../error.js";
-import { flag, invalid, noMore, type Options, oneOf, options } from "../interface/arguments.js";
+import { flag, invalid, invalidNumber, noMore, type Options, oneOf, options } from "../interface/arguments.js";
+import { describe } from "../interface/describe.js";
 import { newFactors, type Stored, storedIn } from "./factors.js";
 import { Failure } from "./instance.js";
 import {
@@ -60,13 +61,14 @@ const shapeLike = (b: Operand, rows: number): Shape => (b.axes === 1 ? [rows] : 
 
 function countOf(count: unknown, most: number): number {
   if (typeof count === "number" && Number.isInteger(count) && count >= 1 && count <= most) return count;
-  throw invalid("count", `an integer from 1 to ${most}`, count);
+  throw invalidNumber("count", `an integer from 1 to ${most}`, count);
 }
 
 /** The wasm module takes NaN for the default. */
 function rcondOf({ rcond }: Options): number {
   if (rcond === undefined) return Number.NaN;
-  if (typeof rcond !== "number" || !(rcond >= 0 && rcond <= 1)) throw invalid("rcond", "a number from 0 to 1", rcond);
+  if (typeof rcond !== "number" || !(rcond >= 0 && rcond <= 1))
+    throw invalidNumber("rcond", "a number from 0 to 1", rcond);
   return rcond;
 }
 
@@ -110,7 +112,8 @@ function fromFactors(factors: Stored, routine: string, inputs: Operand[], shape:
 function solve(given: Options, first: unknown, second: unknown): Plan {
   const factors = storedIn(first);
   if (factors) {
-    if (given.assume !== undefined) throw invalid("assume", "left out beside factors. Give it to factor", given.assume);
+    if (given.assume !== undefined)
+      throw invalid("assume", "left out beside factors", given.assume, describe(given.assume, "Give it to factor"));
     const b = rightHandSides("solve", factors.size, second, MATRIX_OR_VECTOR);
     return fromFactors(factors, "solve_factored", [b], shapeLike(b, factors.size));
   }

@@ -3,7 +3,7 @@
 import { relaxedSimd } from "wasm-feature-detect";
 import { TilemulError } from "../error.js";
 import { builtin } from "../host/builtin.js";
-import { kindOf } from "../interface/arguments.js";
+import { kindOf } from "../interface/describe.js";
 import type { ContextOptions } from "../types.js";
 
 export type Source = NonNullable<ContextOptions["wasm"]>;

@@ -76,7 +76,7 @@ onEachBackend("every method refuses an argument that it does not take", async (c
       await rejects(
         (async () => owner[name](...args, { axis: 1 }))(),
         "INVALID_ARGUMENT",
-        new RegExp(`^${name} takes .*argument ${args.length + 1} is an Object`),
+        new RegExp(`^${name} takes .*argument ${args.length + 1} is an (empty )?object`),
       );
     }
   }

@@ -49,7 +49,7 @@ onEachBackend("a bad index is named, and spoils only what depends on it", async 
     throws(
       () => table.gather([0, bad]),
       "INVALID_ARGUMENT",
-      new RegExp(`^indices\\[1\\] must be a whole number under 3.* is ${bad}`),
+      new RegExp(`^indices\\[1\\] must be a whole number that is 0 or more and under 3.* is ${bad}`),
     );
     const [indices, good] = [context.tensor([0, bad], [2]), table.gather(context.tensor([2], [1]))];
     const pattern = new RegExp(`indices must be whole numbers from 0 to 2, but one was ${bad}`);

@@ -103,7 +103,7 @@ impl TensorBackend for CpuTensors {
     }
 
     fn export(&self, _: &dyn Buffer) -> Result<JsValue> {
-        Err(error!(Unavailable, "the tensor is on the CPU, so it has no GPU buffer"))
+        Err(error!(Unavailable, "the tensor is on the CPU, so it has no GPU buffer. Use read()"))
     }
 
     fn alive(&self) -> Result {
