@@ -8,7 +8,18 @@ import { test } from "node:test";
 import { stripVTControlCharacters } from "node:util";
 import { buildTarball, TARBALL } from "../../scripts/build/bundle.ts";
 import { host, newPage } from "../package/browser.js";
-import { env, expectRight, expectRightUnbundled, install, RIGHT, run, STRICTEST_POLICY } from "./install.js";
+import { LOG_AS_JSON, loggedBy, samplesIn } from "../package/samples.js";
+import {
+  emptyProject,
+  env,
+  expectRight,
+  expectRightUnbundled,
+  install,
+  installIn,
+  RIGHT,
+  run,
+  STRICTEST_POLICY,
+} from "./install.js";
 
 const tool = (name) => join(project, "node_modules/.bin", name);
 // The three versions share one name in .bin.
@@ -60,6 +71,28 @@ for (const [version, name] of [
   });
 }
 
+test("the guide's recipes run as printed in an empty project", { timeout: 600_000 }, async (t) => {
+  const folder = installIn(emptyProject(), tarball);
+  const recipes = samplesIn(join(folder, "node_modules/tilemul/docs/guide.md"));
+  assert(recipes.length > 0);
+  writeFileSync(join(folder, "index.html"), '<script type="module" src="main.mjs"></script>');
+  const logAsJson = `--import=data:text/javascript,${encodeURIComponent(LOG_AS_JSON)}`;
+  for (const { title, code, expected } of recipes) {
+    await t.test(`${title}, in Node and under Vite`, async (t) => {
+      writeFileSync(join(folder, "main.mjs"), code);
+      const lines = run(folder, process.execPath, logAsJson, "main.mjs").trim().split("\n");
+      assert.deepEqual(
+        lines.map((line) => JSON.parse(line)),
+        expected,
+      );
+      run(folder, vite("vite"), "build");
+      const built = await host(t, { mounts: { "/": join(folder, "dist") } });
+      for (const url of [built, await serveWith(t, vite("vite"), folder, "--host", "127.0.0.1")])
+        assert.deepEqual(await loggedBy(await newPage(t), url, expected.length), expected);
+    });
+  }
+});
+
 test("Vite 7 in development, with the package hoisted to a workspace's root", async (t) => {
   const app = join(project, "packages/app");
   for (const name of ["index.html", "main.js", "example.js", "worker.js"]) cpSync(join(project, name), join(app, name));
@@ -70,6 +103,10 @@ test("Vite 7 in development, with the package hoisted to a workspace's root", as
 });
 
 test("a Vite library that follows the docs holds one module, and works as UMD", async (t) => {
+  const plugin = /```ts\n(const withoutOwnFiles.*?)```/s.exec(readFileSync("docs/hosts.md", "utf8"))[1];
+  const lib = { entry: "index.js", name: "library", fileName: "library", formats: ["umd"] };
+  const config = `${plugin}export default { plugins: [withoutOwnFiles], build: ${JSON.stringify({ lib })} };`;
+  writeFileSync(join(project, "library/vite.config.js"), config);
   run(join(project, "library"), vite("vite"), "build");
   const file = join(project, "library/dist/library.umd.cjs");
   assert.equal(readFileSync(file, "utf8").match(/data:application\/wasm/g).length, 1);

@@ -23,17 +23,25 @@ export const run = (cwd, command, ...args) =>
   execFileSync(command, args, { cwd, env, encoding: "utf8", stdio: "pipe" });
 
 /** Outside this repository, where no tool can find its settings. */
-export function install(source, withTools = false) {
+export function emptyProject() {
   const folder = mkdtempSync(join(tmpdir(), "tilemul-"));
   after(() => rmSync(folder, { recursive: true, force: true }));
-  cpSync("tests/hosts/project", folder, { recursive: true });
   writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
+  return folder;
+}
+
+export function installIn(folder, source, ...flags) {
+  run(folder, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", ...flags, source);
+  return folder;
+}
+
+export function install(source, withTools = false) {
+  const folder = emptyProject();
+  cpSync("tests/hosts/project", folder, { recursive: true });
   if (withTools)
     for (const name of ["package.json", "package-lock.json"]) cpSync(join("tests/hosts", name), join(folder, name));
   // Bun's install script would move its binary.
-  const flags = ["--no-audit", "--no-fund", "--prefer-offline", `--ignore-scripts=${withTools}`];
-  run(folder, "npm", "install", ...flags, source);
-  return folder;
+  return installIn(folder, source, `--ignore-scripts=${withTools}`);
 }
 
 export async function expectRight(t, url) {
