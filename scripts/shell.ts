@@ -1,6 +1,7 @@
 // Running and finding programs. Everything is printed to stderr, which keeps `npm pack --json` readable.
 
-import { type SpawnSyncOptions, spawnSync } from "node:child_process";
+import { type SpawnOptions, type SpawnSyncOptions, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
@@ -25,6 +26,20 @@ export function succeeds(command: string, args: string[], options: SpawnSyncOpti
 
 export function run(command: string, args: string[], options: SpawnSyncOptions = {}): void {
   if (!succeeds(command, args, options)) fail(`failed: ${command} ${args.join(" ")}`);
+}
+
+/** Like `succeeds`, but other work goes on meanwhile. The program stops if this script does. */
+export async function succeedsAsync(command: string, args: string[], options: SpawnOptions = {}): Promise<boolean> {
+  const child = spawn(command, args, { stdio: ["ignore", 2, 2], ...options });
+  const stop = () => child.kill();
+  process.on("exit", stop);
+  const [status] = await once(child, "exit");
+  process.off("exit", stop);
+  return status === 0;
+}
+
+export async function runAsync(command: string, args: string[], options: SpawnOptions = {}): Promise<void> {
+  if (!(await succeedsAsync(command, args, options))) fail(`failed: ${command} ${args.join(" ")}`);
 }
 
 /** Runs a program from one of the project's npm packages. */

@@ -45,19 +45,19 @@ export async function buildLibrary(): Promise<void> {
   const isOfLinalg = (file: string) => /^\w+[\\/](gemm|linalg|team)[\\/]/.test(file);
   ensureRust();
   const hasThreads = addThreadsTarget();
-  const modules = [
-    await wasmStep(
+  const modules = await Promise.all([
+    wasmStep(
       "main",
       rust.filter((file) => !isOfLinalg(file)),
       buildWasm,
     ),
-    await wasmStep(
+    wasmStep(
       "linalg",
       rust.filter((file) => isOfLinalg(file) || file.startsWith("Cargo")),
       (folder) => buildLinalgWasm(folder, hasThreads),
       `threads: ${hasThreads}`,
     ),
-  ];
+  ]);
   const inputs = [...SCRIPT_INPUTS, ...modules].flatMap(filesIn);
   await step({ name: "package", inputs, output: `dist/${LINALG}-relaxed.wasm`, stamp: "build/package.stamp" }, () =>
     buildPackage(modules, hasThreads),

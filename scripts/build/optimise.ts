@@ -43,17 +43,15 @@ export function lowerRelaxedSimd(text: string): string {
   return lowered;
 }
 
-function emit(text: string, features: binaryen.Features, label: string): Uint8Array {
+function emit(text: string, features: binaryen.Features): Uint8Array {
   const module = binaryen.parseText(text);
   module.setFeatures(features);
   if (!module.validate()) throw new Error("the wasm module uses a feature that some browsers lack");
   module.runPasses(["reorder-locals", "strip-producers", "strip-target-features"]);
-  module.addCustomSection(label, new Uint8Array());
   return module.emitBinary();
 }
 
-/** Each result has an empty custom section whose name is `label`. */
-export function optimise(bytes: Buffer, label: string, isDebug: boolean): { relaxed: Uint8Array; plain: Uint8Array } {
+export function optimise(bytes: Buffer, isDebug: boolean): { relaxed: Uint8Array; plain: Uint8Array } {
   const module = binaryen.readBinary(bytes);
   const features = module.getMemoryInfo().shared ? COMMON | Features.Atomics : COMMON;
   module.setFeatures(features | Features.RelaxedSIMD);
@@ -72,7 +70,7 @@ export function optimise(bytes: Buffer, label: string, isDebug: boolean): { rela
   module.runPasses(["reorder-functions-by-name"]);
   const text = module.emitText();
   return {
-    relaxed: emit(text, features | Features.RelaxedSIMD, label),
-    plain: emit(lowerRelaxedSimd(text), features, label),
+    relaxed: emit(text, features | Features.RelaxedSIMD),
+    plain: emit(lowerRelaxedSimd(text), features),
   };
 }

@@ -6,9 +6,16 @@ import { join } from "node:path";
 import { transformSync } from "esbuild";
 import { cargoHome, TARGET, THREADS_TARGET } from "../setup/rust.js";
 import { ensureWasmBindgen } from "../setup/tools.js";
-import { outputOf, run } from "../shell.js";
+import { outputOf, run, runAsync } from "../shell.js";
 
-const MODULES = { "tilemul-cpu": "module-cpu", "tilemul-gpu": "module-gpu", tilemul: "tilemul" };
+interface Module {
+  name: string;
+  relaxed: Uint8Array;
+  plain: Uint8Array;
+}
+
+/** The largest comes first, since nothing runs beside the last one's optimisation. */
+const MODULES = { tilemul: "tilemul", "tilemul-gpu": "module-gpu", "tilemul-cpu": "module-cpu" };
 export const LINALG = "tilemul-linalg";
 export const THREADED = `${LINALG}-threads`;
 /** The module for the GPU computes too little on the CPU to gain from relaxed SIMD. */
@@ -22,28 +29,37 @@ export const IS_DEBUG = Boolean(process.env.TILEMUL_DEBUG);
 
 export const releaseFile = (folder: string, script: string): string => join(folder, `${script}.release`);
 
-function cargoBuild(crate: string, target = TARGET): string {
+/** Gives the compiled file for each target. Cargo builds the targets side by side, and makes other calls wait. */
+async function cargoBuild(crate: string, targets: string[]): Promise<string[]> {
   // Panics name their source files, and the published module should not name this machine's folders.
   const flags = JSON.stringify([`--remap-path-prefix=${join(cargoHome(), "registry", "src")}=crates`]);
-  const profile = IS_DEBUG ? [] : ["--release", "--config", `target.${target}.rustflags=${flags}`];
-  run("cargo", ["build", "--quiet", "--lib", "--target", target, ...profile, "--package", crate]);
+  const settings = targets.flatMap((target) => ["--config", `target.${target}.rustflags=${flags}`]);
+  const profile = IS_DEBUG ? [] : ["--release", ...settings];
+  const chosen = targets.flatMap((target) => ["--target", target]);
+  await runAsync("cargo", ["build", "--quiet", "--lib", ...chosen, ...profile, "--package", crate]);
   const metadata = JSON.parse(String(outputOf("cargo", ["metadata", "--no-deps", "--format-version", "1"])));
-  return join(metadata.target_directory, target, IS_DEBUG ? "debug" : "release", `${crate.replace("-", "_")}.wasm`);
+  const file = join(IS_DEBUG ? "debug" : "release", `${crate.replace("-", "_")}.wasm`);
+  return targets.map((target) => join(metadata.target_directory, target, file));
 }
 
-/** Writes both versions of each module that a script loads. */
-async function finish(folder: string, script: string, modules: { name: string; bytes: Buffer }[]): Promise<void> {
-  const hash = createHash("sha256");
-  for (const { bytes } of modules) hash.update(bytes);
-  const release = hash.digest("hex").slice(0, 12);
-  writeFileSync(releaseFile(folder, script), release);
-
+async function optimised(name: string, path: string): Promise<Module> {
   // Binaryen takes a second to load, which a build with nothing to do is spared.
   const { optimise } = await import("./optimise.js");
-  for (const { name, bytes } of modules) {
-    const { relaxed, plain } = optimise(bytes, `${name} ${release}`, IS_DEBUG);
-    writeFileSync(join(folder, `${name}-relaxed.wasm`), relaxed);
-    writeFileSync(join(folder, `${name}.wasm`), plain);
+  return { name, ...optimise(readFileSync(path), IS_DEBUG) };
+}
+
+/** Writes both versions of each module that a script loads, with an empty custom section that names their release. */
+function finish(folder: string, script: string, modules: Module[]): void {
+  const hash = createHash("sha256");
+  for (const { relaxed } of modules) hash.update(relaxed);
+  const release = hash.digest("hex").slice(0, 12);
+  writeFileSync(releaseFile(folder, script), release);
+  for (const { name, relaxed, plain } of modules) {
+    const label = Buffer.from(`${name} ${release}`);
+    // A section is its kind, its size and its name's length, each of which fits one byte here, and then its name.
+    const section = [Uint8Array.of(0, label.length + 1, label.length), label];
+    writeFileSync(join(folder, `${name}-relaxed.wasm`), Buffer.concat([relaxed, ...section]));
+    writeFileSync(join(folder, `${name}.wasm`), Buffer.concat([plain, ...section]));
   }
 }
 
@@ -58,20 +74,23 @@ function wrapGlue(folder: string, name: string): void {
 }
 
 export async function buildWasm(folder: string): Promise<void> {
-  await ensureWasmBindgen();
-  const modules = Object.entries(MODULES).map(([name, crate]) => {
-    const compiled = cargoBuild(crate);
-    const output = ["--out-dir", folder, "--out-name", name];
-    run("wasm-bindgen", ["--target", "web", "--omit-default-module-path", ...output, compiled]);
-    wrapGlue(folder, name);
-    return { name, bytes: readFileSync(join(folder, `${name}_bg.wasm`)) };
-  });
-  await finish(folder, "index", modules);
+  const installed = ensureWasmBindgen();
+  const modules: Promise<Module>[] = [];
+  for (const [name, crate] of Object.entries(MODULES)) {
+    const [compiled] = await cargoBuild(crate, [TARGET]);
+    // This does not wait, so that Binaryen works on one module while Cargo compiles the next.
+    const bound = installed.then(() => {
+      const output = ["--out-dir", folder, "--out-name", name];
+      run("wasm-bindgen", ["--target", "web", "--omit-default-module-path", ...output, compiled]);
+      wrapGlue(folder, name);
+      return optimised(name, join(folder, `${name}_bg.wasm`));
+    });
+    modules.push(bound);
+  }
+  finish(folder, "index", await Promise.all(modules));
 }
 
-export function buildLinalgWasm(folder: string, hasThreads: boolean): Promise<void> {
-  const built = (target: string) => readFileSync(cargoBuild("module-linalg", target));
-  const modules = [{ name: LINALG, bytes: built(TARGET) }];
-  if (hasThreads) modules.push({ name: THREADED, bytes: built(THREADS_TARGET) });
-  return finish(folder, "linalg", modules);
+export async function buildLinalgWasm(folder: string, hasThreads: boolean): Promise<void> {
+  const compiled = await cargoBuild("module-linalg", hasThreads ? [TARGET, THREADS_TARGET] : [TARGET]);
+  finish(folder, "linalg", await Promise.all(compiled.map((path, at) => optimised([LINALG, THREADED][at], path))));
 }

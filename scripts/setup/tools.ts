@@ -3,7 +3,7 @@
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, delimiter, join } from "node:path";
-import { outputOf, run, say, succeeds, which } from "../shell.js";
+import { outputOf, runAsync, say, succeeds, succeedsAsync, which } from "../shell.js";
 import { cargoHome } from "./rust.js";
 
 const RELEASES = "https://github.com/wasm-bindgen";
@@ -58,7 +58,8 @@ async function install(crate: string, version: string, tag: string, root: string
   const args = ["install", "--quiet", crate, "--version", version, "--debug", "--ignore-rust-version", "--root", root];
   // The newest dependencies may need a newer Rust, but a mirror may lack the locked ones. Only the second try
   // speaks, since a newcomer would take the first one's error for the end.
-  if (!succeeds("cargo", [...args, "--locked"], { env, stdio: "ignore" })) run("cargo", args, { env });
+  const isInstalled = await succeedsAsync("cargo", [...args, "--locked"], { env, stdio: "ignore" });
+  if (!isInstalled) await runAsync("cargo", args, { env });
 }
 
 /** Only the tests need it. */
