@@ -48,8 +48,8 @@ const ON_GPU = [
   "precision",
   "refinement",
 ];
-/** On a software GPU these spend their time compiling, on one core, and so can run beside the others. */
-const COMPILING = [...FOR_MODELS, "formats", "programs", "sweep", "kernels", "bounds", "tuning", "drivers", "starting"];
+/** These try many variants of each shader, which a software GPU takes minutes to compile. */
+const VARIANTS = ["formats", "programs", "sweep", "kernels", "bounds", "tuning", "drivers", "starting"];
 const EVERY = [
   ...ON_GPU,
   "kernels",
@@ -79,8 +79,9 @@ const SLOW_IN_FIREFOX = [
 ];
 
 const ENVIRONMENTS: Record<string, Environment> = {
-  chromium: { browser: "emulated", suites: EVERY.filter((suite) => !COMPILING.includes(suite)) },
-  shaders: { browser: "emulated", suites: COMPILING },
+  chromium: { browser: "emulated", suites: EVERY.filter((suite) => ![...FOR_MODELS, ...VARIANTS].includes(suite)) },
+  models: { browser: "emulated", suites: FOR_MODELS },
+  shaders: { browser: "emulated", suites: VARIANTS },
   worker: {
     browser: "emulated",
     suites: ["arrays", "tensors", "inputs", "control", "loss", "threads", "sharing"],

@@ -28,7 +28,7 @@ export const EMULATED_GPU_FLAGS = [
 
 function ensure(find: () => string | undefined, packages: string[], advice: string): string {
   if (!find() && isRoot && which("apt-get")) {
-    say(`installing ${packages.join(" and ")}`);
+    say(`installing ${packages.join(", ")}`);
     if (succeeds("apt-get", ["update", "-qq"])) succeeds("apt-get", ["install", "-y", "-qq", ...packages]);
   }
   return find() ?? fail(`${advice} On Debian: sudo apt-get install ${packages.join(" ")}`);
@@ -41,7 +41,7 @@ export function findChromium(): string {
     CHROME_APPS.find((path) => existsSync(path));
   return ensure(
     find,
-    ["chromium", "chromium-driver"],
+    ["chromium", "chromium-driver", "chromium-headless-shell"],
     "No browser found. Install Chrome or Chromium, or set CHROME_PATH.",
   );
 }

@@ -16,6 +16,7 @@ onEachBackend("every method refuses an argument that it does not take", async (c
         mul: [1, {}],
         div: [1, {}],
         softmax: [0],
+        logSoftmax: [0],
         normalize: [0],
         layerNorm: [{}],
         rmsNorm: [{}],
@@ -120,7 +121,7 @@ onEachBackend("explain can be told what is shared, and checks the bias", (contex
 
 onEachBackend("two common slips say what to write instead", async (context) => {
   const x = context.zeros([1, 1]);
-  await rejects(matmul(x, x, { m: 1, k: 1, n: 1 }), "INVALID_ARGUMENT", /^a .* a tensor.*a\.matmul\(b\)/);
+  await rejects(matmul(x, x, { m: 1, k: 1, n: 1 }), "INVALID_ARGUMENT", /^a .* a Tensor.*own methods.*a\.read\(\)/);
   throws(
     () => context.scope(() => Promise.all([x.read(), x.read()])),
     "INVALID_ARGUMENT",
