@@ -29,17 +29,19 @@ export const IS_DEBUG = Boolean(process.env.TILEMUL_DEBUG);
 
 export const releaseFile = (folder: string, script: string): string => join(folder, `${script}.release`);
 
-/** Gives the compiled file for each target. Cargo builds the targets side by side, and makes other calls wait. */
-async function cargoBuild(crate: string, targets: string[]): Promise<string[]> {
+/** Cargo builds the targets side by side, and makes other calls wait. */
+function cargoBuild(crate: string, targets: string[]): Promise<void> {
   // Panics name their source files, and the published module should not name this machine's folders.
   const flags = JSON.stringify([`--remap-path-prefix=${join(cargoHome(), "registry", "src")}=crates`]);
   const settings = targets.flatMap((target) => ["--config", `target.${target}.rustflags=${flags}`]);
   const profile = IS_DEBUG ? [] : ["--release", ...settings];
   const chosen = targets.flatMap((target) => ["--target", target]);
-  await runAsync("cargo", ["build", "--quiet", "--lib", ...chosen, ...profile, "--package", crate]);
+  return runAsync("cargo", ["build", "--quiet", "--lib", ...chosen, ...profile, "--package", crate]);
+}
+
+function compiledFile(crate: string, target: string): string {
   const metadata = JSON.parse(String(outputOf("cargo", ["metadata", "--no-deps", "--format-version", "1"])));
-  const file = join(IS_DEBUG ? "debug" : "release", `${crate.replace("-", "_")}.wasm`);
-  return targets.map((target) => join(metadata.target_directory, target, file));
+  return join(metadata.target_directory, target, IS_DEBUG ? "debug" : "release", `${crate.replace("-", "_")}.wasm`);
 }
 
 async function optimised(name: string, path: string): Promise<Module> {
@@ -77,11 +79,11 @@ export async function buildWasm(folder: string): Promise<void> {
   const installed = ensureWasmBindgen();
   const modules: Promise<Module>[] = [];
   for (const [name, crate] of Object.entries(MODULES)) {
-    const [compiled] = await cargoBuild(crate, [TARGET]);
+    await cargoBuild(crate, [TARGET]);
     // This does not wait, so that Binaryen works on one module while Cargo compiles the next.
     const bound = installed.then(() => {
       const output = ["--out-dir", folder, "--out-name", name];
-      run("wasm-bindgen", ["--target", "web", "--omit-default-module-path", ...output, compiled]);
+      run("wasm-bindgen", ["--target", "web", "--omit-default-module-path", ...output, compiledFile(crate, TARGET)]);
       wrapGlue(folder, name);
       return optimised(name, join(folder, `${name}_bg.wasm`));
     });
@@ -91,6 +93,8 @@ export async function buildWasm(folder: string): Promise<void> {
 }
 
 export async function buildLinalgWasm(folder: string, hasThreads: boolean): Promise<void> {
-  const compiled = await cargoBuild("module-linalg", hasThreads ? [TARGET, THREADS_TARGET] : [TARGET]);
-  finish(folder, "linalg", await Promise.all(compiled.map((path, at) => optimised([LINALG, THREADED][at], path))));
+  const names = { [TARGET]: LINALG, ...(hasThreads && { [THREADS_TARGET]: THREADED }) };
+  await cargoBuild("module-linalg", Object.keys(names));
+  const modules = Object.entries(names).map(([target, name]) => optimised(name, compiledFile("module-linalg", target)));
+  finish(folder, "linalg", await Promise.all(modules));
 }

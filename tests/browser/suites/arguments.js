@@ -35,6 +35,8 @@ onEachBackend("every method refuses an argument that it does not take", async (c
         variance: [0, {}],
         crop: [[0], [1], {}],
         toArray: [],
+        item: [],
+        print: [],
         writeBytes: [new Uint8Array(8), {}],
         gather: [[0], {}],
         oneHot: [1],
@@ -83,8 +85,8 @@ onEachBackend("every method refuses an argument that it does not take", async (c
   }
   for (const owner of [x, context]) {
     const { constructor: _, dispose: __, ...members } = Object.getOwnPropertyDescriptors(Object.getPrototypeOf(owner));
-    for (const [name, { value }] of Object.entries(members))
-      assert(!value || name in calls.get(owner), `${name} is not tried`);
+    const untried = Object.keys(members).filter((name) => members[name].value && !(name in calls.get(owner)));
+    equal(untried, [], "methods that are not tried:");
   }
 });
 

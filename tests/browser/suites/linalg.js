@@ -160,7 +160,7 @@ test("each kind of bad input has its own message", async () => {
     ],
     ["qr", [[BigInt64Array.of(1n)]], "INVALID_ARGUMENT", /^a\[0\]\[0\] must be a number, but is 1n/],
     ["qr", [[1, 2]], "INVALID_ARGUMENT", /^a must be a matrix, but is a flat array\. Pass \{ data: a,/],
-    ["qr", [new Float64Array(4)], "INVALID_ARGUMENT", /^a must be an array of rows, or \{ data, shape \}/],
+    ["qr", [new Float64Array(4)], "INVALID_ARGUMENT", /^a must be a matrix, but is a flat array/],
     ["qr", [{ data: [1, 2, 3], shape: [2, 2] }], "SHAPE_MISMATCH", /4 values for 2 × 2, but has 3/],
     ["qr", [{ data: [1], shape: [1] }], "INVALID_ARGUMENT", /^a.shape must be \[rows, columns\]/],
     ["det", [[[1, 2]]], "SHAPE_MISMATCH", /square, but is 1 × 2/],
