@@ -56,16 +56,16 @@ for (const [backend, name] of Object.entries(BACKENDS)) {
       ["[[1. 1. ... 1.]\n ...\n [1. 1. ... 1.]]", identity, /set_printoptions/],
       ["1,2\n3,<b>x</b>", identity, /Row 2, column 2 \("<b>x<\/b>"\)/],
       ["1,234\n2,500\n3,750", identity, /\? Choose/],
-      ["1.200\t2.500\n3.000\t4.750", identity, /with 1\.2, or 2 × 2, with 1200\? Choose/],
+      ["1.200\t2.500\n3.000\t4.750", identity, /containing 1\.2, or 2 × 2 containing 1200\? Choose/],
     ]) {
       await multiply(page, a, b);
       assert.match(await page.textContent("#note-a"), note);
       assert.deepEqual(await cells(page), []);
     }
-    await page.selectOption("#reading-a", "Read as 2 × 2, with 1200");
+    await page.selectOption("#reading-a", "Read as 2 × 2 containing 1200");
     await waitForText(page, "#result", "1200250030004750");
     await multiply(page, "1.125\t2.250\n3.375\t4.500", identity);
-    assert.match(await page.textContent("#note-a"), /with 1\.125, or 2 × 2, with 1125\? Choose/);
+    assert.match(await page.textContent("#note-a"), /containing 1\.125, or 2 × 2 containing 1125\? Choose/);
   });
 
   demo("a file that is not text, or too large, loses nothing", async (page) => {
@@ -229,7 +229,7 @@ onCpu("typed text is read as its writer meant, and each box has its own answer",
     ["np.transpose([[1, 2], [3, 4]])", /^Remove "np.transpose\("/],
     ["np.array([[1, 2], [3, 4]], dtype=float) / 2", /^Remove "\/ 2"/],
     ["1 2\n3.015 4", /^2 × 2$/],
-    ["1 200; 3 400", /^Is this 2 × 2, with 1, or 1 × 2, with 1200\?/],
+    ["1 200; 3 400", /^Is this 2 × 2 containing 1, or 1 × 2 containing 1200\?/],
   ]) {
     await multiply(page, a, identity);
     assert.match(await page.textContent("#note-a"), note);
@@ -239,9 +239,9 @@ onCpu("typed text is read as its writer meant, and each box has its own answer",
   assert.match(await page.textContent("#summary"), /^B was taken as a column/);
 
   await multiply(page, "1.500\t2.000", "1.250\t3.000", "add");
-  await page.selectOption("#reading-a", "Read as 1 × 2, with 1500");
+  await page.selectOption("#reading-a", "Read as 1 × 2 containing 1500");
   await waitForText(page, "#summary", "under matrix B");
-  await page.selectOption("#reading-b", "Read as 1 × 2, with 1.25");
+  await page.selectOption("#reading-b", "Read as 1 × 2 containing 1.25");
   await waitForText(page, "#result", "1501,252003");
   assert(await fitsWidth(page));
 });

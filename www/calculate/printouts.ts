@@ -4,7 +4,7 @@ import { InputError, type Row } from "./table.js";
 
 const PROMPT = /^(?:>>>?|In \[\d*\]:|julia>)(.*)$/gm;
 /** Before the brackets there may be a name, a quotation mark, and calls such as `np.array(`. */
-const OPENING = /^\s*(?:[\w. ]+=\s*)?(['"]?)((?:[\w.]+\(\s*)*)(?=\[[\s["]*(?:[\d.+−\]-]|nan|inf))/im;
+const OPENING = /^\s*(?:[\w. ]+=\s*)?(['"]?)((?:[\w.]+\(\s*)*)(?=\[[\s"]*(?:[\d.+−[\]-]|nan|inf|null,|none,))/im;
 /** These calls and their options leave the numbers as they are. */
 const WRAPPER = /^(?:\w+\.)?(?:array|asarray|matrix|tensor)\(\s*$/i;
 const OPTIONS = /^(?:,\s*(?:dtype|device|requires_grad|grad_fn|shape)=(?:\([\d, ]*\)|[\w.:'"<>]+))*\s*\)/;

@@ -42,5 +42,5 @@ export function readingsOf(text: string): Readings {
 /** Names a reading by its shape, and by the first value in which any reading differs. */
 export function describe({ rows, cols, values }: Reading, all: Reading[]): string {
   const at = values.findIndex((value, at) => all.some((other) => other.values[at] !== value));
-  return `${rows} × ${cols}, with ${values[Math.max(at, 0)]}`;
+  return `${rows} × ${cols} containing ${values[Math.max(at, 0)]}`;
 }
