@@ -13,7 +13,10 @@ const encoder = new Encoder(context, weights);
 const embed = (texts: string[]) => encoder.embed(texts.map((text) => tokenizer.encode(text).ids));
 
 const index = new CompactIndex(context, WIDTH);
-const add = (texts: string[]) => context.scope(() => index.add(texts, embed(texts)));
+function add(texts: string[]): void {
+  using embeddings = embed(texts);
+  index.add(texts, embeddings);
+}
 const query = await context.scope(() => embed(["A kitten dozing by the window"]).read());
 
 add(["The cat sleeps on the windowsill.", "Interest rates rose again.", "The train leaves at nine."]);

@@ -11,6 +11,7 @@ export interface Saved {
   bytes: Uint8Array<ArrayBuffer>;
 }
 
+/** Make it and change it outside any scope, since a scope would dispose of the new tables. */
 export class CompactIndex {
   readonly #context: Context;
   readonly #width: number;
