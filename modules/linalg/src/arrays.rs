@@ -22,7 +22,8 @@ thread_local! {
 
 /// Threads take turns with the module's state, so none ever waits here.
 pub fn locked<T>(state: &'static Mutex<T>) -> MutexGuard<'static, T> {
-    state.try_lock().ok().expect("nothing else has it")
+    let Ok(guard) = state.try_lock() else { unreachable!("nothing else has it") };
+    guard
 }
 
 pub fn inputs() -> MutexGuard<'static, [Vec<f64>; 3]> {
@@ -35,11 +36,11 @@ pub fn outputs() -> MutexGuard<'static, Vec<Vec<f64>>> {
 
 /// Makes room for an input, and gives its address. The caller must write every value.
 #[unsafe(no_mangle)]
-#[expect(clippy::uninit_vec, reason = "zeros would cost the page's thread a further pass, in one piece")]
 extern "C" fn input(index: usize, count: usize) -> *mut f64 {
     let input = &mut inputs()[index];
     input.clear();
     input.reserve_exact(count);
+    // Zeros would cost the page's thread a further pass, in one piece.
     // SAFETY: JavaScript writes the values before any routine reads them.
     unsafe { input.set_len(count) };
     input.as_mut_ptr()
