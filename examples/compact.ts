@@ -20,7 +20,7 @@ function add(texts: string[]): void {
 const query = await context.scope(() => embed(["A kitten dozing by the window"]).read());
 
 add(["The cat sleeps on the windowsill.", "Interest rates rose again.", "The train leaves at nine."]);
-print(`Nearest: ${(await index.search(query, 1))[0]?.id}`);
+print(`Nearest, on ${context.info.backend}: ${(await index.search(query, 1))[0]?.id}`);
 
 index.delete(["The cat sleeps on the windowsill."]);
 add(["Our puppy naps in the sun.", "Simmer the lentils."]);

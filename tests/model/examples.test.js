@@ -40,7 +40,7 @@ for (const backend of ["cpu", "webgpu"]) {
   test(`an index of bits and bytes is searched, changed, saved and reopened (${backend})`, async (t) => {
     const { lines } = await runExample(t, "compact", backend, { "/models/": MODELS });
     assert.deepEqual(lines, [
-      "Nearest: The cat sleeps on the windowsill.",
+      `Nearest, on ${backend}: The cat sleeps on the windowsill.`,
       "Saved 4 sentences in 192 bytes of bits and 1536 of bytes.",
       "Nearest now: Our puppy naps in the sun.",
     ]);
