@@ -23,7 +23,7 @@ fn decode(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]) {
 }
 
 fn dot(bytes: &[u8], values: &[[Quad; 4]]) -> Option<f32> {
-    let (sum, _) = dot_widened(bytes.as_chunks().0, values, |halves| {
+    let (sum, _) = dot_widened(bytes.as_chunks::<32>().0, values, |halves| {
         let fours = halves.as_chunks().0;
         Some([
             widen_upper_halves(&fours[0]),

@@ -1,5 +1,5 @@
 use super::{Coding, Format};
-use crate::simd::{Quad, Widener, add, dot_sixteen, dot_widened, splat, store, sum_lanes};
+use crate::simd::{Quad, Widener, add, dot_sixteen, dot_widened, splat, store_widened, sum_lanes};
 use half::f16;
 
 pub static FORMAT: Format = Format {
@@ -12,17 +12,9 @@ pub static FORMAT: Format = Format {
 
 pub fn decode(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]) {
     let halves = &bytes.as_chunks().0[start..];
-    let done = if stride == 1 { line.len() / 16 * 16 } else { 0 };
     let widener = Widener::load();
-    for (out, sixteen) in
-        line[..done].as_chunks_mut().0.as_chunks_mut::<4>().0.iter_mut().zip(halves.as_flattened().as_chunks().0)
-    {
-        let [a, b, c, d] = widener.normal(sixteen).unwrap_or_else(|| widener.any(sixteen));
-        store(&mut out[0], a);
-        store(&mut out[1], b);
-        store(&mut out[2], c);
-        store(&mut out[3], d);
-    }
+    let widen = |sixteen: &_| widener.normal(sixteen).unwrap_or_else(|| widener.any(sixteen));
+    let done = if stride == 1 { store_widened(halves.as_flattened().as_chunks().0, line, widen) } else { 0 };
     for (index, value) in line.iter_mut().enumerate().skip(done) {
         *value = f16::from_le_bytes(halves[index * stride]).to_f32();
     }

@@ -72,16 +72,33 @@ pub fn dot_sixteen([a, b, c, d]: [F32x4; 4], values: &[Quad; 4]) -> F32x4 {
     multiply_add(d, load(&values[3]), multiply_add(c, load(&values[2]), sum))
 }
 
-/// Gives the dot product of 16-bit values with floats for as long as `widen` gives any, and how many sixteens that was.
+/// Fills the whole sixteens of a line from narrow values, and gives how many values that was.
 #[inline(always)]
-pub fn dot_widened(
-    halves: &[[u8; 32]],
+pub fn store_widened<const BYTES: usize>(
+    narrow: &[[u8; BYTES]],
+    line: &mut [f32],
+    widen: impl Fn(&[u8; BYTES]) -> [F32x4; 4],
+) -> usize {
+    for (out, sixteen) in line.as_chunks_mut().0.as_chunks_mut::<4>().0.iter_mut().zip(narrow) {
+        let [a, b, c, d] = widen(sixteen);
+        store(&mut out[0], a);
+        store(&mut out[1], b);
+        store(&mut out[2], c);
+        store(&mut out[3], d);
+    }
+    line.len() / 16 * 16
+}
+
+/// Gives the dot product of narrow values with floats for as long as `widen` gives any, and how many sixteens that was.
+#[inline(always)]
+pub fn dot_widened<const BYTES: usize>(
+    narrow: &[[u8; BYTES]],
     values: &[[Quad; 4]],
-    widen: impl Fn(&[u8; 32]) -> Option<[F32x4; 4]>,
+    widen: impl Fn(&[u8; BYTES]) -> Option<[F32x4; 4]>,
 ) -> (F32x4, usize) {
     let ([mut s0, mut s1, mut s2, mut s3], mut count) = ([splat(0.0); 4], 0);
-    for (halves, values) in halves.iter().zip(values) {
-        let Some([a, b, c, d]) = widen(halves) else { break };
+    for (sixteen, values) in narrow.iter().zip(values) {
+        let Some([a, b, c, d]) = widen(sixteen) else { break };
         s0 = multiply_add(a, load(&values[0]), s0);
         s1 = multiply_add(b, load(&values[1]), s1);
         s2 = multiply_add(c, load(&values[2]), s2);
