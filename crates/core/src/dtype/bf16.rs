@@ -1,6 +1,6 @@
 //! The upper half of an f32.
 
-use super::{Coding, Format};
+use super::{Bounds, Coding, Format};
 use crate::simd::{Quad, dot_widened, store, sum_lanes, widen_upper_halves};
 use half::bf16;
 
@@ -8,7 +8,7 @@ pub static FORMAT: Format = Format {
     name: "bf16",
     block: 1,
     planes: &[2],
-    range: Some(("at most 3.39e38 in size", f32::from_bits(0x7f7f_8000))),
+    range: Some(Bounds::of_floats("at most 3.39e38 in size", f32::from_bits(0x7f7f_8000))),
     coding: Coding::Plain { decode, encode, dot: Some(dot) },
 };
 

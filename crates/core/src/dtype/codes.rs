@@ -1,7 +1,7 @@
 //! What GGUF's block formats share: a value is scale · code − min, where the code is a small integer. Each format
 //! unpacks its codes to signed bytes, in sub-blocks of 16, and everything else works on those.
 
-use super::{Coding, Format, Planes, PlanesMut};
+use super::{Bounds, Coding, Format, Planes, PlanesMut};
 use crate::simd::{F32x4, Quad, mul, splat, store, sub, widen_codes};
 use half::f16;
 
@@ -55,7 +55,7 @@ pub const fn format(
     name: &'static str,
     block: usize,
     planes: &'static [usize],
-    range: Option<(&'static str, f32)>,
+    range: Option<Bounds>,
     codes: Codes,
 ) -> Format {
     Format { name, block, planes, range, coding: Coding::Codes(codes) }

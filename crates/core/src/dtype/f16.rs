@@ -1,4 +1,4 @@
-use super::{Coding, Format};
+use super::{Bounds, Coding, Format};
 use crate::simd::{Quad, Widener, add, dot_sixteen, dot_widened, splat, store_widened, sum_lanes};
 use half::f16;
 
@@ -6,7 +6,7 @@ pub static FORMAT: Format = Format {
     name: "f16",
     block: 1,
     planes: &[2],
-    range: Some(("at most 65504 in size", 65520.0)),
+    range: Some(Bounds::of_floats("at most 65504 in size", 65520.0)),
     coding: Coding::Plain { decode, encode, dot: Some(dot) },
 };
 

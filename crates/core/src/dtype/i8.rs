@@ -1,20 +1,16 @@
 //! A signed byte for each value, with no scale.
 
-use super::{Coding, Format};
+use super::{Bounds, Coding, Format};
 use crate::simd::{Quad, byte_lifter, dot_widened, load_bytes, store_widened, sum_lanes, widen_codes};
 
 pub static FORMAT: Format = Format {
     name: "i8",
     block: 1,
     planes: &[1],
-    range: Some(("from -128 to 127", 127.5)),
+    // A tie rounds to the even integer.
+    range: Some(Bounds { words: "from -128 to 127", finite: -128.5..127.5, has_specials: false }),
     coding: Coding::Plain { decode, encode, dot: Some(dot) },
 };
-
-/// A tie rounds to the even integer.
-pub fn fits(value: f32) -> bool {
-    (-128.5..127.5).contains(&value)
-}
 
 fn decode(bytes: &[u8], start: usize, stride: usize, line: &mut [f32]) {
     let done = if stride == 1 { store_widened(bytes[start..].as_chunks().0, line, widen_codes) } else { 0 };

@@ -95,10 +95,34 @@ pub struct Format {
     pub block: usize,
     /// These are a block's bytes in each plane.
     pub planes: &'static [usize],
-    /// These say what a value must be, and give the least size that it may not have, if that matters. The writer then
-    /// reports those that do not fit.
-    pub range: Option<(&'static str, f32)>,
+    /// If some values do not fit, this says which do. The writer then reports the others.
+    pub range: Option<Bounds>,
     pub coding: Coding,
+}
+
+#[derive(Debug)]
+pub struct Bounds {
+    /// This says in an error what a value must be.
+    words: &'static str,
+    finite: Range<f32>,
+    /// Whether NaN and the infinities fit too.
+    has_specials: bool,
+}
+
+impl Bounds {
+    /// `limit` is the least size that a finite value may not have.
+    const fn of_floats(words: &'static str, limit: f32) -> Self {
+        Self { words, finite: (-limit).next_up()..limit, has_specials: true }
+    }
+
+    /// A block's values share a scale, which a NaN or an infinity would spoil.
+    const fn of_blocks(words: &'static str, limit: f32) -> Self {
+        Self { has_specials: false, ..Self::of_floats(words, limit) }
+    }
+
+    fn admits(&self, value: f32) -> bool {
+        self.finite.contains(&value) || self.has_specials && !value.is_finite()
+    }
 }
 
 pub type Dot = fn(bytes: &[u8], values: &[[Quad; 4]]) -> Option<f32>;
@@ -151,19 +175,14 @@ impl Format {
             Coding::Plain { encode, .. } => encode(planes[0], start, line),
             Coding::Codes(codes) => codes.encode(self, planes, start, line),
         }
-        let (_, limit) = self.range?;
-        let is_invalid = |value: &f32| match value.is_finite() {
-            _ if std::ptr::eq(self, &i8::FORMAT) => !i8::fits(*value),
-            true => value.abs() >= limit,
-            false => self.block > 1,
-        };
+        let bounds = self.range.as_ref()?;
+        let is_invalid = |&value: &f32| !bounds.admits(value);
         Some(line.iter().position(is_invalid)?..line.iter().rposition(is_invalid)? + 1)
     }
 
     /// Gives what a value must be to fit.
     pub fn requirement(&self) -> String {
-        let finite = if self.block > 1 { "finite and " } else { "" };
-        format!("{finite}{} to fit {}", self.range.unwrap_or_default().0, self.name)
+        format!("{} to fit {}", self.range.as_ref().map_or("", |bounds| bounds.words), self.name)
     }
 
     /// Gives an error for a format that only a file can fill. `name` is the method that would have.

@@ -1,14 +1,14 @@
 //! An f16 scale, then 16 bytes. Their low nibbles are the first sub-block and their high ones the second, each plus 8.
 
 use super::codes::{Codes, Row, Unpacked, format};
-use super::{Format, Planes, f16, fused_dot};
+use super::{Bounds, Format, Planes, f16, fused_dot};
 use crate::simd::{and, in_registers, load_bytes, shift_left, shift_right, splat_byte, sub_bytes, xor};
 
 pub static FORMAT: Format = format(
     "q4_0",
     32,
     &[16, 2],
-    Some(("at most 524000 in size", 65520.0 * 8.0)),
+    Some(Bounds::of_blocks("finite and at most 524000 in size", 65520.0 * 8.0)),
     Codes {
         unpack,
         dot: Some(dot),

@@ -1,14 +1,14 @@
 //! An f16 scale, a word with the fifth bit of each code, then the nibbles as in q4_0. Codes are stored plus 16.
 
 use super::codes::{Codes, Unpacked, format};
-use super::{Format, Planes, f16};
+use super::{Bounds, Format, Planes, f16};
 use crate::simd::{F32x4, and, in_registers, load_bytes, or, shift_right, splat_byte, sub_bytes};
 
 pub static FORMAT: Format = format(
     "q5_0",
     32,
     &[16, 6],
-    Some(("at most 1.048e6 in size", 65520.0 * 16.0)),
+    Some(Bounds::of_blocks("finite and at most 1.048e6 in size", 65520.0 * 16.0)),
     Codes {
         unpack,
         dot: None,

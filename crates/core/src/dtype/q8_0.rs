@@ -1,14 +1,14 @@
 //! An f16 scale, then 32 signed bytes.
 
 use super::codes::{Codes, Row, Unpacked, format};
-use super::{Format, Planes, f16, fused_dot};
+use super::{Bounds, Format, Planes, f16, fused_dot};
 use crate::simd::load_bytes;
 
 pub static FORMAT: Format = format(
     "q8_0",
     32,
     &[32, 2],
-    Some(("at most 8.32e6 in size", 65520.0 * 127.0)),
+    Some(Bounds::of_blocks("finite and at most 8.32e6 in size", 65520.0 * 127.0)),
     Codes {
         unpack,
         dot: Some(dot),
