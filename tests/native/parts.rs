@@ -108,8 +108,8 @@ proptest! {
     #[test]
     fn softmax_keeps_its_bits((operands, operations) in along_rows(9, 10), threads in threads()) {
         for operation in &operations[..2] {
- check_bits(&**operation, &Operands::new(operands.inputs[..1].into(), operands.output), threads)?;
-}
+            check_bits(&**operation, &Operands::new(operands.inputs[..1].into(), operands.output), threads)?;
+        }
     }
 }
 
