@@ -1,14 +1,14 @@
 //! A validated call on arrays, which either backend can run.
 
 use crate::convert::{Exported, checkpoint_of, promise};
-use js_sys::{Function, Promise};
+use js_sys::{ArrayBuffer, Function, Promise};
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 use tilemul_arithmetic::product::{Gemm, Precision, Product, arrays::ArrayProduct};
 use tilemul_arithmetic::{activation::Activation, elementwise::Elementwise};
 use tilemul_core::layout::Layout;
 use tilemul_host::array_call::{ArrayCall, Attempt};
-use tilemul_host::{HostArray, Pending, ResultArray, Workers, property, room};
+use tilemul_host::{HostArray, Pending, ResultArray, Workers, room};
 use wasm_bindgen::prelude::*;
 
 pub enum Work {
@@ -113,7 +113,7 @@ impl Call {
     ) -> Promise {
         let work = self.work.clone();
         let arrays = self.arrays.clone();
-        let out = if property(&out, "then").is_undefined() {
+        let out = if ArrayBuffer::is_view(&out) {
             HostArray::new("out", out).into()
         } else {
             ResultArray::promised(out.unchecked_into())

@@ -26,13 +26,19 @@ fn optional(value: f64) -> Option<f64> {
 /// Here the result is m × n, and each sum has k terms. A part that `accumulates` adds to the last one's result.
 #[unsafe(no_mangle)]
 extern "C" fn matmul(m: usize, n: usize, k: usize, turns_a: bool, turns_b: bool, is_thin: bool, accumulates: bool) {
-    if !accumulates {
-        outputs().clear();
-        outputs().push(Matrix::zeros(n, m).values);
+    let mut outputs = outputs();
+    match &mut outputs[..] {
+        _ if accumulates => {}
+        // Allocating takes longer than a small product does.
+        [sums] if sums.len() == m * n && is_thin => sums.fill(0.0),
+        _ => {
+            outputs.clear();
+            outputs.push(Matrix::zeros(n, m).values);
+        }
     }
     let [a, b, _] = &*inputs();
     let a = Stored { values: a, is_transposed: turns_a };
-    add_part(&mut outputs()[0], [m, n, k], a, Stored { values: b, is_transposed: turns_b }, is_thin);
+    add_part(&mut outputs[0], [m, n, k], a, Stored { values: b, is_transposed: turns_b }, is_thin);
 }
 
 #[unsafe(no_mangle)]

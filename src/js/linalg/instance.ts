@@ -37,7 +37,9 @@ export const MAX_IDLE_BYTES = 64 << 20;
 /** This is thrown to leave a new thread's function without ending the thread. */
 const THREAD_IS_READY = {};
 
-type Exports = Record<string, (...numbers: (number | boolean)[]) => number> & { memory: WebAssembly.Memory };
+type Export = (...numbers: (number | boolean)[]) => number;
+/** The two that every job needs are called by name, which lets the engine inline them. */
+type Exports = Record<string, Export> & { memory: WebAssembly.Memory; input: Export; output: Export };
 
 export class Instance {
   readonly #module: WebAssembly.Module;
@@ -80,19 +82,23 @@ export class Instance {
 
   /** Gives what the export returns, or throws its `Failure`. */
   run(routine: string, numbers: Job["numbers"] = []): number {
-    let result = 0;
+    let result: number;
     try {
       this.#exports ??= this.#instantiate();
-      result = (this.#exports[routine] as Exports[string])(...numbers);
+      result = (this.#exports[routine] as Export)(...numbers);
     } catch (thrown) {
       if (thrown === THREAD_IS_READY) return 0;
-      this.#failure ??= { kind: this.#exports ? "trap" : "out_of_memory", numbers: [] };
-      this.#discard();
+      throw this.#takeFailure(true);
     }
-    const failure = this.#failure;
-    if (!failure) return result;
+    if (this.#failure) throw this.#takeFailure(false);
+    return result;
+  }
+
+  #takeFailure(hasTrapped: boolean): Failure {
+    const details = this.#failure ?? { kind: this.#exports ? "trap" : "out_of_memory", numbers: [] };
     this.#failure = undefined;
-    throw new Failure(failure);
+    if (hasTrapped) this.#discard();
+    return new Failure(details);
   }
 
   /** Its inputs must be in place. If `report` throws, that ends the job. */
@@ -104,11 +110,16 @@ export class Instance {
 
   /** Makes room for an input, and gives its place in `values`. */
   input(index: number, count: number): number {
-    return this.run("input", [index, count]) >>> 3;
+    try {
+      this.#exports ??= this.#instantiate();
+      return this.#exports.input(index, count) >>> 3;
+    } catch {
+      throw this.#takeFailure(true);
+    }
   }
 
   output(index: number): number {
-    return this.run("output", [index]) >>> 3;
+    return (this.#exports as Exports).output(index) >>> 3;
   }
 
   setInput(index: number, values: ArrayLike<number>): void {

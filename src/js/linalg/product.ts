@@ -10,8 +10,8 @@ import { type Plan, planOf } from "./plan.js";
 import { type Fill, inTurns, type Run, type Send } from "./run.js";
 import { suitsTeam } from "./team.js";
 
-/** These are the numbers of a product's job. */
-type Product = [m: number, n: number, k: number, turnsA: boolean, turnsB: boolean, isThin: boolean];
+/** These are the numbers of a product's job. Its flags are 0 or 1, since wasm is slower to take a boolean. */
+type Product = [m: number, n: number, k: number, turnsA: number, turnsB: number, isThin: number];
 
 /** A product with at most this many rows or columns runs as products with vectors. */
 const MOST_THIN = 4;
@@ -38,7 +38,7 @@ export function productOf(a: Operand, b: Operand, turnsA: boolean, turnsB: boole
     const came = `a is ${sizeOf(a)} and b is ${sizeOf(b)}`;
     throw new TilemulError("SHAPE_MISMATCH", `matmul: b must have ${expected}, but ${came}`);
   }
-  const numbers = [m, n, k, turnsA, turnsB, Math.min(m, n) <= MOST_THIN, false];
+  const numbers = [m, n, k, Number(turnsA), Number(turnsB), Number(Math.min(m, n) <= MOST_THIN), 0];
   return planOf(
     a.axes === 3 || b.axes === 3 ? "batch_matmul" : "matmul",
     numbers,

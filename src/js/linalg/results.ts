@@ -9,18 +9,22 @@ export function copyOf(values: Float64Array, at: number, length: number): Float6
   return copy;
 }
 
+function listOf(values: Float64Array, at: number, length: number): number[] {
+  const list = new Array<number>(length);
+  for (let index = 0; index < length; index++) list[index] = values[at + index] as number;
+  return list;
+}
+
 /** Copies the values from `at` on, for the axes from `axis` on. */
 export function nestedOf(shape: readonly number[], values: Float64Array, at: number, axis = 0): unknown {
   if (axis === shape.length) return values[at];
   const length = shape[axis] as number;
-  if (axis + 1 === shape.length) {
-    const list = new Array<number>(length);
-    for (let index = 0; index < length; index++) list[index] = values[at + index] as number;
-    return list;
-  }
-  const step = (shape[axis + 1] as number) * (shape[axis + 2] ?? 1);
-  const lists: unknown[] = [];
-  for (let index = 0; index < length; index++) lists.push(nestedOf(shape, values, at + index * step, axis + 1));
+  if (axis + 1 === shape.length) return listOf(values, at, length);
+  const isMatrix = axis + 2 === shape.length;
+  const step = isMatrix ? (shape[axis + 1] as number) : countOf(shape.slice(axis + 1));
+  const lists = new Array<unknown>(length);
+  for (let index = 0; index < length; index++, at += step)
+    lists[index] = isMatrix ? listOf(values, at, step) : nestedOf(shape, values, at, axis + 1);
   return lists;
 }
 
