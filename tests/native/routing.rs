@@ -11,7 +11,9 @@ fn product(m: u64, k: u64, n: u64) -> Layout {
 }
 
 fn times(costs: Costs, probes: Probes, time: &mut dyn FnMut(f64) -> f64) -> [f64; 3] {
-    probes.map(|[m, k, n]| time(costs.estimate(&product(m, k, n))))
+    probes.map(|[m, k, n, repeats]| {
+        time(Costs { per_multiply_add: costs.per_multiply_add * repeats as f64, ..costs }.estimate(&product(m, k, n)))
+    })
 }
 
 #[test]
@@ -87,6 +89,14 @@ fn threads_keep_a_product_from_a_slow_gpu() {
     let Router { cpu, gpu } = Router::TYPICAL;
     let router = Router { cpu, gpu: Costs { per_multiply_add: cpu.per_multiply_add / 3.0, ..gpu } };
     assert_eq!([1, 8].map(|threads| router.prefers_gpu(&product(2000, 2000, 2000), threads)), [true, false]);
+}
+
+#[test]
+fn a_slow_download_in_a_probe_keeps_no_large_product_from_a_fast_gpu() {
+    let Router { cpu, gpu } = Router::TYPICAL;
+    let [base, wide, deep] = times(Costs { per_multiply_add: 1e-9, ..gpu }, GPU_PROBES, &mut |time| time);
+    let router = Router::fit(times(cpu, CPU_PROBES, &mut |time| time), [base, wide, deep + 8.0]);
+    assert!([1024, 2048, 4096].iter().all(|&size| router.prefers_gpu(&product(size, size, size), 8)));
 }
 
 #[test]

@@ -13,14 +13,15 @@ use tilemul_host::{HostArray, now};
 const MAX_ROUNDS: usize = 5;
 const BUDGET_MILLISECONDS: f64 = 40.0;
 
-/// Takes m, k and n.
-pub fn probe([m, k, n]: [u64; 3]) -> Result<Work> {
+/// Takes m, k, n and the repeats.
+pub fn probe([m, k, n, _]: [u64; 4]) -> Result<Work> {
     Ok(Work::Product(ArrayProduct { batch: 1, m, k, n, gemm: Gemm::default() }.product(None, None, None)?))
 }
 
-fn call_of(sizes @ [m, k, n]: [u64; 3]) -> Result<Call> {
+fn call_of(sizes @ [m, k, n, repeats]: [u64; 4]) -> Result<Call> {
     let [a, b] = [m * k, k * n].map(|length| HostArray::allocate(length as usize));
-    let arrays = ArrayCall { tunes: false, ..ArrayCall::new(vec![Some(a?.filled(1.0)), Some(b?.filled(1.0))]) };
+    let arrays =
+        ArrayCall { tunes: false, repeats, ..ArrayCall::new(vec![Some(a?.filled(1.0)), Some(b?.filled(1.0))]) };
     Ok(Call::new(probe(sizes)?, arrays))
 }
 
@@ -45,7 +46,7 @@ async fn time(backend: &dyn Backend, call: &Call) -> Result<f64> {
 }
 
 /// Resolves to the milliseconds of each product.
-pub fn time_probes(backend: Rc<dyn Backend>, probes: [[u64; 3]; 3]) -> Promise {
+pub fn time_probes(backend: Rc<dyn Backend>, probes: [[u64; 4]; 3]) -> Promise {
     promise(Box::pin(async move {
         let mut calls = Vec::new();
         for sizes in probes {

@@ -114,13 +114,10 @@ async fn stream(gpu: &Gpu, operation: &dyn Divisible, call: &ArrayCall, attempt:
             program = gpu.prepare(&*operation, &operands);
         }
         let input = &|index: usize| loaded[index].as_ref().map(|(_, buffer)| &**buffer);
-        gpu.execute(
-            &program,
-            &*operation,
-            &operands,
-            &Resources { input, output: &result, error_flag: None },
-            &mut causes,
-        );
+        let resources = Resources { input, output: &result, error_flag: None };
+        for _ in 0..call.repeats {
+            gpu.execute(&program, &*operation, &operands, &resources, &mut causes);
+        }
         if call.tunes {
             gpu.tuner.observe(&program.plan, &*operation, &operands);
         }

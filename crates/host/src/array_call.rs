@@ -35,6 +35,8 @@ pub struct ArrayCall {
     pub inputs: Vec<Option<Input>>,
     /// Whether the tuner hears of the call.
     pub tunes: bool,
+    /// A GPU computes each part this many times. Only a probe asks for more than one.
+    pub repeats: u64,
     /// Whether the call has yet to return to the program.
     pub is_starting: Cell<bool>,
     /// This is pending while the call waits in line for memory.
@@ -53,7 +55,7 @@ pub struct Attempt<'a> {
 impl ArrayCall {
     pub fn new(inputs: Vec<Option<HostArray>>) -> Self {
         let inputs = inputs.into_iter().map(|array| array.map(Input::new)).collect();
-        Self { inputs, tunes: true, is_starting: Cell::default(), turn: RefCell::default() }
+        Self { inputs, tunes: true, repeats: 1, is_starting: Cell::default(), turn: RefCell::default() }
     }
 
     /// Gives an array that has an input's elements from `start` on, and the element at which that array begins.

@@ -36,20 +36,22 @@ pub struct Costs {
     pub per_multiply_add: f64,
 }
 
-/// The m, k and n of three products to time: a base, one with many more elements, and one with many more
-/// multiply-adds.
-pub type Probes = [[u64; 3]; 3];
+/// A product's m, k and n, and how many times it is computed between its transfers.
+pub type Probe = [u64; 4];
+/// These are a base, one with many more elements, and one with many more multiply-adds.
+pub type Probes = [Probe; 3];
 
 /// Each backend has one probe near the size where the two usually draw level, so the model is best there.
-pub const CPU_PROBES: Probes = [[32, 32, 32], [16, 1024, 1024], [216, 216, 216]];
-pub const GPU_PROBES: Probes = [[216, 216, 216], [16, 1024, 1024], [512, 512, 512]];
+pub const CPU_PROBES: Probes = [[32, 32, 32, 1], [16, 1024, 1024, 1], [216, 216, 216, 1]];
+/// Without the repeats, two milliseconds more in the last one's transfers would pass for a GPU slower than eight threads.
+pub const GPU_PROBES: Probes = [[216, 216, 216, 1], [16, 1024, 1024, 1], [512, 512, 512, 8]];
 
 impl Costs {
     /// Solves for the costs that give these times. Arithmetic is at least `least_share` of the last probe's.
     fn fit(probes: Probes, times: [f64; 3], least_share: f64) -> Self {
         let [base, wide, deep] = [0, 1, 2].map(|index| {
-            let [m, k, n] = probes[index];
-            [(m * k + k * n + m * n) as f64, (m * k * n) as f64, times[index]]
+            let [m, k, n, repeats] = probes[index];
+            [(m * k + k * n + m * n) as f64, (m * k * n * repeats) as f64, times[index]]
         });
         let [[wide_elements, wide_work, wide_time], [deep_elements, deep_work, deep_time]] =
             [wide, deep].map(|probe| [0, 1, 2].map(|term| probe[term] - base[term]));
