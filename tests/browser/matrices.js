@@ -39,9 +39,9 @@ export function uniform(random, m, n) {
   return build(m, n, (row, col) => high[row * n + col] + low[row * n + col]);
 }
 
-/** Gives H A, for a product H of three random reflections. */
-function reflect(random, a) {
-  for (const v of uniform(random, 3, a.length)) {
+/** Gives H A, for a product H of three reflections. */
+function reflect(random, a, normals = uniform(random, 3, a.length)) {
+  for (const v of normals) {
     const [[sums], length] = [times([v], a), v.reduce((sum, x) => sum + x * x, 0)];
     a = a.map((row, at) => row.map((x, col) => x - (2 * v[at] * sums[col]) / length));
   }
@@ -61,8 +61,9 @@ export function withSingularValues(random, m, n, values) {
 }
 
 export function withEigenvalues(random, values) {
-  const q = reflect(random, identity(values.length));
-  const a = times(scaleColumns(q, values), transpose(q));
+  const normals = uniform(random, 3, values.length);
+  const half = reflect(random, scaleColumns(identity(values.length), values), normals);
+  const a = reflect(random, transpose(half), normals);
   return build(a.length, a.length, (row, col) => a[Math.min(row, col)][Math.max(row, col)]);
 }
 

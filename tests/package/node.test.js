@@ -50,7 +50,7 @@ test("a page downloads within its limit, and the package depends on nothing", (t
     ["matmul", "index", ["tilemul-cpu-relaxed"], 95_000],
     ["matmul", "index", ["tilemul-gpu"], 170_000],
     ["matmul", "index", ["tilemul-cpu-relaxed", "tilemul-gpu"], 225_000],
-    ["createContext", "index", ["tilemul-relaxed"], 378_000],
+    ["createContext", "index", ["tilemul-relaxed"], 365_000],
     ["solve", "linalg", ["tilemul-linalg-relaxed"], 230_000],
     ["svd", "linalg", ["tilemul-linalg-relaxed"], 200_000],
   ]) {

@@ -37,6 +37,19 @@ function failCompiling(replacement) {
   return () => struck;
 }
 
+/** A real GPU compiles a shader as it opens, which a fault must not strike in place of the test's own. */
+async function opened(options) {
+  const pipelines = [];
+  const restore = patch(GPUDevice.prototype, "createComputePipelineAsync", (original, descriptor) => {
+    pipelines.push(original(descriptor));
+    return pipelines.at(-1);
+  });
+  const context = await fresh(options).finally(restore);
+  await Promise.all(pipelines);
+  await context.sync();
+  return context;
+}
+
 const THROWERS = [
   [GPUDevice, ["createBuffer", "createShaderModule", "createBindGroup", "createCommandEncoder"]],
   [GPUDevice, ["pushErrorScope", "createBindGroupLayout", "createPipelineLayout"]],
@@ -80,7 +93,7 @@ for (const [name, code, arm] of FAULTS) {
     const device = await applicationDevice();
     for (const sizes of SHAPES) {
       for (const backend of ["auto", "webgpu"]) {
-        const context = await fresh({ device, backend });
+        const context = await opened({ device, backend });
         tune(context, { gpuFirst: true });
         const [a, b] = operands(generator(1), sizes);
         const expected = product(a, b, sizes);
@@ -96,7 +109,7 @@ for (const [name, code, arm] of FAULTS) {
 
 for (const [name, code, arm] of FAULTS.filter(([name]) => !/map|writeBuffer/i.test(name))) {
   test(`${name}: only the tensors that depend on it fail`, async () => {
-    const context = await fresh({ device: await applicationDevice() });
+    const context = await opened({ device: await applicationDevice() });
     const earlier = context.tensor([1, 2], [2]);
     const struck = arm();
     const spoiled = earlier.add(1);
