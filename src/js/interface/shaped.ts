@@ -20,7 +20,7 @@ type Foreign = Partial<Record<"data" | "shape" | "dims" | "type" | "strides" | "
   Partial<Record<"get" | "rows" | "columns" | "size" | "toArray", unknown>>;
 
 export const isList = (value: unknown): value is ArrayLike<unknown> =>
-  typeof value === "object" && value !== null && Number.isInteger((value as List).length);
+  Array.isArray(value) || (typeof value === "object" && value !== null && Number.isInteger((value as List).length));
 
 export const countOf = (shape: readonly number[]): number => shape.reduce((count, size) => count * size, 1);
 

@@ -34,7 +34,7 @@ const WORK_OF_MATRIX = 2 ** 13;
 
 const only = (outputs: unknown[]) => outputs[0];
 
-function batchOf([a, b]: Operand[]): number | undefined {
+function batchOf(a?: Operand, b?: Operand): number | undefined {
   if (b?.axes !== 3) return a?.axes === 3 ? a.count : undefined;
   if (a?.axes !== 3 || a.count === b.count) return b.count;
   throw new TilemulError(
@@ -52,19 +52,22 @@ export function planOf(
   result: Plan["result"] = only,
   givesDense = isDense(inputs[0] as Operand),
 ): Plan {
-  const job: Job = { routine, numbers, inputs: [], outputs: [] };
-  const batch = batchOf(inputs);
+  // The first push to an empty array makes room for many, which shows in the time of a small call.
+  const job: Job = { routine, numbers, inputs: new Array(inputs.length), outputs: new Array(shapes.length) };
+  const batch = batchOf(inputs[0], inputs[1]);
   let values = 0;
-  for (const { rows, columns } of inputs) {
-    job.inputs.push(rows * columns);
+  for (let index = 0; index < inputs.length; index++) {
+    const { rows, columns } = inputs[index] as Operand;
+    job.inputs[index] = rows * columns;
     values += rows * columns;
   }
-  for (const shape of shapes) {
+  for (let index = 0; index < shapes.length; index++) {
+    const shape = shapes[index] as Shape;
     const rows = shape[0] ?? 1;
     const columns = shape[1] ?? 1;
     checkSize("the result", rows, columns);
     if (batch) checkBatchSize("the result", batch, rows, columns, !givesDense);
-    job.outputs.push(rows * columns);
+    job.outputs[index] = rows * columns;
     values += rows * columns;
   }
   const total = (batch ?? 1) * (work + WORK_OF_VALUE * values + WORK_OF_MATRIX);

@@ -7,7 +7,7 @@ import { allocate, worded } from "./failures.js";
 import type { Job } from "./instance.js";
 import { immediate } from "./module.js";
 import { checkRead } from "./operand.js";
-import type { Plan } from "./plan.js";
+import type { Plan, Shape } from "./plan.js";
 import { outputOf, resultOf } from "./results.js";
 import { type Name, optionsOf, RULES } from "./rules.js";
 import type { Linalg } from "./types.js";
@@ -54,10 +54,10 @@ export function runNow(name: Name, plan: Plan): unknown {
     if (batch !== undefined) return result(outputsOfBatch(plan, batch));
     if (factors) keep(factors);
     if (shapes.length > 0) runPart(plan, job, 0, 1);
-    const outputs: unknown[] = [];
-    for (const shape of shapes) {
-      const at = immediate.output(outputs.length);
-      outputs.push(outputOf(plan.isDense, shape, immediate.values, at));
+    const outputs = new Array<unknown>(shapes.length);
+    for (let index = 0; index < shapes.length; index++) {
+      const at = immediate.output(index);
+      outputs[index] = outputOf(plan.isDense, shapes[index] as Shape, immediate.values, at);
     }
     return result(outputs);
   } catch (error) {
