@@ -39,8 +39,10 @@ export function uniform(random, m, n) {
   return build(m, n, (row, col) => high[row * n + col] + low[row * n + col]);
 }
 
-/** Gives H A, for a product H of three reflections. */
-function reflect(random, a, normals = uniform(random, 3, a.length)) {
+const normalsOf = (random, size) => uniform(random, 3, size);
+
+/** Gives H A, for the product H of the reflections with these normals. */
+function reflect(a, normals) {
   for (const v of normals) {
     const [[sums], length] = [times([v], a), v.reduce((sum, x) => sum + x * x, 0)];
     a = a.map((row, at) => row.map((x, col) => x - (2 * v[at] * sums[col]) / length));
@@ -48,23 +50,18 @@ function reflect(random, a, normals = uniform(random, 3, a.length)) {
   return a;
 }
 
+const diagonal = (m, n, values) => build(m, n, (row, col) => (row === col ? values[row] : 0));
+
 export function withSingularValues(random, m, n, values) {
-  return reflect(
-    random,
-    transpose(
-      reflect(
-        random,
-        build(n, m, (row, col) => (row === col ? values[row] : 0)),
-      ),
-    ),
-  );
+  const half = reflect(diagonal(n, m, values), normalsOf(random, n));
+  return reflect(transpose(half), normalsOf(random, m));
 }
 
 export function withEigenvalues(random, values) {
-  const normals = uniform(random, 3, values.length);
-  const half = reflect(random, scaleColumns(identity(values.length), values), normals);
-  const a = reflect(random, transpose(half), normals);
-  return build(a.length, a.length, (row, col) => a[Math.min(row, col)][Math.max(row, col)]);
+  const size = values.length;
+  const normals = normalsOf(random, size);
+  const a = reflect(transpose(reflect(diagonal(size, size, values), normals)), normals);
+  return build(size, size, (row, col) => a[Math.min(row, col)][Math.max(row, col)]);
 }
 
 export const graded = (size, condition) =>
