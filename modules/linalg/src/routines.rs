@@ -29,7 +29,7 @@ extern "C" fn matmul(m: usize, n: usize, k: usize, turns_a: bool, turns_b: bool,
     let mut outputs = outputs();
     match &mut outputs[..] {
         _ if accumulates => {}
-        // Allocating takes longer than a small product does.
+        // Allocating takes longer than a small product does. Other results are new, so that threads share their zeroing.
         [sums] if sums.len() == m * n && is_thin => sums.fill(0.0),
         _ => {
             outputs.clear();

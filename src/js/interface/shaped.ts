@@ -19,6 +19,7 @@ export interface Shaped {
 type Foreign = Partial<Record<"data" | "shape" | "dims" | "type" | "strides" | "stride" | "offset", unknown>> &
   Partial<Record<"get" | "rows" | "columns" | "size" | "toArray", unknown>>;
 
+/** The general test would do for an array too, but takes longer for each row of a matrix. */
 export const isList = (value: unknown): value is ArrayLike<unknown> =>
   Array.isArray(value) || (typeof value === "object" && value !== null && Number.isInteger((value as List).length));
 

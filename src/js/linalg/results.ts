@@ -20,6 +20,7 @@ export function nestedOf(shape: readonly number[], values: Float64Array, at: num
   if (axis === shape.length) return values[at];
   const length = shape[axis] as number;
   if (axis + 1 === shape.length) return listOf(values, at, length);
+  // A matrix's rows are copied from here, since the engine does not inline a recursive call.
   const isMatrix = axis + 2 === shape.length;
   const step = isMatrix ? (shape[axis + 1] as number) : countOf(shape.slice(axis + 1));
   const lists = new Array<unknown>(length);
